@@ -1,0 +1,70 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// ErrLocked means that another process holds the lock.
+var ErrLocked = errors.New("in use by another jetable")
+
+// TryLock locks the file at path, making it if need be, or returns ErrLocked.
+// The lock lasts until the file is closed or the process dies.
+func TryLock(path string) (*os.File, error) {
+	return lock(path, syscall.LOCK_EX|syscall.LOCK_NB)
+}
+
+// Lock is TryLock that waits. It calls waiting, if that is not nil, before it does.
+func Lock(ctx context.Context, path string, waiting func()) (*os.File, error) {
+	if f, err := TryLock(path); !errors.Is(err, ErrLocked) {
+		return f, err
+	}
+	if waiting != nil {
+		waiting()
+	}
+	type result struct {
+		file *os.File
+		err  error
+	}
+	locked := make(chan result)
+	go func() {
+		f, err := lock(path, syscall.LOCK_EX)
+		select {
+		case locked <- result{f, err}:
+		case <-ctx.Done():
+			_ = f.Close()
+		}
+	}()
+	select {
+	case r := <-locked:
+		return r.file, r.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func lock(path string, how int) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		if err = syscall.Flock(int(f.Fd()), how); !errors.Is(err, syscall.EINTR) {
+			break
+		}
+	}
+	if err == nil {
+		return f, nil
+	}
+	_ = f.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, ErrLocked
+	}
+	return nil, &os.PathError{Op: "lock", Path: path, Err: err}
+}

@@ -1,0 +1,109 @@
+// Package event names the things that happen to a sandbox. The share, the
+// gateway and the supervisor report them, and the receipt stores them, so the
+// JSON form is a stored format: add fields, never change one.
+//
+// Paths, host names and model names come from the guest. They are data, and
+// must be escaped wherever they are shown.
+package event
+
+import "time"
+
+// A Sink takes events from any goroutine, and does not block for long.
+type Sink interface {
+	Record(Event)
+}
+
+// Discard is a Sink that forgets everything.
+var Discard Sink = discard{}
+
+type discard struct{}
+
+func (discard) Record(Event) {}
+
+// An Event is one occurrence. Exactly one of its pointers is set.
+// The Sink fills in Time when it is zero.
+type Event struct {
+	Time time.Time `json:"time"`
+
+	Read      *Read      `json:"read,omitempty"`
+	Hidden    *Hidden    `json:"hidden,omitempty"`
+	Network   *Network   `json:"network,omitempty"`
+	Traffic   *Traffic   `json:"traffic,omitempty"`
+	Secret    *Secret    `json:"secret,omitempty"`
+	Usage     *Usage     `json:"usage,omitempty"`
+	Signature *Signature `json:"signature,omitempty"`
+	Command   *Command   `json:"command,omitempty"`
+	Exit      *Exit      `json:"exit,omitempty"`
+}
+
+// Read says that the guest asked for a file's content for the first time.
+// Path is relative to the project, or absolute in another shared folder.
+type Read struct {
+	Path string `json:"path"`
+}
+
+// Hidden says that a file was kept from the guest. Path is as in Read.
+type Hidden struct {
+	Path string `json:"path"`
+}
+
+// Network is one decision of the gateway.
+type Network struct {
+	Host    string `json:"host"`
+	Port    uint16 `json:"port"`
+	UDP     bool   `json:"udp,omitempty"`
+	Allowed bool   `json:"allowed"`
+	// Reason says why the connection or request was refused.
+	Reason string `json:"reason,omitempty"`
+	// Remedy is the argument of --allow that would let it through, if any would.
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Traffic counts bytes that passed since the last Traffic event for the same
+// connection. Sent is what left the sandbox.
+type Traffic struct {
+	Host     string `json:"host"`
+	Port     uint16 `json:"port"`
+	Sent     int64  `json:"sent"`
+	Received int64  `json:"received"`
+}
+
+// Secret says that the gateway put a secret into a request. It never holds the value.
+type Secret struct {
+	Name string `json:"name"`
+	Host string `json:"host"`
+}
+
+// Usage is what one model call consumed. The token counts do not overlap.
+type Usage struct {
+	Secret     string  `json:"secret,omitempty"`
+	Model      string  `json:"model"`
+	Input      int64   `json:"input_tokens"`
+	CacheRead  int64   `json:"cache_read_tokens"`
+	CacheWrite int64   `json:"cache_write_tokens"`
+	Output     int64   `json:"output_tokens"`
+	USD        float64 `json:"usd"`
+	// Priced is false when the price table lacks the model, and USD is then zero.
+	Priced bool `json:"priced"`
+}
+
+// Signature is one request to sign with a key of the user's ssh-agent.
+type Signature struct {
+	Key     string `json:"key"`     // the key's fingerprint
+	Purpose string `json:"purpose"` // "login", or the namespace of a signed message
+	Host    string `json:"host,omitempty"`
+	Allowed bool   `json:"allowed"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// Command is a command started through jetable.
+type Command struct {
+	Args []string `json:"args"`
+}
+
+// Exit closes a run of the sandbox.
+type Exit struct {
+	Code int `json:"code"`
+	// Reason is empty when the command ended by itself.
+	Reason string `json:"reason,omitempty"`
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/dirs"
+)
+
+// statusFailed means that jetable itself failed or refused.
+const statusFailed = 125
+
+// commands holds a constructor for each subcommand.
+var commands []func(*app) *cobra.Command
+
+// register adds a subcommand. Each command's file calls it from init.
+func register(command func(*app) *cobra.Command) { commands = append(commands, command) }
+
+// Main runs the command line and returns the exit status.
+func Main(args []string) int {
+	a := &app{}
+	root := newRootCommand(a)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question")
+	root.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
+		a.dirs, err = dirs.Find()
+		return err
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	root.SetArgs(args)
+
+	err := root.ExecuteContext(context.Background())
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	a.say(err.Error())
+	return statusFailed
+}

@@ -1,0 +1,116 @@
+package ca
+
+import (
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/hex"
+	"encoding/pem"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+)
+
+// HostRoots returns, as PEM, each certificate that the host trusts: the
+// system's, and those of SSL_CERT_FILE, SSL_CERT_DIR and NODE_EXTRA_CA_CERTS.
+// Whatever else those files hold, such as a private key, is left out. A file
+// that cannot be read adds nothing, as for the programs that these variables are meant for.
+func HostRoots() []byte {
+	sources := [][]byte{keychainRoots()}
+	for _, path := range rootFiles() {
+		sources = append(sources, readRegular(path))
+	}
+	for _, dir := range rootDirs() {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			sources = append(sources, readRegular(filepath.Join(dir, entry.Name())))
+		}
+	}
+	var bundle []byte
+	seen := map[string]bool{}
+	for _, source := range sources {
+		for der := range certificates(source) {
+			if !seen[string(der)] {
+				seen[string(der)] = true
+				bundle = append(bundle, encode(der)...)
+			}
+		}
+	}
+	return bundle
+}
+
+// HostRootsFingerprint changes when HostRoots does, and is quick enough for every start.
+func HostRootsFingerprint() string {
+	h := sha256.New()
+	for _, path := range rootFiles() {
+		h.Write(readRegular(path))
+	}
+	for _, path := range append(rootDirs(), keychains()...) {
+		if info, err := os.Stat(path); err == nil {
+			fmt.Fprintln(h, path, info.ModTime().UnixNano())
+		}
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// HostPool is what the gateway verifies servers against: see HostRoots.
+func HostPool() *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	for _, path := range rootFiles() {
+		pool.AppendCertsFromPEM(readRegular(path))
+	}
+	return pool
+}
+
+func rootFiles() []string {
+	var files []string
+	for _, path := range []string{
+		"/etc/ssl/certs/ca-certificates.crt", // Debian, Ubuntu, Arch
+		"/etc/pki/tls/certs/ca-bundle.crt",   // Fedora
+		"/etc/ssl/ca-bundle.pem",             // openSUSE
+		"/etc/ssl/cert.pem",                  // Alpine, macOS
+	} {
+		if _, err := os.Stat(path); err == nil {
+			files = append(files, path)
+			break
+		}
+	}
+	for _, variable := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"} {
+		if path := os.Getenv(variable); path != "" && (len(files) == 0 || path != files[len(files)-1]) {
+			files = append(files, path)
+		}
+	}
+	return files
+}
+
+func rootDirs() []string { return filepath.SplitList(os.Getenv("SSL_CERT_DIR")) }
+
+// readRegular does not wait on a pipe, nor read a device for ever.
+func readRegular(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
+}
+
+// certificates yields the DER of each well-formed certificate in a PEM file.
+func certificates(data []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if len(data) >= 3 && string(data[:3]) == "\ufeff" {
+			data = data[3:]
+		}
+		for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type != "CERTIFICATE" {
+				continue
+			}
+			// Java refuses a whole store for one bad entry.
+			if _, err := x509.ParseCertificate(block.Bytes); err == nil && !yield(block.Bytes) {
+				return
+			}
+		}
+	}
+}

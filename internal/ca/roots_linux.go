@@ -1,0 +1,5 @@
+package ca
+
+func keychains() []string { return nil }
+
+func keychainRoots() []byte { return nil }

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/config"
+)
+
+func init() { register(newTrustCommand) }
+
+func newTrustCommand(a *app) *cobra.Command {
+	var revoke bool
+	cmd := &cobra.Command{
+		Use:   "trust [FILE]",
+		Short: "Let this project's jetable.toml, as it is now, widen its sandboxes",
+		Long: `A project's jetable.toml, or a job's instructions, may tighten a sandbox freely.
+Whatever widens it (hosts, folders, secrets, ports, limits) takes effect only once
+you have trusted that exact content. Any later edit needs trust again.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			path, err := filepath.Abs(append(args, ".")[0])
+			if err != nil {
+				return err
+			}
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				path = filepath.Join(path, config.ProjectFile)
+			}
+			if revoke {
+				return a.revoke(path)
+			}
+			return a.trust(path)
+		},
+	}
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw trust")
+	return cmd
+}
+
+func (a *app) trust(path string) error {
+	widenings, err := config.Widenings(a.dirs, filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	for _, w := range widenings {
+		if strings.EqualFold(w.File.Path, path) {
+			a.say(w.Summary() + "\nTrusted, until the file changes.")
+			return w.File.Trust(a.dirs)
+		}
+	}
+	if _, err := os.Stat(path); err != nil {
+		return fmt.Errorf("nothing to trust: %w", err)
+	}
+	a.say(path + " widens nothing, and needs no trust")
+	return nil
+}
+
+func (a *app) revoke(path string) error {
+	had, err := config.Revoke(a.dirs, path)
+	if had {
+		a.say(path + " is no longer trusted")
+	} else if err == nil {
+		a.say(path + " was not trusted")
+	}
+	return err
+}
+
+// settings loads the settings for the current folder.
+func (a *app) settings(flags *config.Flags) (config.Settings, error) {
+	project, err := os.Getwd()
+	if err == nil {
+		project, err = filepath.EvalSymlinks(project)
+	}
+	if err != nil {
+		return config.Settings{}, fmt.Errorf("cannot find the current folder: %w", err)
+	}
+	return a.settingsOf(project, flags)
+}
+
+// settingsOf loads a project's settings, and offers to trust a file that needs
+// it. --yes is no answer here: trust is for content that someone has seen.
+func (a *app) settingsOf(project string, flags *config.Flags, more ...*config.File) (config.Settings, error) {
+	for {
+		s, err := config.Load(a.dirs, project, flags, more...)
+		untrusted, ok := errors.AsType[*config.Untrusted](err)
+		if !ok || !canAsk() {
+			return s, err
+		}
+		if !a.ask(untrusted.Summary() + "\nTrust this content?") {
+			return s, errors.New("not trusted, so nothing was started; remove those settings, or run `jetable trust`")
+		}
+		if err := untrusted.File.Trust(a.dirs); err != nil {
+			return s, err
+		}
+	}
+}

@@ -1,0 +1,110 @@
+// Package config turns the user's config.toml, the project's jetable.toml and
+// the command line into one description of a sandbox.
+//
+// A project's file comes with a clone, or from an agent, and is distrusted: it
+// may tighten the sandbox freely, and widens it only once the user has trusted
+// that exact content.
+package config
+
+import (
+	"net/netip"
+	"runtime"
+	"time"
+)
+
+// Settings describe a sandbox. Lists gather what every source says; for the
+// rest the last source wins.
+type Settings struct {
+	// Project is the absolute path of the folder that the settings were loaded for.
+	Project string
+
+	Name   string
+	Keep   bool
+	Detach bool
+
+	Image    string // empty for the default image
+	Packages []string
+	Setup    []string // shell scripts
+	CPUs     int
+	Memory   Size
+	Disk     Size
+	Timeout  time.Duration // zero for none
+
+	Shares    []Share
+	ReadOnly  bool
+	Review    bool
+	Hide      []string
+	Show      []string
+	GuestOnly []string
+
+	// Allow and Deny hold rules and @presets.
+	Allow []string
+	Deny  []string
+	// Offline leaves out the default rules. What earlier sources had opened is
+	// already gone from the other fields.
+	Offline     bool
+	OpenNetwork bool
+	Inspect     bool
+	AddHosts    []AddHost
+	HostPorts   []uint16
+	Publish     []Publish
+	Networks    []string
+
+	Secrets []Secret
+	// Env holds VAR=VALUE, and VAR where the value is the host's: see Environment.
+	Env      []string
+	SSHAgent bool
+	// SSHKeys narrows SSHAgent to some keys: fingerprints, comments or files.
+	SSHKeys []string
+
+	Agent          string
+	Model          string
+	PermissionMode string
+	MaxTokens      int64   // zero for no limit
+	Budget         float64 // in US dollars; zero for no limit
+
+	Stay    bool
+	Fresh   bool
+	Check   string
+	Tries   int
+	Silence time.Duration
+	Notify  string
+
+	// User is the user's own file, which may also define agents. It is nil if there is none.
+	User *File
+}
+
+// A Share is a folder that the guest sees beside the project.
+type Share struct {
+	Path     string // absolute
+	ReadOnly bool
+}
+
+// An AddHost makes the host dial Addr for Name.
+type AddHost struct {
+	Name string
+	Addr netip.Addr
+}
+
+// A Publish makes a port of the guest answer on the host's loopback.
+// A Host port of zero means any free one.
+type Publish struct {
+	Host, Guest uint16
+}
+
+// A Secret is a variable whose real value only Host receives.
+type Secret struct {
+	Name, Host string
+}
+
+// Defaults returns the settings that hold when nobody says anything.
+func Defaults() Settings {
+	return Settings{
+		CPUs:    min(runtime.NumCPU(), 4),
+		Memory:  4 * GiB,
+		Disk:    40 * GiB,
+		Agent:   "claude",
+		Tries:   3,
+		Silence: 30 * time.Minute,
+	}
+}

@@ -1,0 +1,58 @@
+package preset
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/rule"
+)
+
+// Rules are a sandbox's rules, with every preset spelled out.
+type Rules struct {
+	Allow, Deny []string
+	// Packages are allowed too, but only for downloads when TLS is inspected.
+	Packages []string
+}
+
+// All returns the package presets, @packages for the lot, and those in more.
+func (p Packages) All(more map[string][]string) map[string][]string {
+	all := map[string][]string{"packages": nil}
+	for _, name := range slices.Sorted(maps.Keys(p.Rules)) {
+		all[name] = p.Rules[name]
+		all["packages"] = append(all["packages"], p.Rules[name]...)
+	}
+	for name, rules := range more {
+		if _, taken := all[name]; !taken {
+			all[name] = rules
+		}
+	}
+	return all
+}
+
+// Network expands the rules in s. Unless s is offline it adds the package
+// presets and defaults, which are the chosen agent's hosts. more holds further presets.
+func Network(s config.Settings, p Packages, more map[string][]string, defaults []string) (r Rules, err error) {
+	var allow, packages []string
+	if !s.Offline {
+		allow, packages = slices.Clone(defaults), []string{"@packages"}
+	}
+	for _, item := range s.Allow {
+		name, isPreset := strings.CutPrefix(strings.ToLower(item), "@")
+		if _, isPackage := p.Rules[name]; isPreset && (isPackage || name == "packages") {
+			packages = append(packages, item)
+		} else {
+			allow = append(allow, item)
+		}
+	}
+	presets := p.All(more)
+	if r.Allow, err = rule.Expand(allow, presets); err != nil {
+		return Rules{}, err
+	}
+	if r.Packages, err = rule.Expand(packages, presets); err != nil {
+		return Rules{}, err
+	}
+	r.Deny, err = rule.Expand(s.Deny, presets)
+	return r, err
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/image"
+)
+
+func init() { register(newImageCommand) }
+
+func newImageCommand(a *app) *cobra.Command {
+	command := &cobra.Command{Use: "image", Short: "Look after the clean machines that sandboxes are copies of"}
+	command.AddCommand(newImageBuildCommand(a))
+	return command
+}
+
+func (a *app) images() image.Store { return image.Store{Dir: a.dirs.Images()} }
+
+func newImageBuildCommand(a *app) *cobra.Command {
+	var packages []string
+	command := &cobra.Command{
+		Use:   "build [NAME]",
+		Short: "Build an image afresh from Debian's packages",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			_, err := a.images().Build(ctx, append(args, image.DefaultName)[0], packages)
+			return err
+		},
+	}
+	command.Flags().StringSliceVar(&packages, "package", nil, "also install this Debian `package`")
+	return command
+}

@@ -1,0 +1,91 @@
+package disk
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// A WorkDir is a folder that is being filled. It is removed unless it is
+// committed: by Close, or after a crash by the next NewWorkDir beside it.
+type WorkDir struct {
+	Path string
+	lock *os.File
+}
+
+// NewWorkDir makes an empty folder in parent, which holds nothing but work folders.
+func NewWorkDir(parent string) (*WorkDir, error) {
+	SweepWorkDirs(parent)
+	path := filepath.Join(parent, rand.Text()[:12])
+	lock, err := lock(path+".lock", syscall.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	w := &WorkDir{Path: path, lock: lock}
+	if err := os.Mkdir(path, 0o700); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+// SweepWorkDirs removes the work folders in parent whose makers have died.
+func SweepWorkDirs(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if path := filepath.Join(parent, entry.Name()); !strings.HasSuffix(path, ".lock") {
+			if lock, err := TryLock(path + ".lock"); err == nil {
+				(&WorkDir{Path: path, lock: lock}).Close()
+			}
+		}
+	}
+}
+
+// Commit renames the folder to path, once its files would survive a power cut.
+func (w *WorkDir) Commit(path string) error {
+	err := filepath.WalkDir(w.Path, func(name string, _ fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		f, err := os.Open(name)
+		if err != nil {
+			return err
+		}
+		return errors.Join(f.Sync(), f.Close())
+	})
+	if err != nil {
+		return err
+	}
+	return os.Rename(w.Path, path)
+}
+
+// Close removes what was not committed.
+func (w *WorkDir) Close() {
+	if os.RemoveAll(w.Path) == nil {
+		_ = os.Remove(w.Path + ".lock")
+	}
+	_ = w.lock.Close()
+}
+
+// Link gives a file that never changes a second name: a hard link, or a copy on another file system.
+func Link(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
+}

@@ -1,0 +1,183 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/jetable/jetable/internal/child"
+	"github.com/jetable/jetable/internal/progress"
+)
+
+const suite = "trixie"
+
+// basePackages are in every built image, beside the kernel.
+var basePackages = strings.Fields(`
+	systemd systemd-sysv dbus kmod sudo procps iproute2 netbase tzdata less nano file
+	ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo
+	python3 python3-pip python3-venv nodejs npm gcc g++ make libc6-dev pkgconf`)
+
+// dpkgOptions leave out what a machine with no reader, and jetable's own initramfs, does not need.
+var dpkgOptions = []string{
+	"force-unsafe-io",
+	"path-exclude=/etc/kernel/postinst.d/*",
+	"path-exclude=/usr/share/man/man*/*", "path-exclude=/usr/share/locale/*",
+	"path-exclude=/usr/share/doc/*", "path-include=/usr/share/doc/*/copyright",
+}
+
+// Ensure is Get, but builds the default image if it is asked for and missing.
+func (s Store) Ensure(ctx context.Context, name string) (Image, error) {
+	if image, err := s.Get(name); name != DefaultName || !errors.Is(err, ErrNotFound) {
+		return image, err
+	}
+	lock, err := s.Lock(ctx, name)
+	if err != nil {
+		return Image{}, err
+	}
+	defer lock.Close()
+	if image, err := s.Get(name); !errors.Is(err, ErrNotFound) {
+		return image, err
+	}
+	return s.build(ctx, name, nil)
+}
+
+// Build makes a new version of the named image: Debian, with more packages if any are given.
+func (s Store) Build(ctx context.Context, name string, packages []string) (Image, error) {
+	if err := errors.Join(CheckName(name), CheckPackages(packages)); err != nil {
+		return Image{}, err
+	}
+	lock, err := s.Lock(ctx, name)
+	if err != nil {
+		return Image{}, err
+	}
+	defer lock.Close()
+	return s.build(ctx, name, packages)
+}
+
+// CheckPackages refuses what apt would take for anything but a package.
+func CheckPackages(packages []string) error {
+	valid := regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[A-Za-z0-9+.:~-]+)?$`)
+	for _, name := range packages {
+		if !valid.MatchString(name) {
+			return fmt.Errorf("%q is not the name of a Debian package; give one such as postgresql", name)
+		}
+	}
+	return nil
+}
+
+func (s Store) build(ctx context.Context, name string, packages []string) (Image, error) {
+	if err := errors.Join(CheckBuildTools()...); err != nil {
+		return Image{}, fmt.Errorf("cannot build the image: %w", err)
+	}
+	step := progress.Begin("building the image " + name + ", which takes a minute or two")
+	image, err := s.Add(NewID(), func(dir string) (Image, error) {
+		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: strings.Join(append([]string{"Debian " + suite}, packages...), ", ")}
+		return image, bootstrap(ctx, &image, packages, step)
+	})
+	if err == nil {
+		err = s.Name(name, image)
+	}
+	return image, step.End(err)
+}
+
+// pack unpacks a tar file from its input into $1, and makes a file system of it
+// in $2. It runs under fakeroot, which keeps the owners without root.
+const pack = `set -e
+mkdir "$1"
+tar -C "$1" -xp --numeric-owner --exclude='./dev/*'
+echo "making the disk"
+size=$(( $(du -sm "$1" | cut -f1) * 5 / 4 + 200 ))
+mke2fs -q -t ext4 -b 4096 -m 0 -J size=64 -E lazy_itable_init=1,lazy_journal_init=1 -d "$1" "$2" "${size}M"
+`
+
+func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
+	apt := readHostApt(ctx)
+	args := []string{
+		"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose",
+		"--include=" + strings.Join(slices.Concat([]string{"linux-image-cloud-" + image.Arch}, basePackages, packages), ","),
+		`--customize-hook=chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`,
+	}
+	for _, option := range dpkgOptions {
+		args = append(args, "--dpkgopt="+option)
+	}
+	for _, option := range apt.options {
+		args = append(args, "--aptopt="+option)
+	}
+	args = append(append(args, suite, "-"), apt.sources...)
+
+	tree := filepath.Join(image.Dir, "tree")
+	debian := buildCommand(ctx, output, "mmdebstrap", args...)
+	debian.Env = slices.Concat(debian.Env, apt.env, []string{"JETABLE_CUSTOMIZE=" + customize})
+	packer := buildCommand(ctx, output, "fakeroot", "sh", "-c", pack, "pack", tree, diskPath(image.Dir, 0))
+	if err := runPipeline(debian, packer); err != nil {
+		return fmt.Errorf("cannot build the image: %w; check the network and apt's mirror, then run jetable again", err)
+	}
+
+	root, err := os.OpenRoot(tree)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := copyKernel(root.FS(), *image); err != nil {
+		return err
+	}
+	image.Mirrors = readMirrors(root.FS())
+	info, err := os.Stat(diskPath(image.Dir, 0))
+	if err != nil {
+		return err
+	}
+	image.Size = info.Size()
+	return os.RemoveAll(tree)
+}
+
+// buildCommand passes on only the variables that a download needs, since packages' scripts see them.
+func buildCommand(ctx context.Context, output io.Writer, name string, args ...string) *exec.Cmd {
+	command := exec.CommandContext(ctx, name, args...)
+	command.Dir, command.Stdout, command.Stderr = "/", output, output
+	command.Env = []string{"PATH=" + buildPath(), "LC_ALL=C.UTF-8"}
+	for _, name := range []string{"TMPDIR", "http_proxy", "https_proxy", "no_proxy"} {
+		for _, spelling := range []string{strings.ToUpper(name), name} {
+			if value := os.Getenv(spelling); value != "" {
+				command.Env = append(command.Env, name+"="+value)
+			}
+		}
+	}
+	// mmdebstrap cleans up after itself when its whole group is interrupted.
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGINT) }
+	return command
+}
+
+func runPipeline(first, second *exec.Cmd) error {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	first.Stdout, second.Stdin = w, r
+	err = child.Start(second, syscall.SIGTERM)
+	_ = r.Close()
+	if err != nil {
+		_ = w.Close()
+		return err
+	}
+	err = child.Start(first, syscall.SIGTERM)
+	_ = w.Close()
+	if err == nil {
+		err = first.Wait()
+	}
+	if secondErr := second.Wait(); err == nil && secondErr != nil {
+		return fmt.Errorf("making the disk failed (%w)", secondErr)
+	}
+	if err != nil {
+		return fmt.Errorf("mmdebstrap failed (%w)", err)
+	}
+	return nil
+}

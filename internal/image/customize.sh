@@ -1,0 +1,32 @@
+# Runs as root in a new image, after its packages are installed.
+
+# Nothing is to wake an idle machine, or to wait for hardware that it lacks.
+systemctl mask \
+	apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service \
+	fstrim.timer systemd-tmpfiles-clean.timer getty.target console-getty.service serial-getty@.service \
+	systemd-udevd.service systemd-udevd-control.socket systemd-udevd-kernel.socket systemd-udev-trigger.service \
+	systemd-firstboot.service systemd-random-seed.service systemd-machine-id-commit.service systemd-pstore.service \
+	ldconfig.service systemd-hwdb-update.service systemd-journal-catalog-update.service tmp.mount
+systemctl set-default multi-user.target
+mkdir -p /etc/systemd/journald.conf.d /etc/systemd/system/systemd-journald.service.d /etc/systemd/system/systemd-logind.service.d
+printf '[Journal]\nStorage=volatile\nRuntimeMaxUse=32M\n' >/etc/systemd/journald.conf.d/jetable.conf
+for service in journald logind; do
+	printf '[Service]\nWatchdogSec=0\n' >"/etc/systemd/system/systemd-$service.service.d/jetable.conf"
+done
+
+# The user's ids must be free for any host user, and nothing of the building host stays.
+: >/etc/machine-id
+rm -f /etc/resolv.conf /etc/hostname /var/lib/dbus/machine-id /etc/ssh/ssh_host_*
+
+# Folders of the share belong to the user, and root works there too.
+git config --system safe.directory '*'
+git config --system core.checkStat minimal
+git config --system init.defaultBranch main
+printf '[global]\nbreak-system-packages = true\n' >/etc/pip.conf
+
+# The host reads these to know what the package presets allow.
+mkdir -p /var/lib/jetable
+cd /var/lib/jetable
+cat /etc/apt/sources.list /etc/apt/sources.list.d/* 2>/dev/null | grep -oE 'https?://[^ ]+' | sort -u >mirrors.apt
+HOME=/nonexistent npm config get registry >mirrors.npm
+python3 -c 'from pip._internal.models.index import PyPI as p; print(p.simple_url); print("https://" + p.file_storage_domain)' >mirrors.pip

@@ -1,0 +1,72 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// buildPath adds the folders that hold mke2fs, which a user's PATH often lacks.
+func buildPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }
+
+// CheckBuildTools returns what would stop a build, each with its remedy.
+func CheckBuildTools() []error {
+	if runtime.GOOS != "linux" {
+		return []error{errors.New("images are built with mmdebstrap, which needs Debian or Ubuntu")}
+	}
+	needs := [][2]string{{"mmdebstrap", "mmdebstrap"}, {"fakeroot", "fakeroot"}, {"mke2fs", "e2fsprogs"}}
+	if os.Getuid() != 0 {
+		needs = append(needs, [2]string{"newuidmap", "uidmap"})
+	}
+	var missing []string
+	for _, need := range needs {
+		if !slices.ContainsFunc(filepath.SplitList(buildPath()), func(dir string) bool { return exists(filepath.Join(dir, need[0])) }) {
+			missing = append(missing, need[1])
+		}
+	}
+	if keyrings, _ := filepath.Glob("/usr/share/keyrings/debian-archive-keyring.*"); len(keyrings) == 0 {
+		missing = append(missing, "debian-archive-keyring")
+	}
+	var faults []error
+	if len(missing) > 0 {
+		faults = append(faults, fmt.Errorf("packages are missing; run `sudo apt-get install %s`", strings.Join(missing, " ")))
+	}
+	if err := checkNamespaces(len(missing) == 0); err != nil {
+		faults = append(faults, err)
+	}
+	return faults
+}
+
+// checkNamespaces checks that mmdebstrap can stand in for root.
+func checkNamespaces(installed bool) error {
+	if os.Getuid() != 0 {
+		me, err := user.Current()
+		if err != nil {
+			return fmt.Errorf("cannot tell who you are: %w", err)
+		}
+		for _, file := range []string{"/etc/subuid", "/etc/subgid"} {
+			data, _ := os.ReadFile(file)
+			if text := "\n" + string(data); !strings.Contains(text, "\n"+me.Username+":") && !strings.Contains(text, "\n"+me.Uid+":") {
+				return fmt.Errorf("%s gives you no ids; run `sudo usermod --add-subuids 1000000-1065535 --add-subgids 1000000-1065535 %s`", file, me.Username)
+			}
+		}
+	}
+	if !installed {
+		return nil
+	}
+	if output, err := exec.Command("mmdebstrap", "--unshare-helper", "true").CombinedOutput(); err != nil {
+		return fmt.Errorf("mmdebstrap cannot make a user namespace (%s); allow those, as with `sudo sysctl kernel.unprivileged_userns_clone=1`", strings.TrimSpace(string(output)))
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

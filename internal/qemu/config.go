@@ -1,0 +1,141 @@
+// Package qemu runs one virtual machine, and hands back its streams.
+//
+// The guest reaches the host only through QEMU's virtio devices, whose host
+// ends are sockets that this process holds. QEMU is given no network, and runs
+// under its own seccomp filter where the system has one.
+package qemu
+
+import (
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// Config describes a machine. A saved state loads only into the same hardware.
+type Config struct {
+	Arch   string // as in GOARCH
+	Accel  Accel
+	CPUs   int
+	Memory int64 // bytes
+
+	Kernel, Initramfs string
+	// Disks is a raw file and the qcow2 overlays on it. The last takes the writes.
+	Disks []string
+	// Durable honours the guest's flushes, which a disk that is thrown away can do without.
+	Durable bool
+
+	// RAM is a file that holds the memory, or empty.
+	RAM string
+	// WriteRAM keeps the guest's writes in the file. Otherwise they are private.
+	WriteRAM bool
+	// Incoming starts the machine empty and stopped, for Load.
+	Incoming bool
+
+	// Extra arguments let the benchmarks add the devices that jetable is compared with.
+	Extra []string
+}
+
+// The descriptors that QEMU inherits.
+const (
+	fdMonitor = 3 + iota
+	fdConsole
+	fdControl
+	fdShare
+	fdNetwork
+	fdEnd
+)
+
+// A guest is its own trust domain, so it loses nothing by the protections that are turned off here.
+const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 mitigations=off " +
+	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false"
+
+func (c Config) args() []string {
+	machine, cpu, console := c.board()
+	args := []string{"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"}
+	add := func(more ...string) { args = append(args, more...) }
+	socket := func(id string, fd int) { add("-chardev", fmt.Sprintf("socket,id=%s,fd=%d", id, fd)) }
+
+	if runtime.GOOS == "linux" {
+		add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny")
+	}
+	size := strconv.FormatInt(c.Memory>>20, 10) + "M"
+	if c.RAM != "" {
+		add("-object", fmt.Sprintf("memory-backend-file,id=ram,size=%s,mem-path=%s,share=%s", size, escape(c.RAM), onOff(c.WriteRAM)))
+		machine += ",memory-backend=ram"
+	}
+	add("-machine", machine, "-accel", string(c.Accel), "-cpu", cpu, "-smp", strconv.Itoa(c.CPUs), "-m", size)
+	add("-kernel", c.Kernel, "-append", kernelOptions+" "+console)
+	if c.Initramfs != "" {
+		add("-initrd", c.Initramfs)
+	}
+	if c.Incoming {
+		add("-incoming", "defer")
+	}
+	add("-global", "virtio-mmio.force-legacy=false")
+
+	socket("monitor", fdMonitor)
+	add("-mon", "chardev=monitor,mode=control")
+	socket("console", fdConsole)
+	add("-serial", "chardev:console")
+
+	add(c.diskArgs()...)
+	add("-device", "virtio-serial-device,max_ports=4")
+	socket("control", fdControl)
+	add("-device", "virtserialport,chardev=control,name="+wire.ControlPort)
+	socket("share", fdShare)
+	add("-device", "virtserialport,chardev=share,name="+wire.SharePort)
+	add("-netdev", fmt.Sprintf("socket,id=net,fd=%d", fdNetwork))
+	add("-device", fmt.Sprintf("virtio-net-device,netdev=net,mac=%s,host_mtu=%d", wire.GuestMAC, wire.MTU))
+	return append(args, c.Extra...)
+}
+
+func (c Config) board() (machine, cpu, console string) {
+	if c.Arch == "arm64" {
+		cpu = "host"
+		if c.Accel == TCG {
+			cpu = "cortex-a72" // "max" adds pointer authentication, which is slow to emulate
+		}
+		return "virt,gic-version=max", cpu, "console=ttyAMA0"
+	}
+	cpu = "host"
+	if c.Accel == TCG {
+		// Agents' runtimes want AVX2. What is taken away is slow to emulate:
+		// with "fast" string instructions, memcpy would go a byte at a time.
+		cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off"
+	}
+	return "microvm,rtc=on", cpu, "console=ttyS0 tsc=reliable reboot=t"
+}
+
+// diskArgs names every layer and its format, so that QEMU neither guesses a
+// format from what a guest wrote nor follows a path stored in a file.
+func (c Config) diskArgs() []string {
+	var args []string
+	for i, path := range c.Disks {
+		node := fmt.Sprintf("node-name=disk%d,file.driver=file,file.locking=off,file.filename=%s", i, escape(path))
+		if i == 0 {
+			node += ",driver=raw"
+		} else {
+			node += fmt.Sprintf(",driver=qcow2,backing=disk%d", i-1)
+		}
+		if i < len(c.Disks)-1 {
+			node += ",read-only=on"
+		} else {
+			node += ",discard=unmap,cache.no-flush=" + onOff(!c.Durable)
+		}
+		args = append(args, "-blockdev", node)
+	}
+	return append(args, "-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1))
+}
+
+// escape keeps a path from adding options of its own.
+func escape(path string) string { return strings.ReplaceAll(path, ",", ",,") }
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}

@@ -1,0 +1,104 @@
+package qemu
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	"github.com/jetable/jetable/internal/child"
+)
+
+// A Machine is a running QEMU. It does not outlive this process.
+type Machine struct {
+	// The host ends of the guest's two serial ports and of its network link.
+	Control, Share, Network *net.UnixConn
+	*Monitor
+
+	process *os.Process
+	sockets []*net.UnixConn
+	output  tail
+	done    chan struct{}
+}
+
+// Start starts QEMU, and does not wait for it.
+func Start(c Config) (*Machine, error) {
+	program, err := Program(c.Arch)
+	if err != nil {
+		return nil, err
+	}
+	m := &Machine{done: make(chan struct{})}
+	command := exec.Command(program, c.args()...)
+	command.Env = []string{} // an escaped guest is to find no key here
+	command.Dir = "/"
+	command.Stderr = &m.output
+	for range fdEnd - fdMonitor {
+		ours, theirs, err := child.SocketPair()
+		if err != nil {
+			m.closeSockets()
+			return nil, err
+		}
+		defer theirs.Close()
+		m.sockets = append(m.sockets, ours)
+		command.ExtraFiles = append(command.ExtraFiles, theirs)
+	}
+	if err := child.Start(command, os.Kill); err != nil {
+		m.closeSockets()
+		return nil, fmt.Errorf("cannot start QEMU: %w", err)
+	}
+	socket := func(fd int) *net.UnixConn { return m.sockets[fd-fdMonitor] }
+	m.process = command.Process
+	m.Control, m.Share, m.Network = socket(fdControl), socket(fdShare), socket(fdNetwork)
+	m.Monitor = newMonitor(socket(fdMonitor))
+	go func() {
+		_, _ = io.Copy(&m.output, socket(fdConsole))
+		_ = command.Wait()
+		close(m.done)
+	}()
+	return m, nil
+}
+
+// Pid is QEMU's process id.
+func (m *Machine) Pid() int { return m.process.Pid }
+
+// Done is closed when QEMU has ended.
+func (m *Machine) Done() <-chan struct{} { return m.done }
+
+// Kill ends the machine at once, and does not wait for its memory to be freed.
+func (m *Machine) Kill() {
+	_ = m.process.Kill()
+	m.closeSockets()
+}
+
+func (m *Machine) closeSockets() {
+	for _, socket := range m.sockets {
+		_ = socket.Close()
+	}
+}
+
+// Output is the last of what QEMU and the guest's console printed. It is untrusted text.
+func (m *Machine) Output() string { return m.output.String() }
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const limit = 4 << 10
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, p...)
+	t.data = t.data[max(0, len(t.data)-limit):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(strings.ReplaceAll(string(t.data), "\r", ""))
+}

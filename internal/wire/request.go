@@ -1,0 +1,143 @@
+package wire
+
+import "time"
+
+// Version changes when a host can no longer talk to an older guest program.
+const Version = 1
+
+// The names of the guest's serial ports.
+const (
+	ControlPort = "jetable.control"
+	SharePort   = "jetable.share"
+)
+
+// The account that runs commands in the guest.
+const (
+	User = "agent"
+	Home = "/home/agent"
+)
+
+// A Request opens each stream of the control link, and a Reply answers it.
+// Exactly one field is set.
+type Request struct {
+	Hello   *Hello   `json:"hello,omitempty"`
+	Prepare *Prepare `json:"prepare,omitempty"`
+	Setup   *Setup   `json:"setup,omitempty"`
+	Clock   *Clock   `json:"clock,omitempty"`
+	Sync    *Sync    `json:"sync,omitempty"`
+	Exec    *Exec    `json:"exec,omitempty"`
+	Signal  *Signal  `json:"signal,omitempty"`
+	Resize  *Resize  `json:"resize,omitempty"`
+	Dial    *Dial    `json:"dial,omitempty"`
+	Accept  *Accept  `json:"accept,omitempty"`
+}
+
+// A Reply says whether a request was carried out.
+type Reply struct {
+	Error string `json:"error,omitempty"`
+	// Status is 126 or 127 when a command could not be started.
+	Status int `json:"status,omitempty"`
+}
+
+// Hello fails unless the guest speaks this version.
+type Hello struct {
+	Version int `json:"version"`
+}
+
+// Prepare makes a machine that has just booted ready for any sandbox.
+// Its work is saved in the template.
+type Prepare struct {
+	UID   int    `json:"uid"`
+	GID   int    `json:"gid"`
+	Files []File `json:"files,omitempty"`
+}
+
+// Setup turns a prepared machine into one sandbox.
+type Setup struct {
+	Time      time.Time `json:"time"`
+	Entropy   []byte    `json:"entropy"`
+	HostName  string    `json:"host_name"`
+	MachineID string    `json:"machine_id"`
+	// Folders are the guest paths of the shared folders, in the share's order.
+	Folders []string `json:"folders,omitempty"`
+	// Files are written before the folders appear, so none lands on the host.
+	Files []File `json:"files,omitempty"`
+	// Env is given to every command.
+	Env []string `json:"env,omitempty"`
+	// Sockets are unix sockets to listen on, for Accept.
+	Sockets []string `json:"sockets,omitempty"`
+}
+
+// A File is written in the guest, with the folders above it. What is under
+// Home belongs to User, and the rest to root.
+type File struct {
+	Path string `json:"path"`
+	Data []byte `json:"data,omitempty"`
+	// Mode holds the permissions. Zero means 0644, or 0755 for a folder.
+	Mode uint32 `json:"mode,omitempty"`
+	// Link makes it a symbolic link to this target.
+	Link string `json:"link,omitempty"`
+	Dir  bool   `json:"dir,omitempty"`
+}
+
+// Clock sets the guest's time.
+type Clock struct {
+	Time time.Time `json:"time"`
+}
+
+// Sync sends the share's pending writes to the host.
+type Sync struct {
+	// Disk also leaves the guest's disk consistent, and frozen: the machine is about to end.
+	Disk bool `json:"disk,omitempty"`
+}
+
+// Exec starts a command. After the reply the stream carries frames.
+// The command outlives its stream, and its output waits for the next one.
+type Exec struct {
+	// ID is the host's name for the process.
+	ID string `json:"id"`
+	// Args is empty to attach to the process that already has this ID.
+	Args     []string  `json:"args,omitempty"`
+	Env      []string  `json:"env,omitempty"`
+	Dir      string    `json:"dir,omitempty"`
+	Root     bool      `json:"root,omitempty"`
+	Terminal *Terminal `json:"terminal,omitempty"`
+}
+
+// Terminal puts a command's standard output on a new terminal.
+type Terminal struct {
+	Size
+	// Stdin and Stderr say which other streams are on it. The rest are pipes.
+	Stdin  bool `json:"stdin,omitempty"`
+	Stderr bool `json:"stderr,omitempty"`
+}
+
+// Size is a terminal's size in characters.
+type Size struct {
+	Rows uint16 `json:"rows"`
+	Cols uint16 `json:"cols"`
+}
+
+// Signal signals a command's process group.
+type Signal struct {
+	ID string `json:"id"`
+	// Name is such as "SIGINT", since numbers differ between systems.
+	Name string `json:"name"`
+}
+
+// Resize changes the size of a command's terminal.
+type Resize struct {
+	ID string `json:"id"`
+	Size
+}
+
+// Dial connects to a TCP port of the guest. After the reply the stream is the connection.
+type Dial struct {
+	Port uint16 `json:"port"`
+}
+
+// Accept is answered when a program connects to one of Setup's sockets.
+// After the reply the stream is the connection.
+type Accept struct {
+	Path string `json:"path"`
+}

@@ -1,0 +1,115 @@
+package pathrule
+
+import (
+	"slices"
+	"strings"
+)
+
+// secretName reports whether files of that folded name usually hold keys.
+func secretName(name string) bool {
+	switch {
+	case name == ".env", name == ".dev.vars", name == ".envrc.local", name == ".envrc.private":
+		return true
+	case strings.HasPrefix(name, ".env."), strings.HasPrefix(name, ".env-"), strings.HasPrefix(name, ".env_"),
+		strings.HasPrefix(name, ".env~"), strings.HasPrefix(name, ".dev.vars."):
+		words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' })
+		return !slices.ContainsFunc(words, func(word string) bool { return slices.Contains(exampleWords, word) })
+	}
+	return false
+}
+
+// exampleWords mark a file such as .env.example, which is meant to be read.
+var exampleWords = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+
+// heldNames are files, and folders with all that is in them, that a program on
+// the host obeys without being asked to run anything.
+var heldNames = []string{
+	// jetable
+	"jetable.toml", ".jetable",
+	// git and its hook managers
+	".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".pre-commit-config.yml",
+	"lefthook.yml", "lefthook.yaml", "lefthook.toml", "lefthook.json", "lefthook-local.yml", "lefthook-local.yaml",
+	".lefthook.yml", ".lefthook.yaml", ".lefthook.toml", ".lefthook.json", ".lefthook-local.yml", ".lefthook-local.yaml",
+	".lefthook", ".lefthook-local",
+	// shells, and what they run on entering a folder
+	".envrc", ".direnv", ".autoenv", ".autoenv.zsh", "mise.toml", "mise.local.toml", ".mise.toml", ".mise.local.toml", ".mise",
+	".bashrc", ".bash_profile", ".bash_login", ".bash_aliases", ".bash_logout", ".profile",
+	".zshrc", ".zprofile", ".zshenv", ".zlogin", ".zlogout", ".ripgreprc", ".gdbinit", ".lldbinit",
+	// editors
+	".vscode", ".idea", ".zed", ".helix", ".fleet", ".devcontainer", ".devcontainer.json",
+	".exrc", ".vimrc", ".nvimrc", ".nvim.lua", ".lazy.lua", ".dir-locals.el", ".dir-locals-2.el",
+	// agents
+	".claude", ".claude.json", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc",
+	".cursor", ".windsurf", ".continue", ".kiro", ".roo", ".amazonq", ".aider.conf.yml",
+	// package managers' own settings, which act on any of their commands
+	".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", "bunfig.toml", ".bunfig.toml", ".bazelrc", ".bazeliskrc",
+}
+
+// heldPairs are like heldNames, but only inside a folder of the first name.
+var heldPairs = [][2]string{
+	{".config", "git"}, {".config", "mise"}, {".config", "mise.toml"}, {".github", "hooks"},
+	{".cargo", "config"}, {".cargo", "config.toml"}, {".yarn", "plugins"}, {".yarn", "releases"},
+	{".mvn", "extensions.xml"}, {".mvn", "jvm.config"}, {".hg", "hgrc"}, {".sl", "config"}, {".jj", "repo"},
+}
+
+// heldSuffixes are the endings of editors' project files.
+var heldSuffixes = []string{".code-workspace", ".sublime-project"}
+
+// toolReads reports whether the folded path is on the lists above.
+func toolReads(names []string, kind Kind) bool {
+	for i, name := range names {
+		rest := names[i+1:]
+		switch {
+		case name == "node_modules":
+			// Packages ship their authors' dotfiles by the hundred, and are themselves code that runs.
+			return false
+		case name == ".claude" && len(rest) > 0 && rest[0] == "worktrees" && (len(rest) > 1 || kind == Dir):
+			// These are checkouts, and the names further on decide.
+		case name == ".claude" && len(rest) == 0 && kind == Dir:
+			// The folder has to be real for those checkouts to be.
+		case slices.Contains(heldNames, name):
+			return true
+		}
+		if !strings.HasPrefix(name, ".") {
+			continue
+		}
+		for _, pair := range heldPairs {
+			// As a symlink, the outer name would lead to a folder that is not held.
+			if name == pair[0] && (len(rest) == 0 && kind == Symlink || len(rest) > 0 && rest[0] == pair[1]) {
+				return true
+			}
+		}
+	}
+	last := names[len(names)-1]
+	return slices.ContainsFunc(heldSuffixes, func(suffix string) bool { return strings.HasSuffix(last, suffix) })
+}
+
+// gitRuns reports whether git takes commands from a path inside a git directory.
+func gitRuns(names []string, kind Kind) bool {
+	if kind == Symlink {
+		return true
+	}
+	if first := names[0]; first != "modules" && first != "worktrees" {
+		return gitDirEntryRuns(names, kind)
+	}
+	// A submodule's name may have slashes, so its git directory can start at any depth.
+	for i := 2; i < len(names); i++ {
+		if gitDirEntryRuns(names[i:], kind) {
+			return true
+		}
+	}
+	return false
+}
+
+func gitDirEntryRuns(names []string, kind Kind) bool {
+	switch strings.TrimSuffix(names[0], ".lock") {
+	case "config", "config.worktree", "commondir":
+		return len(names) == 1 && kind != Dir
+	case "hooks":
+		// `git init` makes the folder and fills it with samples, which never run.
+		return !(len(names) == 1 && kind == Dir || len(names) == 2 && kind == File && strings.HasSuffix(names[1], ".sample"))
+	case "rebase-merge":
+		return true // Its list of things to do may have exec lines.
+	}
+	return false
+}

@@ -2,7 +2,9 @@ package journal
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -159,4 +161,30 @@ func readSteps(dir string) (steps []Change, length int64, err error) {
 		steps = append(steps, step)
 	}
 	return steps, int64(len(lines)), nil
+}
+
+// Dir returns the place, inside a receipt's folder, for the journal of a shared folder.
+func Dir(receipt, folder string) string {
+	sum := sha256.Sum256([]byte(folder))
+	return filepath.Join(receipt, "journal", hex.EncodeToString(sum[:8]))
+}
+
+// Find returns the journals that Dir placed inside each parent, by the folder that they are of.
+func Find(parents ...string) (map[string][]string, error) {
+	found := map[string][]string{}
+	for _, parent := range parents {
+		entries, err := os.ReadDir(filepath.Join(parent, "journal"))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, entry := range entries {
+			dir := filepath.Join(parent, "journal", entry.Name())
+			if folder, err := Folder(dir); err == nil {
+				found[folder] = append(found[folder], dir)
+			} else if !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
 }

@@ -78,6 +78,8 @@ type File struct {
 	// Link makes it a symbolic link to this target.
 	Link string `json:"link,omitempty"`
 	Dir  bool   `json:"dir,omitempty"`
+	// Sticky keeps a link in place: a file that replaces it is moved to its target.
+	Sticky bool `json:"sticky,omitempty"`
 }
 
 // Clock sets the guest's time.

@@ -1,0 +1,97 @@
+// Package agent knows how to start a coding agent in a sandbox: with no
+// prompts, with the user's instructions and settings, and without their keys.
+// Each agent is data, in builtin/ or in the user's config.toml.
+//
+// Conversations and logins are written by guests. The host only makes their
+// folders, and never reads what is in them.
+package agent
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jetable/jetable/internal/printable"
+)
+
+// A Definition describes one agent. Paths are relative to the home folder.
+// Flags, Resume, Env and Files may hold the {placeholders} that vars lists.
+type Definition struct {
+	Name  string `toml:"-"`
+	Title string `toml:"title"`
+	// Package is an npm package, and Install a script that root runs instead or after.
+	Package string `toml:"package"`
+	Install string `toml:"install"`
+
+	Command []string `toml:"command"`
+	// Flags follow Command. One is left out when its placeholder is empty, when
+	// the user gives the same flag, or when they give one of Subcommands.
+	Flags       []string `toml:"flags"`
+	Subcommands []string `toml:"subcommands"`
+	// Modes are the values of --permission-mode. The first, the default, never asks.
+	Modes []string `toml:"modes"`
+	// Headless are the arguments for one turn whose prompt is on standard
+	// input, and Resume those for the next turn.
+	Headless []string          `toml:"headless"`
+	Resume   []string          `toml:"resume"`
+	Env      map[string]string `toml:"env"`
+
+	Hosts []string `toml:"hosts"`
+	Keys  []Key    `toml:"keys"`
+	// Login is the file that all sandboxes share, and SignIn the arguments that make it.
+	Login  string `toml:"login"`
+	SignIn string `toml:"sign-in"`
+
+	// Conversations are the folders that are kept for each project.
+	Conversations []string `toml:"conversations"`
+	// Exclusive gives sandboxes that run at once conversations of their own.
+	Exclusive bool `toml:"exclusive"`
+
+	// Copy holds patterns for the user's instructions, skills and settings.
+	Copy []string `toml:"copy"`
+	// Moved names the variables with which the user may have moved a folder on the host.
+	Moved map[string]string `toml:"moved"`
+	Files []Seed            `toml:"files"`
+}
+
+// A Key is an API key that the agent can use.
+type Key struct {
+	Variable string `toml:"variable"`
+	Host     string `toml:"host"`
+	// As is the variable in the guest, where that differs. The first key found for it wins.
+	As string `toml:"as"`
+}
+
+// A Seed is merged into a file of the guest: key by key for JSON and TOML, and
+// otherwise at the end.
+type Seed struct {
+	Path string `toml:"path"`
+	// Content overrides what the user's copy says, and Defaults give way to it.
+	Content  string `toml:"content"`
+	Defaults string `toml:"defaults"`
+	// Drop names top-level keys that only make sense on the host.
+	Drop []string `toml:"drop"`
+	// When is "key", "model" or "present", for a seed that needs one of those.
+	When string `toml:"when"`
+}
+
+// InstallScript returns what root runs, once, to add the agent to an image.
+func (d *Definition) InstallScript() string {
+	if d.Package == "" {
+		return d.Install
+	}
+	name := d.Package
+	if at := strings.LastIndexByte(name, '@'); at > 0 {
+		name = name[:at]
+	}
+	return fmt.Sprintf(`set -e
+if ! command -v npm >/dev/null; then
+  if command -v apt-get >/dev/null; then apt-get update -q && apt-get install -qy --no-install-recommends npm ca-certificates
+  elif command -v apk >/dev/null; then apk add npm bash libstdc++
+  else echo "this image has no npm to install the agent with; add it, or choose another image" >&2; exit 1
+  fi
+fi
+cache=$(mktemp -d -p /var/tmp)
+npm_config_allow_scripts=%s npm install --global --no-audit --no-fund --no-update-notifier --cache "$cache" %s
+rm -rf "$cache"
+%s`, printable.Word(name), printable.Word(d.Package), d.Install)
+}

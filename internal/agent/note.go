@@ -1,0 +1,50 @@
+package agent
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/jetable/jetable/internal/config"
+)
+
+// note tells the agent what kind of machine it is on.
+func note(s config.Settings) string {
+	var b strings.Builder
+	b.WriteString("# This machine\n\n")
+	b.WriteString("You are in a disposable virtual machine, made by jetable. It is not the user's computer.\n\n")
+	b.WriteString("- You have passwordless sudo. Install whatever you need, and start services as on any server.\n")
+
+	switch {
+	case s.Fresh:
+		b.WriteString("- You work in a clean clone of the user's repository. Only your commits persist: they become a new branch.\n")
+	case s.ReadOnly:
+		fmt.Fprintf(&b, "- The project, %s, is shared read-only.\n", s.Project)
+	case s.Review:
+		fmt.Fprintf(&b, "- Only the project, %s, persists. Your changes reach the user once they have reviewed them.\n", s.Project)
+	default:
+		fmt.Fprintf(&b, "- Only the project, %s, persists: it is the user's own folder, shared live. Leave your results there.\n", s.Project)
+	}
+	for _, share := range s.Shares {
+		how := "shared too, and persists"
+		if share.ReadOnly {
+			how = "shared read-only"
+		}
+		fmt.Fprintf(&b, "- %s is %s.\n", share.Path, how)
+	}
+	if s.Keep {
+		b.WriteString("- Everything else lasts only until the user removes this machine.\n")
+	} else {
+		b.WriteString("- Everything else, installed packages and your home folder included, is gone when the session ends.\n")
+	}
+	b.WriteString("- Files such as .env are hidden on purpose. Changes to git hooks, git config and tools' settings wait for the user's approval.\n")
+	b.WriteString("- Only some hosts can be reached. A refused connection, or a 403 from jetable, means that the host is not allowed: " +
+		"do not retry or look for a way round it. Ask the user to run `jetable allow HOST`, which takes effect at once.\n")
+	b.WriteString("- API keys in the environment are placeholders. They work for their own host, and are worthless anywhere else.\n")
+	for _, port := range s.Publish {
+		fmt.Fprintf(&b, "- The user can open port %d of this machine.\n", port.Guest)
+	}
+	for _, port := range s.HostPorts {
+		fmt.Fprintf(&b, "- Port %d of the user's computer is at host.jetable.internal:%[1]d.\n", port)
+	}
+	return b.String()
+}

@@ -92,6 +92,12 @@ func (c Config) args() []string {
 	return append(args, c.Extra...)
 }
 
+// Fingerprint changes with the hardware, also from one release of jetable to the next.
+func (c Config) Fingerprint() string {
+	c.Kernel, c.Disks = "", []string{""}
+	return strings.Join(c.args(), " ")
+}
+
 func (c Config) board() (machine, cpu, console string) {
 	if c.Arch == "arm64" {
 		cpu = "host"

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"github.com/hashicorp/yamux"
@@ -35,6 +36,17 @@ func Connect(link io.ReadWriteCloser) (*Client, error) {
 type Refusal struct{ Reply }
 
 func (r *Refusal) Error() string { return r.Reply.Error }
+
+// ReplyTo returns the reply that reports err, or success.
+func ReplyTo(err error) Reply {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Reply
+	}
+	if err != nil {
+		return Reply{Error: err.Error()}
+	}
+	return Reply{}
+}
 
 // Open makes a request, and returns its stream once the guest has agreed.
 func (c *Client) Open(ctx context.Context, request Request) (Stream, error) {

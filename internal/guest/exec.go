@@ -1,0 +1,108 @@
+//go:build linux
+
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
+	if len(e.Args) == 0 {
+		p, err := d.process(e.ID)
+		if err != nil {
+			return nil, err
+		}
+		return p.attach, nil
+	}
+	p, err := d.start(e)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	d.processes[e.ID] = p
+	d.mu.Unlock()
+	go func() {
+		p.run()
+		d.mu.Lock()
+		delete(d.processes, e.ID)
+		d.mu.Unlock()
+	}()
+	return p.attach, nil
+}
+
+func (d *daemon) start(e wire.Exec) (*process, error) {
+	env := d.environment(e)
+	if _, err := os.Stat(env["PWD"]); err != nil {
+		return nil, fmt.Errorf("cannot work in %s: %w", env["PWD"], errors.Unwrap(err))
+	}
+	path, err := env.find(e.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	user := &syscall.Credential{}
+	if !e.Root {
+		account := d.user()
+		user = &syscall.Credential{Uid: uint32(account.uid), Gid: uint32(account.gid), Groups: groups()}
+	}
+	streams, err := openStdio(e.Terminal, int(user.Uid))
+	if err != nil {
+		return nil, err
+	}
+	defer closeAll(streams.theirs)
+
+	args, sys := e.Args, &syscall.SysProcAttr{Credential: user, Setsid: true}
+	if e.Terminal != nil && e.Terminal.Stdin {
+		sys.Setctty = true
+		path, args = self, slices.Concat([]string{sessionName, path}, args)
+	}
+	attr := &syscall.ProcAttr{Dir: env["PWD"], Env: env.list(), Sys: sys}
+	for _, f := range streams.theirs {
+		attr.Files = append(attr.Files, f.Fd())
+	}
+	pid, err := spawn(path, args, attr)
+	if err != nil {
+		closeAll(streams.ours)
+		return nil, cannotRun(e.Args[0], err)
+	}
+	return newProcess(pid, streams), nil
+}
+
+func (d *daemon) process(id string) (*process, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if p := d.processes[id]; p != nil {
+		return p, nil
+	}
+	return nil, errors.New("the command has ended")
+}
+
+func (d *daemon) signal(s wire.Signal) error {
+	p, err := d.process(s.ID)
+	if err != nil {
+		return err
+	}
+	number := unix.SignalNum(s.Name)
+	if number == 0 {
+		return fmt.Errorf("%q is not a signal", s.Name)
+	}
+	return syscall.Kill(-p.pid, number)
+}
+
+func (d *daemon) resize(r wire.Resize) error {
+	p, err := d.process(r.ID)
+	if err != nil {
+		return err
+	}
+	if p.terminal == nil {
+		return errors.New("the command has no terminal")
+	}
+	return setSize(p.terminal, r.Size)
+}

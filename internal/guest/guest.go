@@ -1,0 +1,40 @@
+//go:build linux
+
+// Package guest is jetable's program inside a sandbox: it starts the machine,
+// mounts the share, runs commands and relays ports.
+//
+// It enforces nothing. Whoever is root in the guest can replace it, so the
+// host treats all that it says as hostile.
+package guest
+
+import (
+	"fmt"
+	"log"
+	"os"
+)
+
+// The program has three roles, told apart by its name.
+const (
+	initName    = "/init"
+	daemonName  = "@jetable-guest" // systemd spares a process whose name starts with @
+	sessionName = "jetable-session"
+)
+
+// self can be executed even when the guest's files are all deleted.
+const self = "/proc/self/exe"
+
+// Main runs the role that the process was started for.
+func Main() {
+	log.SetFlags(0)
+	log.SetPrefix("jetable-guest: ")
+	switch os.Args[0] {
+	case initName:
+		log.Fatal(boot())
+	case daemonName:
+		log.Fatal(serve())
+	case sessionName:
+		os.Exit(leadSession(os.Args[1], os.Args[2:]))
+	}
+	fmt.Fprintln(os.Stderr, "jetable-guest runs only inside a sandbox; start one with jetable")
+	os.Exit(2)
+}

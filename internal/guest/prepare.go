@@ -1,0 +1,73 @@
+//go:build linux
+
+package guest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// prepare does all that is the same for every sandbox of a template.
+func (d *daemon) prepare(p wire.Prepare) error {
+	if err := configureNetwork(); err != nil {
+		return err
+	}
+	if hasSystemd() {
+		if err := awaitSystemd(); err != nil {
+			return err
+		}
+	}
+	user, err := createAccount(p.UID, p.GID)
+	if err != nil {
+		return fmt.Errorf("create the user: %w", err)
+	}
+	d.mu.Lock()
+	d.account = user
+	d.mu.Unlock()
+
+	resolver := wire.File{Path: "/etc/resolv.conf", Data: []byte("nameserver " + wire.GatewayIP + "\n")}
+	if err := user.writeAll(append(p.Files, resolver)); err != nil {
+		return err
+	}
+	// An image has no udev to open these to everyone.
+	for _, device := range []string{"/dev/fuse", "/dev/net/tun"} {
+		_ = os.Chmod(device, 0o666)
+	}
+	if err := prepareShare(); err != nil {
+		return fmt.Errorf("prepare the share: %w", err)
+	}
+	warmCaches()
+	unix.Sync()
+	debug.FreeOSMemory()
+	return nil
+}
+
+func awaitSystemd() error {
+	err := await(func() error { return unix.Access("/run/systemd/private", unix.F_OK) })
+	if err != nil {
+		return fmt.Errorf("systemd did not start: %w", err)
+	}
+	// A service that fails or never settles leaves a machine that is still of use.
+	command := exec.Command("/usr/bin/systemctl", "is-system-running", "--wait")
+	if err := command.Start(); err != nil {
+		return err
+	}
+	defer time.AfterFunc(90*time.Second, func() { _ = command.Process.Kill() }).Stop()
+	_ = command.Wait()
+	return nil
+}
+
+// warmCaches reads what most sandboxes run first. What is in memory when the
+// template is saved costs no disk access later, and is shared by all its sandboxes.
+func warmCaches() {
+	command := exec.Command("/bin/sh", "-c", "/bin/true; env; bash -c :; git version; sudo -V; cat /dev/null; ls /")
+	command.Env = []string{"PATH=" + defaultPath, "LANG=C.UTF-8"}
+	_ = command.Run()
+}

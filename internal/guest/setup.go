@@ -1,0 +1,78 @@
+//go:build linux
+
+package guest
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// setup gives a copy of the template its own identity and folders.
+func (d *daemon) setup(s wire.Setup) error {
+	if err := errors.Join(setClock(s.Time), reseed(s.Entropy), setIdentity(s.HostName, s.MachineID)); err != nil {
+		return err
+	}
+	d.mu.Lock()
+	d.env = s.Env
+	d.mu.Unlock()
+	if err := d.user().writeAll(s.Files); err != nil {
+		return err
+	}
+	for _, path := range s.Sockets {
+		if err := d.listen(path); err != nil {
+			return err
+		}
+	}
+	return attachShare(d.user(), s.Folders)
+}
+
+func setClock(now time.Time) error {
+	spec := unix.NsecToTimespec(now.UnixNano())
+	return os.NewSyscallError("set the clock", unix.ClockSettime(unix.CLOCK_REALTIME, &spec))
+}
+
+// reseed keeps two copies of a template from drawing the same random numbers.
+func reseed(entropy []byte) error {
+	fd, err := unix.Open("/dev/urandom", unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	pool := binary.NativeEndian.AppendUint32(nil, uint32(8*len(entropy)))
+	pool = append(binary.NativeEndian.AppendUint32(pool, uint32(len(entropy))), entropy...)
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), unix.RNDADDENTROPY, uintptr(unsafe.Pointer(&pool[0]))); errno != 0 {
+		return fmt.Errorf("add entropy: %w", errno)
+	}
+	return os.NewSyscallError("reseed", unix.IoctlSetInt(fd, unix.RNDRESEEDCRNG, 0))
+}
+
+func setIdentity(name, id string) error {
+	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 " + name + "\n"
+	return errors.Join(
+		unix.Sethostname([]byte(name)),
+		os.WriteFile("/etc/hostname", []byte(name+"\n"), 0o644),
+		os.WriteFile("/etc/hosts", []byte(hosts), 0o644),
+		os.WriteFile("/etc/machine-id", []byte(id+"\n"), 0o444),
+	)
+}
+
+func syncFiles(s wire.Sync) error {
+	if err := syncShare(); err != nil || !s.Disk {
+		return err
+	}
+	const freeze = 0xc0045877 // FIFREEZE
+	root, err := os.Open("/")
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return os.NewSyscallError("freeze the disk", unix.IoctlSetInt(int(root.Fd()), freeze, 0))
+}

@@ -1,0 +1,8 @@
+package vm
+
+import (
+	"github.com/jetable/jetable/internal/ca"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+func trustFiles(*ca.CA) []wire.File { return nil }

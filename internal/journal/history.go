@@ -28,8 +28,13 @@ type Version struct {
 // Open opens the saved content.
 func (v Version) Open() (*os.File, error) {
 	f, err := os.Open(v.Saved)
-	if errors.Is(err, fs.ErrPermission) && os.Chmod(v.Saved, 0o400) == nil { // A link has the mode of the deleted file.
-		return os.Open(v.Saved)
+	if !errors.Is(err, fs.ErrPermission) {
+		return f, err
+	}
+	// A link has the mode of the deleted file, which may not have been readable.
+	if info, statErr := os.Lstat(v.Saved); statErr == nil && os.Chmod(v.Saved, 0o400) == nil {
+		f, err = os.Open(v.Saved)
+		_ = os.Chmod(v.Saved, info.Mode())
 	}
 	return f, err
 }

@@ -112,7 +112,7 @@ func (j *Journal) resume() error {
 		j.clock = max(j.clock, s.Time)
 		// A file may have been linked and then not removed.
 		if s.Before.Saved != "" && (!s.CutOff.IsZero() || s.Left.ID == s.Before.ID) {
-			if saved, err := os.Lstat(s.Before.Saved); err == nil && linkCount(saved) > 1 {
+			if saved, err := nofollow.Lstat(s.Before.Saved); err == nil && saved.Links > 1 {
 				j.borrowed[s.Before.ID] = n
 			}
 		}

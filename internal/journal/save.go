@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/jetable/jetable/internal/nofollow"
 )
@@ -108,5 +107,3 @@ func (j *Journal) namesOf(file nofollow.Info) []string {
 	})
 	return j.namesOf(file)
 }
-
-func linkCount(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }

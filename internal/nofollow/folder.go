@@ -8,9 +8,11 @@ package nofollow
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -27,6 +29,28 @@ type Folder struct {
 // Open opens the folder at dir, which is the user's choice and may be a symlink.
 func Open(dir string) (*Folder, error) {
 	fd, err := unix.Open(dir, searchFlags, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
+	}
+	return &Folder{fd, dir}, nil
+}
+
+// OpenResolved opens a folder by a path that had no symlink in it when it was
+// recorded. A guest may since have put one in the place of a folder above.
+func OpenResolved(dir string) (*Folder, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return nil, err
+	}
+	if resolved != dir {
+		return nil, fmt.Errorf("%s now leads to %s through a symlink, which is not followed; put the folder back", dir, resolved)
+	}
+	root, err := Open("/")
+	if err != nil || dir == "/" {
+		return root, err
+	}
+	defer root.Close()
+	fd, err := openBeneath(root.fd, dir[1:])
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}

@@ -18,6 +18,8 @@ type Info struct {
 	ID       ID
 	Links    uint64
 	UID, GID uint32
+	// DiskSize is the space taken, which holes do not add to.
+	DiskSize int64
 	// Target is where a symlink points.
 	Target string
 	Exists bool
@@ -80,7 +82,7 @@ func infoOf(st *unix.Stat_t) Info {
 		}
 	}
 	return Info{
-		Exists: true, Mode: mode, Size: st.Size,
+		Exists: true, Mode: mode, Size: st.Size, DiskSize: st.Blocks * 512,
 		ModTime: time.Unix(st.Mtim.Unix()), Changed: time.Unix(st.Ctim.Unix()),
 		ID:    ID{uint64(st.Dev), st.Ino},
 		Links: uint64(st.Nlink), UID: st.Uid, GID: st.Gid,
@@ -96,4 +98,19 @@ func permissions(mode fs.FileMode) uint32 {
 		}
 	}
 	return raw
+}
+
+// Lstat describes what is at a trusted path.
+func Lstat(path string) (Info, error) {
+	var st unix.Stat_t
+	if err := unix.Lstat(path, &st); err != nil {
+		return Info{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
+	}
+	info := infoOf(&st)
+	if !info.IsSymlink() {
+		return info, nil
+	}
+	var err error
+	info.Target, err = os.Readlink(path)
+	return info, err
 }

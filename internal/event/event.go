@@ -53,7 +53,8 @@ type Network struct {
 	Port    uint16 `json:"port"`
 	UDP     bool   `json:"udp,omitempty"`
 	Allowed bool   `json:"allowed"`
-	// Reason says why the connection or request was refused.
+	// Reason says why the connection or request was refused. With Allowed, it
+	// says why one that was recorded just before then failed.
 	Reason string `json:"reason,omitempty"`
 	// Remedy is the argument of --allow that would let it through, if any would.
 	Remedy string `json:"remedy,omitempty"`
@@ -85,6 +86,8 @@ type Usage struct {
 	USD        float64 `json:"usd"`
 	// Priced is false when the price table lacks the model, and USD is then zero.
 	Priced bool `json:"priced"`
+	// Estimated is set when the reply ended before it told its usage.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // Signature is one request to sign with a key of the user's ssh-agent.

@@ -105,3 +105,13 @@ func glob(pattern, s string) bool {
 	}
 	return strings.HasSuffix(s, parts[len(parts)-1])
 }
+
+// RequestRule is a narrow rule that covers req to t, or failing that all of t.
+func (t Target) RequestRule(req Request) string {
+	const longestPath = 200
+	if r, err := Parse(req.Method + " " + t.Rule() + req.Path); err == nil && len(req.Path) <= longestPath &&
+		!strings.Contains(r.String(), "*") && (Set{Allow: []Rule{r}}).Request(t, req).Allowed {
+		return r.String()
+	}
+	return t.Rule()
+}

@@ -130,3 +130,26 @@ func (s Set) NamesAddress(t Target, within netip.Prefix) bool {
 	}
 	return false
 }
+
+// holds reports whether every host that other is about is one that r is about.
+func (r Rule) holds(other Rule) bool {
+	switch {
+	case other.block.IsValid():
+		return r.block.Contains(other.block.Addr()) && r.block.Bits() <= other.block.Bits()
+	case other.wildcard:
+		return r.wildcard && r.CoversHost(Target{Name: "*." + other.name})
+	}
+	return r.CoversHost(Target{Name: other.name})
+}
+
+// SharesHost reports whether some host is covered by both r and other.
+func (r Rule) SharesHost(other Rule) bool { return r.holds(other) || other.holds(r) }
+
+// Overrules reports whether r, as a deny rule, leaves nothing of the rule allow.
+func (r Rule) Overrules(allow Rule) bool {
+	low, high := allow.low, allow.high
+	if low == 0 {
+		low, high = 80, 443
+	}
+	return !r.PerRequest() && r.holds(allow) && (r.low == 0 || r.low <= low && high <= r.high)
+}

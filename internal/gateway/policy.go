@@ -1,0 +1,136 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// Policy says where a sandbox may connect. Its rules are as package rule reads them.
+type Policy struct {
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+	// Packages is like Allow, but only for downloads under Inspect.
+	Packages []string `json:"packages,omitempty"`
+	// Offline refuses everything, whatever else is said here.
+	Offline bool `json:"offline,omitempty"`
+	// OpenNetwork allows every public address that Deny does not cover.
+	OpenNetwork bool `json:"open_network,omitempty"`
+	// Inspect opens TLS for every host.
+	Inspect bool `json:"inspect,omitempty"`
+	// AddHosts gives the address to dial for a name, which must still be allowed.
+	AddHosts map[string]netip.Addr `json:"add_hosts,omitempty"`
+	// HostPorts are the ports of the host's loopback that wire.HostName leads to.
+	HostPorts []uint16 `json:"host_ports,omitempty"`
+	// MaxTokens and BudgetUSD stop model calls once spent. Zero is no limit.
+	MaxTokens int64   `json:"max_tokens,omitempty"`
+	BudgetUSD float64 `json:"budget_usd,omitempty"`
+}
+
+// Check returns the error that New would give for p.
+func (p Policy) Check() error {
+	_, err := p.compile(nil)
+	return err
+}
+
+func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
+	if p.MaxTokens < 0 || p.BudgetUSD < 0 || math.IsNaN(p.BudgetUSD) || math.IsInf(p.BudgetUSD, 0) {
+		return rule.Set{}, errors.New("--max-tokens and --budget take a positive number")
+	}
+	for name, addr := range p.AddHosts {
+		if plain, _, err := ParseAddHost(name + ":" + addr.String()); err != nil {
+			return rule.Set{}, err
+		} else if plain != name {
+			return rule.Set{}, fmt.Errorf("bad --add-host name %q: write it as %q", name, plain)
+		}
+	}
+	texts := slices.Clone(p.Allow)
+	for _, port := range p.HostPorts {
+		texts = append(texts, fmt.Sprintf("%s:%d", wire.HostName, port))
+	}
+	allow, errAllow := rule.ParseAll(texts)
+	deny, errDeny := rule.ParseAll(p.Deny)
+	packages, errPackages := rule.ParseAll(p.Packages)
+	if err := errors.Join(errAllow, errDeny, errPackages); err != nil || p.Offline {
+		return rule.Set{}, err
+	}
+	// A secret allows its host, but does not widen a rule that the user wrote for it.
+	written := slices.Clone(allow)
+	for _, s := range secrets {
+		for _, host := range s.hosts.Allow {
+			if !slices.ContainsFunc(written, func(r rule.Rule) bool { return r.PerRequest() && r.SharesHost(host) }) {
+				allow = append(allow, host)
+			}
+		}
+	}
+	for _, r := range packages {
+		if p.Inspect {
+			r = r.DownloadOnly()
+		}
+		allow = append(allow, r)
+	}
+	return rule.Set{Allow: allow, Deny: deny, Open: p.OpenNetwork}, nil
+}
+
+// Allow adds rules, for the next connection or request. It adds all or none.
+func (g *Gateway) Allow(texts ...string) error {
+	if g.policy.Offline {
+		return errors.New("the sandbox is offline; start one without --offline")
+	}
+	rules, err := rule.ParseAll(texts)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	set := *g.rules.Load()
+	set.Allow = slices.Clone(set.Allow)
+	added := slices.Clone(g.allowed)
+	for _, r := range rules {
+		if i := slices.IndexFunc(set.Deny, func(deny rule.Rule) bool { return deny.Overrules(r) }); i >= 0 {
+			return fmt.Errorf("cannot allow %s: the rule --deny %s wins; start a sandbox without it", r, set.Deny[i])
+		}
+		if !slices.Contains(added, r.String()) {
+			set.Allow, added = append(set.Allow, r), append(added, r.String())
+		}
+	}
+	g.rules.Store(&set)
+	g.allowed = added
+	return nil
+}
+
+// Allows reports whether the rules let the guest make any TCP connection it likes to t.
+func (g *Gateway) Allows(t rule.Target) bool {
+	v, refused := g.decide(t)
+	return refused == nil && !v.PerRequest
+}
+
+// ParseAddHost reads NAME:IP or NAME=IP, as Docker does.
+func ParseAddHost(text string) (string, netip.Addr, error) {
+	i := strings.IndexAny(text, ":=")
+	if i < 0 {
+		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: write NAME:IP, such as db.example.com:10.0.0.5", text)
+	}
+	name, err := rule.Name(strings.TrimSpace(text[:i]))
+	if err != nil {
+		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: %w", text, err)
+	}
+	if name == wire.HostName {
+		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: that name is the host's loopback; use --host-port", text)
+	}
+	ip := strings.Trim(text[i+1:], "[] ")
+	if ip == "host-gateway" {
+		ip = "127.0.0.1"
+	}
+	addr, err := netip.ParseAddr(ip)
+	if err != nil {
+		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: %.60q is not an IP address", text, ip)
+	}
+	return name, addr.Unmap(), nil
+}

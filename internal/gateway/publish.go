@@ -1,0 +1,138 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Publish maps a port of the host's loopback to one of the guest. Host 0 is any free port.
+type Publish struct {
+	Host  uint16 `json:"host"`
+	Guest uint16 `json:"guest"`
+}
+
+// String is HOSTPORT:PORT.
+func (p Publish) String() string { return fmt.Sprintf("%d:%d", p.Host, p.Guest) }
+
+// ParsePublish reads [HOSTPORT:]PORT.
+func ParsePublish(text string) (Publish, error) {
+	plain := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "/tcp")
+	for _, loopback := range []string{"127.0.0.1:", "localhost:", "[::1]:"} {
+		plain = strings.TrimPrefix(plain, loopback)
+	}
+	first, last, both := strings.Cut(plain, ":")
+	if !both {
+		last = first
+	}
+	if strings.Contains(first, ".") || strings.Contains(last, ":") {
+		return Publish{}, fmt.Errorf("bad port %.60q: ports are published on loopback only; write [HOSTPORT:]PORT", text)
+	}
+	host, errHost := strconv.ParseUint(first, 10, 16)
+	guest, errGuest := strconv.ParseUint(last, 10, 16)
+	if errHost != nil || errGuest != nil || guest == 0 {
+		return Publish{}, fmt.Errorf("bad port %.60q: write [HOSTPORT:]PORT, with TCP ports from 1 to 65535", text)
+	}
+	return Publish{Host: uint16(host), Guest: uint16(guest)}, nil
+}
+
+// A GuestDialer connects to a port of the guest's loopback.
+type GuestDialer func(ctx context.Context, port uint16) (net.Conn, error)
+
+// Published is a port that is being served. Its Host is the port that was bound.
+type Published struct {
+	Publish
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Listen serves p on 127.0.0.1 and, where the host has it, on ::1: localhost may mean either.
+func Listen(p Publish, dial GuestDialer) (*Published, error) {
+	listeners, err := listenLoopback(p.Host)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("cannot publish port %d: port %d of this computer is in use; choose another, as in -p 0:%[1]d for any free one", p.Guest, p.Host)
+	case errors.Is(err, syscall.EACCES):
+		return nil, fmt.Errorf("cannot publish port %d: only root may listen on port %d; choose one above 1023, as in -p 8080:%[1]d", p.Guest, p.Host)
+	case err != nil:
+		return nil, fmt.Errorf("cannot publish port %d: %w", p.Guest, err)
+	}
+	p.Host = uint16(listeners[0].Addr().(*net.TCPAddr).Port)
+	ctx, cancel := context.WithCancel(context.Background())
+	published := &Published{Publish: p, cancel: cancel}
+	for _, l := range listeners {
+		published.running.Go(func() {
+			<-ctx.Done()
+			_ = l.Close()
+		})
+		published.running.Go(func() { published.accept(ctx, l, dial) })
+	}
+	return published, nil
+}
+
+func listenLoopback(port uint16) ([]net.Listener, error) {
+	for {
+		v4, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
+		if err != nil {
+			return nil, err
+		}
+		v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: v4.Addr().(*net.TCPAddr).Port})
+		if err == nil {
+			return []net.Listener{v4, v6}, nil
+		}
+		if !errors.Is(err, syscall.EADDRINUSE) {
+			return []net.Listener{v4}, nil
+		}
+		if _ = v4.Close(); port != 0 {
+			return nil, err
+		}
+	}
+}
+
+func (p *Published) accept(ctx context.Context, l net.Listener, dial GuestDialer) {
+	for ctx.Err() == nil {
+		client, err := l.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			time.Sleep(50 * time.Millisecond) // out of descriptors, for now
+			continue
+		}
+		p.running.Go(func() {
+			defer client.Close()
+			if guest, err := dial(ctx, p.Guest); err == nil {
+				Join(ctx, client, guest)
+			}
+		})
+	}
+}
+
+// Join copies between two connections until both directions have ended, one
+// has failed or ctx is done. It closes both.
+func Join(ctx context.Context, a, b net.Conn) {
+	closeBoth := func() { _, _ = a.Close(), b.Close() }
+	defer closeBoth()
+	defer context.AfterFunc(ctx, closeBoth)()
+	var copying sync.WaitGroup
+	for _, pair := range [][2]net.Conn{{a, b}, {b, a}} {
+		copying.Go(func() {
+			if _, err := pump(pair[0], pair[1]); err != nil {
+				closeBoth()
+			}
+		})
+	}
+	copying.Wait()
+}
+
+// Close frees the port and ends its connections.
+func (p *Published) Close() error {
+	p.cancel()
+	p.running.Wait()
+	return nil
+}

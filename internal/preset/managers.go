@@ -15,7 +15,7 @@ import (
 func (p *Packages) npm(h host, image Image) {
 	prefix := cmp.Or(h.env("npm_config_prefix", "NPM_CONFIG_PREFIX"), filepath.Dir(filepath.Dir(h.program("node"))))
 	rc := readINI(
-		"/etc/npmrc",
+		h.system("etc/npmrc"),
 		cmp.Or(h.env("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), filepath.Join(prefix, "etc/npmrc")),
 		cmp.Or(h.env("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), h.home(".npmrc")),
 	)
@@ -93,7 +93,7 @@ func (p *Packages) golang(h host, image Image) {
 
 func (p *Packages) pip(h host, image Image) {
 	conf := readINI(
-		"/etc/xdg/pip/pip.conf", "/etc/pip.conf",
+		h.system("etc/xdg/pip/pip.conf"), h.system("etc/pip.conf"),
 		h.home(".pip/pip.conf"), h.home("Library/Application Support/pip/pip.conf"),
 		filepath.Join(cmp.Or(h.env("XDG_CONFIG_HOME"), h.home(".config")), "pip/pip.conf"),
 		h.env("PIP_CONFIG_FILE"),

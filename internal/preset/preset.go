@@ -37,13 +37,16 @@ type Packages struct {
 // Resolve reads the host's configuration. Where the host says nothing, the image's holds.
 func Resolve(image Image, getenv func(string) string) Packages {
 	p := Packages{Rules: map[string][]string{}, Files: map[string]string{}}
-	h := host{getenv}
+	p.resolve(host{root: "/", getenv: getenv}, image)
+	return p
+}
+
+func (p *Packages) resolve(h host, image Image) {
 	p.allow("apt", image.Apt...)
 	p.npm(h, image)
 	p.golang(h, image)
 	p.pip(h, image)
 	p.cargo(h)
-	return p
 }
 
 // allow adds the hosts of some addresses to a preset.
@@ -92,6 +95,7 @@ func mirrors(addresses ...string) []string {
 
 // host is the computer whose configuration is read.
 type host struct {
+	root   string
 	getenv func(string) string
 }
 
@@ -104,6 +108,8 @@ func (h host) env(names ...string) string {
 	}
 	return ""
 }
+
+func (h host) system(path string) string { return filepath.Join(h.root, path) }
 
 func (h host) home(path string) string { return filepath.Join(h.getenv("HOME"), path) }
 

@@ -21,11 +21,12 @@ import (
 
 // A Keeper looks after some links. The zero Keeper has none.
 type Keeper struct {
-	mu    sync.Mutex
-	links map[string]string // targets, by the link's path
+	mu      sync.Mutex
+	links   map[string]string // targets, by the link's path
+	watches []*os.File
 }
 
-// Keep starts to look after the link at path, for as long as its folder exists.
+// Keep starts to look after the link at path.
 func (k *Keeper) Keep(path, target string) error {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
@@ -41,12 +42,23 @@ func (k *Keeper) Keep(path, target string) error {
 		k.links = map[string]string{}
 	}
 	k.links[path] = target
+	k.watches = append(k.watches, events)
 	go k.watch(events, path)
 	return nil
 }
 
+// Close leaves the links to themselves.
+func (k *Keeper) Close() (err error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, events := range k.watches {
+		err = errors.Join(err, events.Close())
+	}
+	k.links, k.watches = nil, nil
+	return err
+}
+
 func (k *Keeper) watch(events *os.File, path string) {
-	defer events.Close()
 	name := []byte(filepath.Base(path) + "\x00")
 	buffer := make([]byte, 16<<10)
 	for {

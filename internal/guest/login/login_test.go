@@ -1,0 +1,44 @@
+//go:build linux
+
+package login
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestEveryWayOfSavingReachesTheSharedFile(t *testing.T) {
+	path, target := filepath.Join(t.TempDir(), "auth.json"), filepath.Join(t.TempDir(), "auth.json")
+	var k Keeper
+	defer k.Close()
+	if err := errors.Join(os.Symlink(target, path), k.Keep(path, target)); err != nil {
+		t.Fatal(err)
+	}
+	write := func(path, text string) error { return os.WriteFile(path, []byte(text), 0o600) }
+	for _, step := range []struct {
+		want string
+		save func() error
+	}{
+		{"in place", func() error { return write(path, "in place") }},
+		{"by rename", func() error { return errors.Join(write(path+".new", "by rename"), os.Rename(path+".new", path)) }},
+		{"again", func() error { return errors.Join(write(path+".new", "again"), os.Rename(path+".new", path)) }},
+		{"", func() error { return os.Remove(path) }},
+		{"after signing out", func() error { return write(path, "after signing out") }},
+	} {
+		if err := step.save(); err != nil {
+			t.Fatal(err)
+		}
+		for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(time.Millisecond) {
+			shared, _ := os.ReadFile(target)
+			if link, _ := os.Readlink(path); link == target && string(shared) == step.want {
+				break
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("the shared file holds %q, want %q behind a link", shared, step.want)
+			}
+		}
+	}
+}

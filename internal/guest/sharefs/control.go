@@ -1,0 +1,133 @@
+//go:build linux
+
+package sharefs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// The first byte of a packet from the parent, and of the answer.
+const (
+	commandConnect byte = iota // with the stream's descriptor, unless it is the old one
+	commandPause
+	commandPaths // then the folders' paths, with NULs between
+
+	answerDone
+	answerFailed // then why
+)
+
+// obey carries out one command of the parent. It returns io.EOF when the parent has gone.
+func (s *server) obey() error {
+	packet, rights := s.reply, make([]byte, unix.CmsgSpace(4))
+	n, rightsSize, _, _, err := unix.Recvmsg(s.control, packet, rights, unix.MSG_CMSG_CLOEXEC)
+	switch {
+	case errors.Is(err, unix.EINTR):
+		return nil
+	case err != nil:
+		return err
+	case n == 0:
+		return io.EOF
+	}
+	var result []byte
+	switch packet[0] {
+	case commandConnect:
+		result, err = s.connect(rights[:rightsSize])
+	case commandPause:
+		err = s.pause()
+	case commandPaths:
+		for i, path := range strings.Split(string(packet[1:n]), "\x00") {
+			if i < len(s.folders) {
+				s.folders[i].path = path
+			}
+		}
+	}
+	answer := append([]byte{answerDone}, result...)
+	if err != nil {
+		answer = append([]byte{answerFailed}, err.Error()...)
+	}
+	send := func() { _ = unix.Send(s.control, answer, unix.MSG_NOSIGNAL) } // the next read finds a parent that has gone
+	if s.paused || s.notices.idle() {
+		send()
+	} else {
+		s.notices.then(send) // once the kernel has dropped what a new host contradicts
+	}
+	return nil
+}
+
+func (s *server) connect(rights []byte) ([]byte, error) {
+	fd := s.host.fd
+	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) == 1 {
+		fds, err := unix.ParseUnixRights(&messages[0])
+		if err != nil {
+			return nil, err
+		}
+		fd = fds[0]
+	}
+	if err := unix.SetNonblock(fd, true); err != nil {
+		return nil, fmt.Errorf("there is no stream: %w", err)
+	}
+	s.host.use(fd)
+	s.paused = false
+	s.host.patience = time.Now().Add(5 * time.Second)
+	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpHello, Mode: fsproto.Version, Offset: int64(s.token)})
+	s.host.patience, s.token = time.Time{}, 0
+	if !status.Ok() {
+		return nil, errors.New("the host hung up")
+	}
+	var welcome fsproto.Welcome
+	if err := welcome.Decode(reply.Data); err != nil {
+		return nil, err
+	}
+	s.owner = fuse.Owner{Uid: welcome.UID, Gid: welcome.GID}
+	if !welcome.Resumed {
+		s.startOver()
+	}
+	for i := len(s.folders); i < len(welcome.Folders); i++ {
+		f := &folder{number: uint16(i), uncached: welcome.Folders[i].Uncached}
+		f.root = s.newNode(f, &fsproto.Attr{Mode: fsproto.TypeDir | 0o700, Nlink: 1})
+		s.folders = append(s.folders, f)
+	}
+	return welcome.Encode(), nil
+}
+
+func (s *server) pause() error {
+	if s.paused {
+		return nil
+	}
+	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpPause})
+	if !status.Ok() {
+		return errors.New("the host hung up")
+	}
+	s.token, s.paused = reply.Handle, true
+	return nil
+}
+
+// startOver asks a host that knows nothing of this guest for every listing that
+// the guest has. That corrects the cache, and has the host watch them.
+func (s *server) startOver() {
+	for _, n := range s.nodes {
+		n.handle = 0
+	}
+	var relist func(*node)
+	relist = func(n *node) {
+		if n.dir == nil || !s.list(n, 0).Ok() {
+			return
+		}
+		s.notices.attributes(n)
+		for _, e := range n.dir.byName {
+			relist(e.node)
+		}
+	}
+	for _, f := range s.folders {
+		relist(f.root)
+	}
+}

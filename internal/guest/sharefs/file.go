@@ -1,0 +1,154 @@
+//go:build linux
+
+package sharefs
+
+import (
+	"time"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// Open declines, so that the kernel opens files by itself and keeps their pages.
+func (s *server) Open(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status { return fuse.ENOSYS }
+
+// Flush declines: the host has every write by the time that it returns.
+func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
+
+// GetAttr answers from the tree.
+func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOut) fuse.Status {
+	n := s.nodes[in.NodeId]
+	if n == nil {
+		out.AttrValid, out.Attr = forever, fuse.Attr{Ino: 1, Mode: fsproto.TypeDir | 0o755, Nlink: 1}
+		return fuse.OK
+	}
+	attr := &n.attr
+	if n.folder.uncached {
+		// The node keeps the old ones, so that the next lookup still sees a change.
+		if reply, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpStat}); status.Ok() && reply.Attr.Type() == attr.Type() {
+			attr = &reply.Attr
+		}
+	}
+	s.attrOut(n, attr, out)
+	return fuse.OK
+}
+
+func (s *server) attrOut(n *node, attr *fsproto.Attr, out *fuse.AttrOut) {
+	out.AttrValid = n.folder.lifetime()
+	s.fillAttr(attr, &out.Attr)
+	if len(n.names) == 0 && n != n.folder.root {
+		out.Nlink = 0
+	}
+}
+
+// SetAttr sets mode, size and times. A change of owner succeeds and does nothing.
+func (s *server) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
+	n := s.nodes[in.NodeId]
+	if n == nil {
+		return fuse.EPERM
+	}
+	req := fsproto.Request{Op: fsproto.OpSetAttr}
+	if in.Valid&fuse.FATTR_MODE != 0 {
+		req.Flags, req.Mode = req.Flags|fsproto.FlagMode, in.Mode
+	}
+	if in.Valid&fuse.FATTR_SIZE != 0 {
+		req.Flags, req.Size = req.Flags|fsproto.FlagSize, int64(in.Size)
+	}
+	if in.Valid&fuse.FATTR_ATIME != 0 {
+		req.Flags, req.Atime = req.Flags|fsproto.FlagAtime, joinTime(in.Atime, in.Atimensec, in.Valid&fuse.FATTR_ATIME_NOW != 0)
+	}
+	if in.Valid&fuse.FATTR_MTIME != 0 {
+		req.Flags, req.Mtime = req.Flags|fsproto.FlagMtime, joinTime(in.Mtime, in.Mtimensec, in.Valid&fuse.FATTR_MTIME_NOW != 0)
+	}
+	if req.Flags != 0 && !s.acted(&in.InHeader) {
+		if status := s.modify(n, &req); !status.Ok() {
+			return status
+		}
+	}
+	s.attrOut(n, &n.attr, out)
+	return fuse.OK
+}
+
+func joinTime(seconds uint64, nanoseconds uint32, now bool) int64 {
+	if now {
+		return fsproto.Now
+	}
+	const limit = (1<<63-1)/int64(time.Second) - 1
+	return min(max(int64(seconds), -limit), limit)*int64(time.Second) + int64(nanoseconds)
+}
+
+func (s *server) modify(n *node, req *fsproto.Request) fuse.Status {
+	if n == nil {
+		return fuse.EPERM
+	}
+	req.To = n.allNames()
+	reply, status := s.callOn(n, req)
+	if status.Ok() {
+		n.update(&reply.Attr)
+	}
+	return status
+}
+
+// Read asks the host for pages that the kernel lacks.
+func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, _ []byte) (fuse.ReadResult, fuse.Status) {
+	reply, status := s.callOn(s.nodes[in.NodeId], &fsproto.Request{Op: fsproto.OpRead, Offset: int64(in.Offset), Size: int64(in.Size)})
+	if !status.Ok() {
+		return nil, status
+	}
+	return fuse.ReadResultData(reply.Data), fuse.OK
+}
+
+// Write writes through to the host.
+func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+	n := s.nodes[in.NodeId]
+	req := fsproto.Request{Op: fsproto.OpWrite, Offset: int64(in.Offset), Data: data}
+	appends := in.Flags&unix.O_APPEND != 0 && in.WriteFlags&fuse.WRITE_CACHE == 0
+	if appends {
+		req.Flags = fsproto.FlagAppend
+	}
+	if status := s.modify(n, &req); !status.Ok() {
+		return 0, status
+	}
+	if appends && n.attr.Size != req.Offset+int64(len(data)) {
+		s.notices.content(n) // someone else appended first, so the data is not where the kernel thinks
+	}
+	return uint32(len(data)), fuse.OK
+}
+
+// Fallocate extends a file, and reserves nothing.
+func (s *server) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status {
+	n, end := s.nodes[in.NodeId], int64(in.Offset+in.Length)
+	switch {
+	case n == nil || in.Mode&^unix.FALLOC_FL_KEEP_SIZE != 0:
+		return fuse.ENOTSUP
+	case in.Mode != 0 || end <= n.attr.Size:
+		return fuse.OK
+	}
+	return s.modify(n, &fsproto.Request{Op: fsproto.OpSetAttr, Flags: fsproto.FlagSize, Size: end})
+}
+
+// Fsync has the host sync the file.
+func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	if _, status := s.callOn(s.nodes[in.NodeId], &fsproto.Request{Op: fsproto.OpSync}); status != stale {
+		return status
+	}
+	return fuse.OK
+}
+
+// FsyncDir has the host sync the folder.
+func (s *server) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	return s.Fsync(cancel, in)
+}
+
+// Readlink asks the host for a symlink's target.
+func (s *server) Readlink(_ <-chan struct{}, h *fuse.InHeader) ([]byte, fuse.Status) {
+	reply, status := s.callOn(s.nodes[h.NodeId], &fsproto.Request{Op: fsproto.OpReadlink})
+	if status == fuse.EINVAL {
+		return nil, fuse.ENOENT // the host has just replaced it
+	} else if !status.Ok() {
+		return nil, status
+	}
+	return reply.Data, fuse.OK
+}

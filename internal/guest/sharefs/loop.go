@@ -1,0 +1,172 @@
+//go:build linux
+
+package sharefs
+
+import (
+	"errors"
+	"io"
+	"log"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// One goroutine takes a request from the kernel, asks the host if it must, and
+// answers, and it alone touches the tree. Under emulation a switch of threads
+// costs more than all the rest, so there is none on that path. Whatever may
+// wait for this goroutine (invalidations, file events, mounts) runs in another.
+
+// A server is the file system.
+type server struct {
+	fuse.RawFileSystem // answers ENOSYS, after which the kernel stops asking
+
+	dirs            Dirs
+	device, control int
+	protocol        *fuse.ProtocolServer
+	reply           []byte
+
+	host     host
+	paused   bool
+	token    uint64
+	owner    fuse.Owner
+	folders  []*folder
+	nodes    map[uint64]*node // those that the kernel knows
+	lastNode uint64
+	walk     walk
+
+	notices *notices
+	events  *replayer
+	mounter *mounter
+	// postpone is set by a handler whose request must wait for a mount.
+	postpone  bool
+	postponed [][]byte
+}
+
+const requestRoom = fsproto.MaxData + 8192
+
+func serve(device, control int, dirs Dirs) error {
+	// The loop keeps its processor while it waits briefly, so others need one more.
+	runtime.GOMAXPROCS(2)
+	debug.SetGCPercent(200)
+	if err := unix.SetNonblock(device, true); err != nil {
+		return err
+	}
+	s := &server{
+		RawFileSystem: fuse.NewDefaultRawFileSystem(), dirs: dirs, device: device, control: control,
+		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
+	}
+	s.host = host{fd: -1, notify: s.hear}
+	s.events = startReplayer()
+	s.notices = startNotices(device)
+	var err error
+	if s.mounter, err = startMounter(); err != nil {
+		return err
+	}
+	s.protocol = fuse.NewProtocolServer(s, &fuse.MountOptions{
+		MaxWrite: fsproto.MaxData, MaxBackground: 32, Logger: log.New(io.Discard, "", 0),
+		DisableXAttrs: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
+		ExtraCapabilities: fuse.CAP_NO_OPENDIR_SUPPORT, DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+		PanicHandler: func(cause any) fuse.Status {
+			log.Printf("%s: %v\n%s", childName, cause, debug.Stack())
+			return fuse.EIO
+		},
+	})
+	return s.loop()
+}
+
+func (s *server) loop() error {
+	request := make([]byte, requestRoom)
+	for {
+		s.host.drain()
+		ready := [...]unix.PollFd{
+			{Fd: int32(s.device), Events: unix.POLLIN},
+			{Fd: int32(s.host.fd), Events: unix.POLLIN},
+			{Fd: int32(s.control), Events: unix.POLLIN},
+			{Fd: int32(s.mounter.signal), Events: unix.POLLIN},
+		}
+		if s.paused {
+			ready[0].Fd, ready[3].Fd = -1, -1
+		}
+		if s.paused || s.host.lost {
+			ready[1].Fd = -1
+		}
+		if !pollBriefly(ready[:]) {
+			if len(s.host.out) > 0 && !s.paused {
+				s.host.flush()
+				continue
+			}
+			pollLong(ready[:])
+		}
+		if ready[1].Revents != 0 {
+			s.host.fill()
+			s.host.drain()
+		}
+		if ready[0].Revents != 0 {
+			switch n, errno := rawIO(unix.SYS_READ, s.device, request); errno {
+			case 0:
+				s.handle(request[:n])
+			case unix.EAGAIN, unix.EINTR, unix.ENOENT:
+			case unix.ENODEV:
+				return nil // unmounted
+			default:
+				return errno
+			}
+		}
+		if ready[3].Revents != 0 {
+			s.finishMounts()
+		}
+		if ready[2].Revents != 0 {
+			if err := s.obey(); errors.Is(err, io.EOF) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (s *server) handle(request []byte) {
+	n, _ := s.protocol.HandleRequest([][]byte{request}, [][]byte{s.reply})
+	switch {
+	case s.postpone:
+		s.postpone = false
+		s.postponed = append(s.postponed, slices.Clone(request))
+	case n > 0:
+		_, _ = rawIO(unix.SYS_WRITE, s.device, s.reply[:n]) // fails if the caller was killed
+	}
+}
+
+// rawIO reads or writes a descriptor that does not block, unseen by Go's scheduler.
+func rawIO(call uintptr, fd int, buf []byte) (int, unix.Errno) {
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(buf))), uintptr(len(buf)))
+	return int(n), errno
+}
+
+// pollBriefly waits a moment for a descriptor. Told of the wait, the scheduler
+// would wake two more threads for each request.
+func pollBriefly(fds []unix.PollFd) bool {
+	timeout := unix.NsecToTimespec(int64(20 * time.Millisecond))
+	for {
+		n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL,
+			uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
+		if errno != unix.EINTR {
+			return errno == 0 && n > 0
+		}
+		runtime.Gosched() // the signal was the scheduler's
+	}
+}
+
+func pollLong(fds []unix.PollFd) {
+	for {
+		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
+}

@@ -1,0 +1,171 @@
+//go:build linux
+
+package sharefs
+
+import (
+	"github.com/hanwen/go-fuse/v2/fuse"
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// Mknod makes a file. The kernel also uses it for open(O_CREAT), since Create
+// is declined, which saves it releasing the file afterwards.
+func (s *server) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
+	return s.create(&in.InHeader, name, in.Mode, "", out)
+}
+
+// Mkdir makes a folder.
+func (s *server) Mkdir(_ <-chan struct{}, in *fuse.MkdirIn, name string, out *fuse.EntryOut) fuse.Status {
+	return s.create(&in.InHeader, name, in.Mode&0o7777|fsproto.TypeDir, "", out)
+}
+
+// Symlink makes a symlink.
+func (s *server) Symlink(_ <-chan struct{}, h *fuse.InHeader, target, name string, out *fuse.EntryOut) fuse.Status {
+	return s.create(h, name, fsproto.TypeSymlink|0o777, target, out)
+}
+
+func (s *server) create(h *fuse.InHeader, name string, mode uint32, target string, out *fuse.EntryOut) fuse.Status {
+	parent, status := s.listed(h.NodeId)
+	if !status.Ok() {
+		return status
+	}
+	if s.acted(h) {
+		return s.createActed(parent, name, mode, out)
+	}
+	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpCreate, Mode: mode, Data: []byte(target)})
+	if status == fuse.Status(unix.EEXIST) {
+		// The host was first. The kernel will look again, and open the file or fail as it should.
+		return stale
+	} else if !status.Ok() {
+		return status
+	}
+	if reply.Attr.Type() != mode&fsproto.TypeMask {
+		return fuse.ENOENT // the host has deleted it already
+	}
+	n := s.newNode(parent.folder, &reply.Attr)
+	if n.attr.IsDir() {
+		n.dir = newDirectory()
+	}
+	parent.update(&reply.Dir)
+	s.unlink(parent, name, 0)
+	parent.link(name, n)
+	if n.attr.Mode&^parent.attr.Mode&fsproto.GuestOnly != 0 {
+		s.mountGuestOnly(n)
+	}
+	s.entry(n, out)
+	return fuse.OK
+}
+
+// Link makes a hard link.
+func (s *server) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
+	n := s.nodes[in.Oldnodeid]
+	parent, to, status := s.destination(n, in.NodeId, name)
+	if !status.Ok() {
+		return status
+	}
+	reply, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpLink, To: to})
+	if !status.Ok() {
+		return status
+	}
+	n.update(&reply.Attr)
+	parent.update(&reply.ToDir)
+	s.unlink(parent, name, 0)
+	parent.link(name, n)
+	s.entry(n, out)
+	return fuse.OK
+}
+
+// destination returns the folder and path of a new name for something in or at from.
+func (s *server) destination(from *node, parentID uint64, name string) (*node, string, fuse.Status) {
+	parent, status := s.listed(parentID)
+	if !status.Ok() {
+		return nil, "", status
+	}
+	dir, named := parent.path()
+	switch {
+	case from == nil || from.folder != parent.folder:
+		return nil, "", fuse.EXDEV
+	case !named:
+		return nil, "", fuse.ENOENT
+	}
+	return parent, fsproto.Join(dir, name), fuse.OK
+}
+
+// Unlink deletes a name.
+func (s *server) Unlink(_ <-chan struct{}, h *fuse.InHeader, name string) fuse.Status {
+	return s.remove(h, name, 0)
+}
+
+// Rmdir deletes an empty folder.
+func (s *server) Rmdir(_ <-chan struct{}, h *fuse.InHeader, name string) fuse.Status {
+	return s.remove(h, name, fsproto.FlagDir)
+}
+
+func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status {
+	parent, status := s.listed(h.NodeId)
+	if !status.Ok() {
+		return status
+	}
+	if s.acted(h) {
+		return removeActed(parent, name)
+	}
+	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags})
+	if status.Ok() {
+		parent.update(&reply.Dir)
+		s.unlink(parent, name, reply.Handle)
+	}
+	return status
+}
+
+// unlink takes a name, if it is there, out of the tree. A file that loses its
+// last name lives on by the host's handle until the kernel forgets it.
+func (s *server) unlink(parent *node, name string, handle uint64) {
+	if e := parent.child(name); e != nil {
+		e.unlink()
+		n := e.node
+		n.attr.Nlink = max(n.attr.Nlink, 2) - 1
+		if len(n.names) == 0 && n.lookups > 0 {
+			n.handle = handle
+			return
+		}
+	}
+	s.release(handle)
+}
+
+// Rename moves a name. It cannot exchange two.
+func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName string) fuse.Status {
+	req := fsproto.Request{Op: fsproto.OpRename}
+	if in.Flags == unix.RENAME_NOREPLACE {
+		req.Flags = fsproto.FlagNoReplace
+	} else if in.Flags != 0 {
+		return fuse.EINVAL
+	}
+	parent, status := s.listed(in.NodeId)
+	if !status.Ok() {
+		return status
+	}
+	newParent, to, status := s.destination(parent, in.Newdir, newName)
+	if !status.Ok() {
+		return status
+	}
+	req.To = to
+	reply, status := s.callIn(parent, name, &req)
+	if !status.Ok() {
+		return status
+	}
+	parent.update(&reply.Dir)
+	newParent.update(&reply.ToDir)
+	s.unlink(newParent, newName, reply.Handle)
+	if e := parent.child(name); e != nil {
+		e.unlink()
+		e.node.update(&reply.Attr)
+		newParent.link(newName, e.node)
+		if e.node.attr.IsDir() && parent != newParent {
+			s.notices.content(e.node) // its cached listing has the old ".."
+		}
+	} else {
+		s.change(newParent, newName, &reply.Attr, fsproto.Quiet)
+	}
+	return fuse.OK
+}

@@ -1,0 +1,179 @@
+package share
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/held"
+	"github.com/jetable/jetable/internal/journal"
+	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// A folder is a Folder being served.
+type folder struct {
+	Folder
+	server *Server
+	number uint16
+	root   int // descriptor
+	device uint64
+
+	rules   *pathrule.Set // nil for a plain folder
+	journal recorder
+	store   *held.Store
+	watched *watch // the root's, or nil
+
+	reported  map[string]struct{} // paths that an event has named
+	touched   map[string]int64    // when a held change last altered a folder's names
+	projected map[string]struct{} // files that the host has only as projections
+}
+
+// A recorder saves what was at a path before op changes it on the host.
+type recorder interface {
+	Write(path string, op func() error) error
+	SetAttr(path string, op func() error) error
+	Create(path string, op func() error) error
+	Remove(path string, op func() error) error
+	Rename(from, to string, op func() error) error
+	Link(from, to string, op func() error) error
+	Close() error
+}
+
+type unrecorded struct{}
+
+func (unrecorded) Write(_ string, op func() error) error     { return op() }
+func (unrecorded) SetAttr(_ string, op func() error) error   { return op() }
+func (unrecorded) Create(_ string, op func() error) error    { return op() }
+func (unrecorded) Remove(_ string, op func() error) error    { return op() }
+func (unrecorded) Rename(_, _ string, op func() error) error { return op() }
+func (unrecorded) Link(_, _ string, op func() error) error   { return op() }
+func (unrecorded) Close() error                              { return nil }
+
+func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
+	if !filepath.IsAbs(spec.Host) {
+		return nil, errors.New("the path is not absolute")
+	}
+	f := &folder{
+		Folder: spec, server: s, number: number, journal: unrecorded{},
+		reported: map[string]struct{}{}, touched: map[string]int64{}, projected: map[string]struct{}{},
+	}
+	f.root, err = unix.Open(spec.Host, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOTDIR) {
+		return nil, errors.New("it is not a folder; share the folder that holds it")
+	} else if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = f.close()
+		}
+	}()
+	var st unix.Stat_t
+	if err := unix.Fstat(f.root, &st); err != nil {
+		return nil, err
+	}
+	f.device = deviceOf(&st)
+	if f.store, err = held.Open(s.cfg.Dir, spec.Host); err != nil || spec.Plain {
+		return f, err
+	}
+	f.rules, err = pathrule.New(spec.Host, pathrule.Config{
+		ReadOnly: spec.ReadOnly, Review: spec.Review, GitDir: spec.GitDir,
+		Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly,
+	})
+	if err != nil || spec.ReadOnly || spec.Review {
+		return f, err
+	}
+	j, err := journal.Open(journal.Dir(s.cfg.Dir, spec.Host), spec.Host)
+	if err != nil {
+		return nil, fmt.Errorf("its journal cannot be opened: %w", err)
+	}
+	f.journal = j
+	return f, nil
+}
+
+func (f *folder) close() error {
+	err := errors.Join(f.journal.Close(), unix.Close(f.root))
+	if f.store == nil {
+		return err
+	}
+	if !f.server.cfg.Keep {
+		err = errors.Join(err, f.store.DropScratch())
+	}
+	return errors.Join(err, f.store.Close())
+}
+
+// rule returns the rule for a file of the given type at path.
+func (f *folder) rule(path string, kind fs.FileMode) pathrule.Rule {
+	if f.rules == nil {
+		return pathrule.Live
+	}
+	return f.rules.Of(path, pathrule.KindOf(kind))
+}
+
+// hides reports whether the host's file at path is a secret.
+func (f *folder) hides(path string) bool { return f.rules != nil && f.rules.Hides(path) }
+
+// keepsInGuest reports whether the path has nothing to do with the host's file.
+func (f *folder) keepsInGuest(path string) bool {
+	return len(f.GuestOnly) > 0 && f.rule(path, 0) == pathrule.GuestOnly
+}
+
+// commit changes which names the store holds.
+func (f *folder) commit(edits ...held.Edit) error {
+	if err := f.store.Commit(edits...); err != nil {
+		return err
+	}
+	for _, edit := range edits {
+		dir, _ := fsproto.Split(edit.Path)
+		f.touched[dir] = time.Now().UnixNano()
+		delete(f.touched, edit.Path)
+	}
+	return nil
+}
+
+func (f *folder) reportRead(path string) {
+	if name, ok := f.news("r", path); ok {
+		f.server.cfg.Events.Record(event.Event{Read: &event.Read{Path: name}})
+	}
+}
+
+func (f *folder) reportHidden(path string) {
+	if name, ok := f.news("h", path); ok {
+		f.server.cfg.Events.Record(event.Event{Hidden: &event.Hidden{Path: name}})
+	}
+}
+
+// news returns the name by which events know a path, the first time it is asked.
+func (f *folder) news(topic, path string) (string, bool) {
+	const remembered = 1 << 18 // past this, a path may be reported twice
+	if _, old := f.reported[topic+path]; old || f.Plain {
+		return "", false
+	}
+	if len(f.reported) >= remembered {
+		clear(f.reported)
+	}
+	f.reported[topic+path] = struct{}{}
+	if f.number == 0 {
+		return path, true
+	}
+	return filepath.Join(f.Host, path), true
+}
+
+func (f *folder) space(reply *fsproto.Message) error {
+	var st unix.Statfs_t
+	if err := unix.Fstatfs(f.root, &st); err != nil {
+		return err
+	}
+	space := fsproto.Space{
+		BlockSize: uint32(st.Bsize), Blocks: st.Blocks, Free: st.Bfree, Available: st.Bavail,
+		Files: st.Files, FreeFiles: st.Ffree,
+	}
+	reply.Data = space.Encode()
+	return nil
+}

@@ -1,0 +1,76 @@
+package share
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A notifier is an inotify instance. It watches folders by descriptor, which
+// fsnotify cannot, so that no path is resolved a second time.
+type notifier struct {
+	fd   int
+	file *os.File
+}
+
+func newNotifier() *notifier {
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		return nil
+	}
+	return &notifier{fd, os.NewFile(uintptr(fd), "inotify")}
+}
+
+// add returns the number of the watch on a folder, or 0 if the kernel refuses one.
+func (n *notifier) add(dir int) int {
+	const events = unix.IN_MODIFY | unix.IN_ATTRIB | unix.IN_CLOSE_WRITE | unix.IN_MOVE |
+		unix.IN_CREATE | unix.IN_DELETE | unix.IN_ONLYDIR | unix.IN_EXCL_UNLINK
+	id, err := unix.InotifyAddWatch(n.fd, descriptorPath(dir), events)
+	if err != nil {
+		return 0
+	}
+	return id
+}
+
+func (n *notifier) remove(id int) { _, _ = unix.InotifyRmWatch(n.fd, uint32(id)) }
+
+// close ends listen at once. Closing the instance makes the kernel wait some
+// milliseconds, which the end of a sandbox need not share.
+func (n *notifier) close() {
+	_ = n.file.SetReadDeadline(time.Unix(1, 0))
+	go n.file.Close()
+}
+
+// listen passes events to r until the notifier is closed.
+func (n *notifier) listen(r *watcher) {
+	buf := make([]byte, 256<<10)
+	for {
+		size, err := n.file.Read(buf)
+		if err != nil {
+			return
+		}
+		r.server.mu.Lock()
+		for rest := buf[:size]; len(rest) >= unix.SizeofInotifyEvent; {
+			id, mask := int32(binary.NativeEndian.Uint32(rest)), binary.NativeEndian.Uint32(rest[4:])
+			end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(rest[12:]))
+			name := bytes.TrimRight(rest[unix.SizeofInotifyEvent:end], "\x00")
+			rest = rest[end:]
+			if mask&unix.IN_Q_OVERFLOW != 0 {
+				r.missed()
+			}
+			for _, w := range r.armed[int(id)] {
+				if len(name) > 0 {
+					r.suspect(w, string(name))
+				}
+			}
+		}
+		r.server.mu.Unlock()
+		// Most events are echoes of the guest's own writes. Let them gather.
+		if size < len(buf)/2 && !r.sleep(settle) {
+			return
+		}
+	}
+}

@@ -1,0 +1,209 @@
+package share
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"syscall"
+
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// Serve answers the guest on conn until it hangs up, breaks the protocol, or is
+// replaced by a later call. It closes conn.
+func (s *Server) Serve(conn io.ReadWriteCloser) error {
+	defer conn.Close()
+	if !s.adopt(conn) {
+		return nil
+	}
+	err := s.answer(conn)
+	s.mu.Lock()
+	if s.out.to == conn {
+		s.out = outbox{}
+	}
+	s.mu.Unlock()
+	if !s.serves(conn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, net.ErrClosed) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return fmt.Errorf("the share stopped: %w", err)
+}
+
+func (s *Server) adopt(conn io.ReadWriteCloser) bool {
+	s.connMu.Lock()
+	defer s.connMu.Unlock()
+	if s.conn != nil {
+		_ = s.conn.Close()
+	}
+	s.conn = conn
+	return !s.closed
+}
+
+func (s *Server) serves(conn io.ReadWriteCloser) bool {
+	s.connMu.Lock()
+	defer s.connMu.Unlock()
+	return !s.closed && s.conn == conn
+}
+
+func (s *Server) answer(conn io.ReadWriteCloser) error {
+	in := bufio.NewReaderSize(conn, 64<<10)
+	var frame []byte
+	for {
+		var err error
+		if frame, err = fsproto.ReadFrame(in, frame); err != nil {
+			return err
+		}
+		var req fsproto.Request
+		if err := req.Decode(frame); err != nil {
+			return err
+		}
+		if err := s.handle(conn, &req); err != nil {
+			return err
+		}
+	}
+}
+
+// handle carries out one request. An error ends the connection.
+func (s *Server) handle(conn io.ReadWriteCloser, req *fsproto.Request) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reply := fsproto.Message{Kind: fsproto.Reply}
+	switch {
+	case !s.serves(conn):
+		return net.ErrClosed
+	case req.Op == fsproto.OpHello:
+		if req.Mode != fsproto.Version {
+			return fmt.Errorf("the guest speaks version %d and the host %d; start a new sandbox", req.Mode, fsproto.Version)
+		}
+		return s.hello(conn, uint64(req.Offset))
+	case s.out.to != conn:
+		return errors.New("the guest did not say hello")
+	case req.Op == fsproto.OpPause:
+		s.token = rand.Uint64() | 1
+		s.out.send(&fsproto.Message{Kind: fsproto.Reply, Handle: s.token})
+		err := s.out.flush()
+		s.out = outbox{}
+		return err
+	case req.Op == fsproto.OpRelease:
+		s.orphans.release(req.Handle)
+		return nil
+	case req.Op == fsproto.OpUnwatch:
+		if int(req.Folder) < len(s.folders) {
+			s.watcher.drop(s.folders[req.Folder].watchOf(req.Path))
+		}
+		return nil
+	}
+	if err := s.perform(req, &reply); err != nil {
+		reply = fsproto.Message{Kind: fsproto.Reply, Errno: fsproto.ErrnoOf(err)}
+	}
+	s.out.send(&reply)
+	return s.out.flush()
+}
+
+// hello starts afresh, unless the guest is the very one that paused.
+func (s *Server) hello(conn io.Writer, token uint64) error {
+	welcome := fsproto.Welcome{UID: uint32(s.cfg.UID), GID: uint32(s.cfg.GID), Resumed: token != 0 && token == s.token}
+	s.token = 0
+	for _, f := range s.folders {
+		welcome.Folders = append(welcome.Folders, fsproto.FolderInfo{ReadOnly: f.ReadOnly, Uncached: f.Uncached})
+	}
+	s.out = outbox{to: conn}
+	s.out.send(&fsproto.Message{Kind: fsproto.Reply, Data: welcome.Encode()})
+	if welcome.Resumed {
+		s.watcher.missed()
+	} else {
+		s.orphans.releaseAll()
+		for _, f := range s.folders {
+			s.watcher.drop(f.watched)
+		}
+	}
+	return s.out.flush()
+}
+
+// perform checks what all requests have in common, and does the rest by kind.
+func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
+	if int(req.Folder) >= len(s.folders) || req.Offset < 0 || req.Size < 0 || len(req.Data) > fsproto.MaxData {
+		return syscall.EINVAL
+	}
+	f := s.folders[req.Folder]
+	switch req.Op {
+	case fsproto.OpStat, fsproto.OpList, fsproto.OpRead, fsproto.OpReadlink, fsproto.OpSync:
+	case fsproto.OpStatFS:
+		return f.space(reply)
+	default:
+		if f.ReadOnly {
+			return syscall.EROFS
+		}
+	}
+	if req.Handle != 0 {
+		return s.orphans.perform(req, reply)
+	}
+	at, err := f.find(req.Path)
+	if err != nil {
+		return err
+	}
+	defer at.close()
+	if req.Op == fsproto.OpCreate {
+		return f.create(at, req, reply)
+	}
+	if !at.exists() {
+		return syscall.ENOENT
+	}
+	switch req.Op {
+	case fsproto.OpStat:
+		reply.Attr, err = f.attr(at)
+		return err
+	case fsproto.OpList:
+		return f.list(at, req.Size)
+	case fsproto.OpRead:
+		return f.read(at, req, reply)
+	case fsproto.OpReadlink:
+		target, err := f.source(at).readlink()
+		reply.Data = []byte(target)
+		return err
+	case fsproto.OpSync:
+		return f.source(at).sync()
+	case fsproto.OpWrite, fsproto.OpSetAttr:
+		return f.modify(at, req, reply)
+	case fsproto.OpRemove:
+		return f.remove(at, req, reply)
+	case fsproto.OpLink, fsproto.OpRename:
+		to, err := f.find(req.To)
+		if err != nil {
+			return err
+		}
+		defer to.close()
+		if req.Op == fsproto.OpLink {
+			return f.link(at, to, reply)
+		}
+		return f.rename(at, to, req, reply)
+	}
+	return syscall.EINVAL
+}
+
+// An outbox gathers messages into few writes. It drops them while no guest listens.
+type outbox struct {
+	to  io.Writer
+	buf []byte
+	err error
+}
+
+func (o *outbox) send(m *fsproto.Message) {
+	if o.to == nil {
+		return
+	}
+	if o.buf = m.Append(o.buf); len(o.buf) > 256<<10 {
+		_ = o.flush() // the error stays for the next flush
+	}
+}
+
+func (o *outbox) flush() error {
+	if len(o.buf) > 0 && o.err == nil {
+		_, o.err = o.to.Write(o.buf)
+	}
+	o.buf = o.buf[:0]
+	return o.err
+}

@@ -1,0 +1,125 @@
+// Package share serves the host's folders to the guest.
+//
+// The guest is hostile: it may send any request, in any order, and its kernel's
+// checks count for nothing. So every request is resolved anew from the shared
+// folder's descriptor, one checked name at a time, and no symlink is followed.
+// The path's rule then decides whether a change goes to the host (through the
+// journal), to the store of held writes, or nowhere. Nothing that the guest wrote
+// is ever run. Between requests the only descriptors kept are those of the shared
+// folders and of a bounded number of deleted files.
+//
+// Server.mu guards all state, and orders replies and change notices on the
+// stream. Server.connMu guards only the connection, and is never held while
+// waiting for anything else.
+package share
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/jetable/jetable/internal/event"
+)
+
+// A Folder is one shared folder.
+type Folder struct {
+	Host  string `json:"host"`  // its absolute path on the host
+	Guest string `json:"guest"` // where the guest mounts it
+
+	ReadOnly bool `json:"read_only,omitempty"`
+	Review   bool `json:"review,omitempty"` // hold every write
+
+	// Globs that add to the default rules.
+	Hide      []string `json:"hide,omitempty"`
+	Show      []string `json:"show,omitempty"`
+	Hold      []string `json:"hold,omitempty"`
+	GuestOnly []string `json:"guest_only,omitempty"`
+
+	// GitDir says that the folder is itself a repository's git directory.
+	GitDir bool `json:"git_dir,omitempty"`
+	// Plain is for jetable's own state: no rules but ReadOnly, no journal and no events.
+	Plain bool `json:"plain,omitempty"`
+	// Uncached has the guest ask each time, for a folder that sandboxes write at once.
+	Uncached bool `json:"uncached,omitempty"`
+}
+
+// Config describes the share of one sandbox.
+type Config struct {
+	// Folders begins with the project, whose paths are reported relative to it.
+	Folders []Folder
+	// Dir is the receipt's folder, where the journal and held writes go.
+	Dir string
+	// UID and GID own every file, as the guest sees it.
+	UID, GID int
+	// Events, unless nil, is told what the guest read and what was hidden from it.
+	Events event.Sink
+	// Keep says that the sandbox may start again, so its guest-only files outlive Close.
+	Keep bool
+	// MaxWatches, unless 0, limits the folders that the host's kernel watches.
+	// The rest are polled, as are those that the kernel refuses.
+	MaxWatches int
+}
+
+// A Server serves folders to one guest.
+type Server struct {
+	cfg Config
+
+	connMu sync.Mutex
+	conn   io.ReadWriteCloser
+	closed bool
+
+	mu      sync.Mutex
+	folders []*folder
+	orphans orphans
+	watcher *watcher
+	out     outbox
+	token   uint64 // what the guest must show to resume after a pause
+	data    []byte // room for the data of a reply
+}
+
+// New opens the folders. It reads nothing in them.
+func New(cfg Config) (*Server, error) {
+	if cfg.Events == nil {
+		cfg.Events = event.Discard
+	}
+	if cfg.Dir == "" {
+		return nil, errors.New("cannot share folders: there is no receipt folder for their journal")
+	}
+	s := &Server{cfg: cfg, orphans: orphans{dir: cfg.Dir}}
+	s.watcher = newWatcher(s)
+	for i, spec := range cfg.Folders {
+		f, err := openFolder(s, uint16(i), spec)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot share %s: %w", spec.Host, err), s.Close())
+		}
+		s.folders = append(s.folders, f)
+	}
+	return s, nil
+}
+
+// Close ends Serve, waits for the request in progress, and closes the journals.
+func (s *Server) Close() error {
+	s.connMu.Lock()
+	conn, again := s.conn, s.closed
+	s.closed = true
+	s.connMu.Unlock()
+	if again {
+		return nil
+	}
+	if conn != nil {
+		_ = conn.Close()
+	}
+	s.watcher.stop()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.out = outbox{}
+	s.orphans.releaseAll()
+	var err error
+	for _, f := range s.folders {
+		err = errors.Join(err, f.close())
+	}
+	s.folders = nil
+	return err
+}

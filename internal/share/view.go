@@ -1,0 +1,272 @@
+package share
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/held"
+	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/wire/fsproto"
+)
+
+// The guest's view of a folder is the host's files, less those that are hidden
+// or guest-only, with the store's entries laid over them.
+
+// A spot is one path in that view, whether or not a file is there.
+type spot struct {
+	path  string
+	place      // on the host; dir is noDir when only the store has the folder
+	owned bool // dir is to be closed
+
+	host   unix.Stat_t
+	onHost bool // host is a file that the guest may know of
+	entry  held.Entry
+	isHeld bool
+}
+
+// errHidden is what the guest gets for a hidden file. It is not ENOENT, because
+// git would take a tracked file for deleted, and commit that.
+var errHidden = unix.EACCES
+
+func (s *spot) close() {
+	if s.owned {
+		_ = unix.Close(s.dir)
+	}
+}
+
+func (s *spot) exists() bool {
+	if s.isHeld {
+		return !s.entry.Deleted()
+	}
+	return s.onHost
+}
+
+// kind is the type of a file that exists.
+func (s *spot) kind() fs.FileMode {
+	if s.isHeld {
+		return s.entry.Type
+	}
+	return s.hostKind()
+}
+
+func (s *spot) hostKind() fs.FileMode { return kindOf(uint32(s.host.Mode)) }
+
+// base is the state of the host's file, which a held change must still find when it is applied.
+func (s *spot) base() held.Stamp {
+	if !s.onHost {
+		return held.Stamp{}
+	}
+	return held.Stamp{Present: true, Mode: fileMode(&s.host), Size: s.host.Size, MTime: s.host.Mtim.Nano()}
+}
+
+// find walks to a path. It fails unless the folder that holds it is in the view.
+func (f *folder) find(path string) (*spot, error) {
+	if err := fsproto.CheckPath(path); err != nil {
+		return nil, err
+	}
+	at := &spot{path: path, place: place{dir: f.root}}
+	veiled := f.hides(path) || f.keepsInGuest(path)
+	start := 0
+	for end := range len(path) {
+		if path[end] != '/' {
+			continue
+		}
+		dir, err := f.descend(place{at.dir, path[start:end]}, path[:end], veiled)
+		at.close()
+		if err != nil {
+			return nil, err
+		}
+		at.dir, at.owned, start = dir, dir != noDir, end+1
+	}
+	at.name = path[start:]
+	if err := f.look(at); err != nil {
+		at.close()
+		return nil, err
+	}
+	return at, nil
+}
+
+// descend opens the host's side of a folder on the way to a file. The folders
+// above a path that is not veiled are not veiled either.
+func (f *folder) descend(p place, path string, veiled bool) (int, error) {
+	entry, isHeld := f.store.Get(path)
+	veiled = veiled && (f.hides(path) || f.keepsInGuest(path))
+	switch {
+	case isHeld && entry.Deleted():
+		return noDir, unix.ENOENT
+	case isHeld && entry.Type != fs.ModeDir:
+		return noDir, unix.ENOTDIR
+	case p.dir == noDir || veiled:
+		if isHeld {
+			return noDir, nil
+		}
+		return noDir, unix.ENOENT
+	}
+	dir, err := p.openDir()
+	if isHeld && missing(err) {
+		return noDir, nil
+	} else if err != nil {
+		return noDir, err
+	}
+	return dir, nil
+}
+
+func missing(err error) bool {
+	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+}
+
+// look finds out, or again after a change, what is at a spot.
+func (f *folder) look(at *spot) (err error) {
+	at.entry, at.isHeld = f.store.Get(at.path)
+	at.onHost = false
+	if at.dir == noDir || f.keepsInGuest(at.path) {
+		return nil
+	}
+	switch at.host, err = at.stat(); {
+	case errors.Is(err, unix.ENOENT):
+	case err != nil:
+		return err
+	case !f.hides(at.path):
+		at.onHost = true
+	case !at.isHeld:
+		f.reportHidden(at.path)
+		return errHidden
+	}
+	return nil
+}
+
+// source is where the file that the guest sees at a spot is stored.
+func (f *folder) source(at *spot) place {
+	if at.isHeld {
+		return ownPlace(f.store.DataPath(at.entry.Data))
+	}
+	return at.place
+}
+
+// isLive reports whether changes to the file at a spot go to the host.
+func (f *folder) isLive(at *spot) bool {
+	return at.onHost && !at.isHeld && f.rule(at.path, at.hostKind()) == pathrule.Live
+}
+
+// takesLive reports whether a file put at a spot, in place of any that is there, goes to the host.
+func (f *folder) takesLive(at *spot, kind fs.FileMode) bool {
+	if at.dir == noDir || at.isHeld || f.rule(at.path, kind) != pathrule.Live {
+		return false
+	}
+	return !at.onHost || f.isLive(at) && !f.store.Beneath(at.path)
+}
+
+// attr returns the attributes at a spot, which are zero if no file is there.
+func (f *folder) attr(at *spot) (fsproto.Attr, error) {
+	if !at.exists() {
+		return fsproto.Attr{}, nil
+	}
+	st := at.host
+	if at.isHeld {
+		var err error
+		if st, err = f.source(at).stat(); err != nil {
+			return fsproto.Attr{}, err
+		}
+	}
+	attr := attrOf(&st)
+	// The guest sees one device, on which the project's inode numbers are the host's.
+	if other := deviceOf(&st) ^ f.server.folders[0].device; other != 0 {
+		attr.Ino ^= (other * 0x9e3779b97f4a7c15) &^ (1<<40 - 1)
+	}
+	if at.entry.Ino != 0 {
+		attr.Ino = at.entry.Ino
+	}
+	switch at.entry.Type {
+	case fs.ModeNamedPipe:
+		attr.Mode = attr.Mode&^fsproto.TypeMask | fsproto.TypePipe
+	case fs.ModeSocket:
+		attr.Mode = attr.Mode&^fsproto.TypeMask | fsproto.TypeSocket
+	}
+	if attr.IsDir() {
+		f.overlayDir(at, &attr)
+	}
+	return attr, nil
+}
+
+func (f *folder) overlayDir(at *spot, attr *fsproto.Attr) {
+	if at.isHeld || f.store.Beneath(at.path) {
+		attr.Nlink = 1 // by convention, the number of subfolders is unknown
+	}
+	if when, ok := f.touched[at.path]; ok {
+		attr.Mtime, attr.Ctime = max(attr.Mtime, when), max(attr.Ctime, when)
+	}
+	if at.entry.Scratch {
+		attr.Mode |= fsproto.GuestOnly
+	}
+}
+
+// A listing is an open folder of the view.
+type listing struct {
+	folder *folder
+	path   string
+	file   *os.File // the host's side, or nil
+	dir    int
+}
+
+func (f *folder) openListing(at *spot) (*listing, error) {
+	if !at.exists() || at.kind() != fs.ModeDir {
+		return nil, unix.ENOTDIR
+	}
+	l := &listing{folder: f, path: at.path, dir: noDir}
+	if !at.onHost || at.hostKind() != fs.ModeDir {
+		return l, nil
+	}
+	dir, err := at.openDir()
+	if err != nil {
+		return nil, err
+	}
+	l.file, l.dir = os.NewFile(uintptr(dir), at.name), dir
+	return l, nil
+}
+
+func (l *listing) close() {
+	if l.file != nil {
+		_ = l.file.Close()
+	}
+}
+
+// each visits the files in the folder in the order of their names, and reports
+// whether there were hidden ones besides.
+func (l *listing) each(visit func(*spot) error) (hidden bool, err error) {
+	var names []string
+	if l.file != nil {
+		if names, err = l.file.Readdirnames(0); err != nil {
+			return false, err
+		}
+	}
+	names = slices.AppendSeq(names, l.folder.store.Names(l.path))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		at := spot{path: fsproto.Join(l.path, name), place: place{l.dir, name}}
+		switch err := l.folder.look(&at); {
+		case errors.Is(err, errHidden):
+			hidden = true
+		case err != nil:
+			return hidden, err
+		case at.exists():
+			if err := visit(&at); err != nil {
+				return hidden, err
+			}
+		}
+	}
+	return hidden, nil
+}
+
+// each is listing.each for the folder at a spot.
+func (f *folder) each(at *spot, visit func(*spot) error) (hidden bool, err error) {
+	l, err := f.openListing(at)
+	if err != nil {
+		return false, err
+	}
+	defer l.close()
+	return l.each(visit)
+}

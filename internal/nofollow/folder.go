@@ -111,7 +111,8 @@ func openStepwise(root int, name string) (int, error) {
 func (f *Folder) Lstat(name string) (info Info, err error) {
 	err = f.at("lstat", name, func(dir int, base string) error {
 		var st unix.Stat_t
-		if err := unix.Fstatat(dir, base, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil {
+		// Even "." cannot be looked up in a folder that may not be searched.
+		if err := unix.Fstatat(dir, base, &st, unix.AT_SYMLINK_NOFOLLOW); err != nil && (name != "." || unix.Fstat(dir, &st) != nil) {
 			return err
 		}
 		if info = infoOf(&st); !info.IsSymlink() {

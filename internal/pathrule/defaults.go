@@ -84,6 +84,17 @@ func toolReads(names []string, kind Kind) bool {
 	return slices.ContainsFunc(heldSuffixes, func(suffix string) bool { return strings.HasSuffix(last, suffix) })
 }
 
+// GitRuns reports whether git takes commands from path, going by its names alone.
+func GitRuns(path string, kind Kind) bool {
+	names := split(path)
+	for i := 1; i < len(names); i++ {
+		if strings.HasSuffix(names[i-1], ".git") && gitRuns(names[i:], kind) {
+			return true
+		}
+	}
+	return false
+}
+
 // gitRuns reports whether git takes commands from a path inside a git directory.
 func gitRuns(names []string, kind Kind) bool {
 	if kind == Symlink {

@@ -12,6 +12,7 @@ import (
 	"github.com/jetable/jetable/internal/held"
 	"github.com/jetable/jetable/internal/journal"
 	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/pathrule"
 )
 
 // Kind is what happened to a path.
@@ -42,6 +43,9 @@ type Change struct {
 	Time   time.Time `json:"time,omitzero"`
 
 	Old, New Side `json:"-"`
+
+	// runs says that the host would take orders from it.
+	runs bool
 }
 
 // A Side is a path before or after a change.
@@ -64,9 +68,9 @@ func (s Side) Open() (*os.File, error) {
 	return folder.OpenFile(s.Name, os.O_RDONLY)
 }
 
-// InGit reports whether the change is git's own bookkeeping.
+// InGit reports whether the change is git's own bookkeeping, which hooks and settings are not.
 func (c Change) InGit() bool {
-	return !c.Held && (strings.Contains("/"+c.Path, "/.git/") || c.Dir && path.Base(c.Path) == ".git" || strings.HasSuffix(c.New.Folder, ".git"))
+	return !c.runs && (strings.Contains("/"+c.Path, "/.git/") || c.Dir && path.Base(c.Path) == ".git" || strings.HasSuffix(c.New.Folder, ".git"))
 }
 
 // AppliedDir is where `jetable apply` keeps its journals.
@@ -75,9 +79,21 @@ func (r *Receipt) AppliedDir() string { return filepath.Join(r.Dir, "applied") }
 // Journals returns, by shared folder, the journals of what reached the host.
 func (r *Receipt) Journals() (map[string][]string, error) { return journal.Find(r.Dir, r.AppliedDir()) }
 
+// Resolve returns the path, without symlinks, that a shared folder had when
+// the sandbox ran. A symlink that has appeared since may be the guest's.
+func (r *Receipt) Resolve(folder string) string {
+	if then, err := journal.Folder(journal.Dir(r.Dir, folder)); err == nil {
+		return then
+	}
+	if folder == r.Project {
+		return resolved(folder)
+	}
+	return folder
+}
+
 // Namer returns a function that names a path of a shared folder as a receipt does.
 func (r *Receipt) Namer() func(folder, name string) string {
-	project := resolved(r.Project)
+	project := r.Resolve(r.Project)
 	return func(folder, name string) string {
 		if folder == project || folder == r.Project {
 			return text(name)
@@ -201,7 +217,7 @@ func (r *Receipt) HeldChanges() ([]Change, error) {
 	for _, c := range waiting {
 		if c.Root != root {
 			h.close()
-			root, folder = c.Root, resolved(c.Root)
+			root, folder = c.Root, r.Resolve(c.Root)
 			h = openHost(folder)
 		}
 		guest, err := HeldVersion(c)
@@ -256,6 +272,7 @@ func (r *Receipt) finish(changes []Change) []Change {
 	for i := range changes {
 		c := &changes[i]
 		c.Path = name(c.New.Folder, c.New.Name)
+		c.runs = c.Held && !r.Review || c.InGit() && pathrule.GitRuns(".git/"+c.New.Name, pathrule.KindOf(c.New.Mode))
 		if c.Kind == Renamed {
 			c.From = name(c.Old.Folder, c.Old.Name)
 		}

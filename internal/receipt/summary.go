@@ -14,12 +14,14 @@ import (
 // Summary returns the few lines to show when a sandbox stops, each safe for a
 // terminal. It returns none for a sandbox that touched nothing.
 func (r *Report) Summary() []string {
-	var did, reached, refused, flags, waiting []string
+	var did, reached, refused, flags, waiting, waitingInGit []string
 	if len(r.Read) > 0 {
 		did = append(did, "read "+Count(len(r.Read), "file"))
 	}
 	live := slices.DeleteFunc(slices.Clone(r.Changed), func(c Change) bool {
-		if c.Held {
+		if c.Held && c.InGit() {
+			waitingInGit = append(waitingInGit, c.Path)
+		} else if c.Held {
 			waiting = append(waiting, c.Path)
 		}
 		return c.Held || c.Undone
@@ -57,7 +59,7 @@ func (r *Report) Summary() []string {
 	} else if len(refused) > 0 {
 		say("refused %s", Some(refused))
 	}
-	if len(waiting) > 0 {
+	if waiting = append(waiting, waitingInGit...); len(waiting) > 0 {
 		say("held %s; read with `jetable diff %s`, take with `jetable apply %[2]s`", Some(waiting), r.ID)
 	}
 	if len(live) > 0 {

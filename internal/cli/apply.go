@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/restore"
+)
+
+func init() { register(newApplyCommand) }
+
+// statusConflict means that apply left some changes held.
+const statusConflict = 1
+
+func newApplyCommand(a *app) *cobra.Command {
+	var options restore.Options
+	command := &cobra.Command{
+		Use:   "apply [ID] [-- PATH...]",
+		Short: "Take the changes that a sandbox held",
+		Long: "Take the changes that a sandbox held. Read them first, with `jetable diff`.\n" +
+			"A path that you have changed too is listed and stays held, and the exit status is 1.\n\n" + aboutIDs,
+		Example:           "  jetable apply\n  jetable apply -- src",
+		ValidArgsFunction: completeReceipts,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, paths, err := a.receiptAndPaths(cmd, args)
+			if err != nil {
+				return err
+			}
+			options.Paths = paths
+			result, err := restore.Apply(r, options)
+			if err != nil {
+				return err
+			}
+			switch {
+			case len(result.Done) > 0:
+				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
+					receipt.Count(len(result.Done), "change"), printable.Line(r.Project), r.ID))
+			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0:
+				a.say("receipt " + r.ID + " holds nothing to apply")
+			}
+			if len(result.Runnable) > 0 {
+				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))
+			}
+			if err := a.listProblems(r, result, paths, "conflict in"); err != nil || len(result.Kept) == 0 {
+				return err
+			}
+			return exitStatus(statusConflict)
+		},
+	}
+	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed (undo brings it back)")
+	return command
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/patch"
+	"github.com/jetable/jetable/internal/receipt"
+)
+
+func init() { register(newDiffCommand) }
+
+type diffOptions struct {
+	stat, held, all, raw bool
+	colour               string
+}
+
+func newDiffCommand(a *app) *cobra.Command {
+	var o diffOptions
+	command := &cobra.Command{
+		Use:               "diff [ID] [-- PATH...]",
+		Short:             "Show how a sandbox changed files, and the changes that it holds",
+		Long:              "Show how a sandbox changed files, and the changes that it holds.\n\n" + aboutIDs,
+		Example:           "  jetable diff --stat\n  jetable diff -- src '*.md'",
+		ValidArgsFunction: completeReceipts,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, paths, err := a.receiptAndPaths(cmd, args)
+			if err != nil {
+				return err
+			}
+			return a.diff(r, paths, o)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&o.stat, "stat", false, "only count the lines of each file")
+	flags.BoolVar(&o.held, "held", false, "only what waits for jetable apply")
+	flags.BoolVar(&o.all, "all", false, "also git's own files in .git")
+	flags.BoolVar(&o.raw, "raw", false, "do not spell out control characters in lines, as git apply needs")
+	flags.StringVar(&o.colour, "color", "auto", "`when` to colour: auto, always or never")
+	flags.Lookup("color").NoOptDefVal = "always"
+	return command
+}
+
+func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) error {
+	auto := isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	colour, known := map[string]bool{"auto": auto, "always": true, "never": false}[strings.ToLower(o.colour)]
+	if !known {
+		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
+	}
+	changes, err := r.Changes()
+	if err != nil {
+		return err
+	}
+	inGit := 0
+	changes = slices.DeleteFunc(changes, func(c receipt.Change) bool {
+		if !paths.Has(c.New.Folder, c.New.Name) && !paths.Has(c.Old.Folder, c.Old.Name) || c.Undone || o.held && !c.Held {
+			return true
+		}
+		if !o.all && c.InGit() && !paths.Mentions(".git") {
+			inGit++
+			return true
+		}
+		return false
+	})
+
+	printer := patch.Printer{Colour: colour, Raw: o.raw}
+	if len(changes) > 0 {
+		err = paged(func(w io.Writer) {
+			printer.Out = w
+			printChanges(&printer, changes, o.stat)
+		})
+	}
+	switch unused := paths.Unused(); {
+	case len(unused) > 0:
+		a.say(fmt.Sprintf("receipt %s has no change to %s", r.ID, receipt.Some(unused)))
+	case len(changes)+inGit == 0:
+		a.say("receipt " + r.ID + " has no changes to show")
+	}
+	if inGit > 0 {
+		a.say("not shown: " + receipt.Count(inGit, "file") + " in .git; --all shows them")
+	}
+	if printer.Escaped && !isTerminal(os.Stdout) {
+		a.say("some lines have control characters, which were spelled out; --raw gives a patch that applies")
+	}
+	return err
+}
+
+func printChanges(printer *patch.Printer, changes []receipt.Change, stat bool) {
+	var counted []patch.File
+	for _, c := range changes {
+		if f := patch.Of(c); stat {
+			f.Hunks = nil
+			counted = append(counted, f)
+		} else {
+			printer.Print(f)
+		}
+	}
+	if stat {
+		printer.Stat(counted)
+	}
+}

@@ -3,12 +3,14 @@ package gateway
 import (
 	"errors"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/jetable/jetable/internal/event"
 	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // The guest causes events at will, so their number is bounded. Each kind has
@@ -163,3 +165,24 @@ func (c *countedConn) Write(p []byte) (int, error) {
 }
 
 func (c *countedConn) CloseWrite() error { return closeWrite(c.Conn) }
+
+// Reached lists, as HOST:PORT, where the guest has been allowed to connect by
+// TCP. A name that --add-host maps is listed as its address too.
+func (g *Gateway) Reached() []string {
+	g.log.mu.Lock()
+	defer g.log.mu.Unlock()
+	var reached []string
+	for t := range g.log.reached {
+		if t.UDP {
+			continue
+		}
+		reached = append(reached, t.String())
+		if addr, ok := g.policy.AddHosts[t.Name]; ok {
+			reached = append(reached, at(t, addr).String())
+		} else if t.Name == wire.HostName {
+			reached = append(reached, rule.Target{Name: "localhost", Port: t.Port}.String())
+		}
+	}
+	slices.Sort(reached)
+	return reached
+}

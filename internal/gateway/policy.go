@@ -6,7 +6,6 @@ import (
 	"math"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/wire"
@@ -44,10 +43,11 @@ func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
 		return rule.Set{}, errors.New("--max-tokens and --budget take a positive number")
 	}
 	for name, addr := range p.AddHosts {
-		if plain, _, err := ParseAddHost(name + ":" + addr.String()); err != nil {
-			return rule.Set{}, err
-		} else if plain != name {
-			return rule.Set{}, fmt.Errorf("bad --add-host name %q: write it as %q", name, plain)
+		if name == wire.HostName {
+			return rule.Set{}, fmt.Errorf("bad --add-host: %s is this computer's loopback; use --host-port", name)
+		}
+		if plain, _ := rule.Name(name); plain != name || name == "" || !addr.IsValid() {
+			return rule.Set{}, fmt.Errorf("bad --add-host %.80q: it takes a host name in lower case, and an IP address", name)
 		}
 	}
 	texts := slices.Clone(p.Allow)
@@ -105,32 +105,3 @@ func (g *Gateway) Allow(texts ...string) error {
 	return nil
 }
 
-// Allows reports whether the rules let the guest make any TCP connection it likes to t.
-func (g *Gateway) Allows(t rule.Target) bool {
-	v, refused := g.decide(t)
-	return refused == nil && !v.PerRequest
-}
-
-// ParseAddHost reads NAME:IP or NAME=IP, as Docker does.
-func ParseAddHost(text string) (string, netip.Addr, error) {
-	i := strings.IndexAny(text, ":=")
-	if i < 0 {
-		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: write NAME:IP, such as db.example.com:10.0.0.5", text)
-	}
-	name, err := rule.Name(strings.TrimSpace(text[:i]))
-	if err != nil {
-		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: %w", text, err)
-	}
-	if name == wire.HostName {
-		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: that name is the host's loopback; use --host-port", text)
-	}
-	ip := strings.Trim(text[i+1:], "[] ")
-	if ip == "host-gateway" {
-		ip = "127.0.0.1"
-	}
-	addr, err := netip.ParseAddr(ip)
-	if err != nil {
-		return "", netip.Addr{}, fmt.Errorf("bad --add-host %.80q: %.60q is not an IP address", text, ip)
-	}
-	return name, addr.Unmap(), nil
-}

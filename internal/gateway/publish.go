@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -16,30 +14,6 @@ import (
 type Publish struct {
 	Host  uint16 `json:"host"`
 	Guest uint16 `json:"guest"`
-}
-
-// String is HOSTPORT:PORT.
-func (p Publish) String() string { return fmt.Sprintf("%d:%d", p.Host, p.Guest) }
-
-// ParsePublish reads [HOSTPORT:]PORT.
-func ParsePublish(text string) (Publish, error) {
-	plain := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "/tcp")
-	for _, loopback := range []string{"127.0.0.1:", "localhost:", "[::1]:"} {
-		plain = strings.TrimPrefix(plain, loopback)
-	}
-	first, last, both := strings.Cut(plain, ":")
-	if !both {
-		last = first
-	}
-	if strings.Contains(first, ".") || strings.Contains(last, ":") {
-		return Publish{}, fmt.Errorf("bad port %.60q: ports are published on loopback only; write [HOSTPORT:]PORT", text)
-	}
-	host, errHost := strconv.ParseUint(first, 10, 16)
-	guest, errGuest := strconv.ParseUint(last, 10, 16)
-	if errHost != nil || errGuest != nil || guest == 0 {
-		return Publish{}, fmt.Errorf("bad port %.60q: write [HOSTPORT:]PORT, with TCP ports from 1 to 65535", text)
-	}
-	return Publish{Host: uint16(host), Guest: uint16(guest)}, nil
 }
 
 // A GuestDialer connects to a port of the guest's loopback.

@@ -7,35 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/jetable/jetable/internal/rule"
 )
 
 // MaxValue bounds a value, which must fit a header.
 const MaxValue = 16 << 10
-
-// Parse reads VAR@HOST[,HOST...], where each HOST is a rule or a built-in preset.
-func Parse(text string) (name string, hosts []string, err error) {
-	name, list, found := strings.Cut(strings.TrimSpace(text), "@")
-	if before, _, ok := strings.Cut(name, "="); ok {
-		// What follows may be the value, so it is not repeated.
-		return "", nil, fmt.Errorf("bad secret %.40s=...: a value on the command line would show in process lists; export it, or run `jetable secret set`, and write VAR@HOST", before)
-	}
-	if err := CheckName(name); err != nil {
-		return "", nil, err
-	}
-	if !found || list == "" {
-		return "", nil, fmt.Errorf("bad secret %s: it names no host; write %[1]s@HOST", name)
-	}
-	items := strings.Split(list, ",")
-	if _, err := rule.Parse(list); err == nil {
-		items = []string{list} // its commas are between methods
-	}
-	if hosts, err = rule.Expand(items, nil); err != nil {
-		return "", nil, fmt.Errorf("bad host for the secret %s: %w", name, err)
-	}
-	return name, hosts, nil
-}
 
 // CheckName refuses what cannot be the name of a variable.
 func CheckName(name string) error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/image"
 )
 
@@ -23,7 +24,7 @@ func newImageBuildCommand(a *app) *cobra.Command {
 		Short: "Build an image afresh from Debian's packages",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, stop := interruptible(cmd.Context())
+			ctx, stop := console.Interruptible(cmd.Context())
 			defer stop()
 			_, err := a.images().Build(ctx, append(args, image.DefaultName)[0], packages)
 			return err

@@ -7,11 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/supervisor"
 )
 
 // statusFailed means that jetable itself failed or refused.
-const statusFailed = 125
+const statusFailed = supervisor.StatusFailed
 
 // commands holds a constructor for each subcommand.
 var commands []func(*app) *cobra.Command
@@ -21,6 +23,9 @@ func register(command func(*app) *cobra.Command) { commands = append(commands, c
 
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
+	supervisor.RunIfAsked()
+	console.GuardIfAsked()
+
 	a := &app{}
 	root := newRootCommand(a)
 	root.SilenceErrors, root.SilenceUsage = true, true

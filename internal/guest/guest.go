@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"log"
 	"os"
+
+	"github.com/jetable/jetable/internal/guest/sharefs"
 )
 
 // The program has three roles, told apart by its name.
@@ -25,6 +27,7 @@ const self = "/proc/self/exe"
 
 // Main runs the role that the process was started for.
 func Main() {
+	sharefs.Main()
 	log.SetFlags(0)
 	log.SetPrefix("jetable-guest: ")
 	switch os.Args[0] {

@@ -2,6 +2,43 @@
 
 package guest
 
-func prepareShare() error { return nil }
+import (
+	"strings"
+
+	"github.com/jetable/jetable/internal/guest/sharefs"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// share is the mounted file system. prepare sets it, before any other request comes.
+var share *sharefs.FS
+
+func prepareShare() (err error) {
+	share, err = sharefs.Prepare()
+	return err
+}
+
+// attachShare puts the host's folders at their paths.
+func attachShare(user account, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	for _, path := range paths { // so that the folders above one in the user's home are the user's
+		if strings.HasPrefix(path, wire.Home+"/") {
+			if err := user.makeDir(path); err != nil {
+				return err
+			}
+		}
+	}
+	port, err := openPort(wire.SharePort)
+	if err != nil {
+		return err
+	}
+	if err := share.Connect(port); err != nil {
+		return err
+	}
+	return share.Attach(paths)
+}
+
+// syncShare returns once the host has every write that programs have finished.
+// The share sends each at once.
 func syncShare() error { return nil }
-func attachShare(account, []string) error { return nil }

@@ -78,7 +78,7 @@ func Boot(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config))
 	if err == nil {
 		rest, cancel := context.WithTimeout(ctx, patience(qemu.TCG))
 		defer cancel()
-		err = m.Guest.Call(rest, wire.Request{Prepare: &wire.Prepare{UID: plan.UID, GID: plan.GID, Files: trustFiles(authority)}})
+		err = m.Guest.Call(rest, wire.Request{Prepare: &wire.Prepare{UID: plan.UID, GID: plan.GID, Files: authority.GuestFiles()}})
 	}
 	if err != nil {
 		return nil, m.Fail(fmt.Errorf("cannot prepare the machine: %w", err))

@@ -1,0 +1,33 @@
+package ca
+
+import (
+	"slices"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+const (
+	guestBundle     = "/etc/ssl/certs/ca-certificates.crt"
+	guestTruststore = "/etc/ssl/certs/java/cacerts"
+)
+
+// GuestFiles make a guest trust this authority, and what the host trusts.
+func (c *CA) GuestFiles() []wire.File {
+	bundle := slices.Concat(HostRoots(), c.PEM())
+	return []wire.File{
+		{Path: guestBundle, Data: bundle},
+		{Path: guestTruststore, Data: JavaTruststore(bundle)},
+		// update-ca-certificates, which installing a package can run, makes the bundle anew from here.
+		{Path: "/usr/local/share/ca-certificates/jetable.crt", Data: c.PEM()},
+		{Path: "/usr/local/share/ca-certificates/jetable-host.crt", Data: bundle},
+	}
+}
+
+// GuestEnv points programs that bring their own roots at GuestFiles.
+func GuestEnv() []string {
+	env := []string{"JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" + guestTruststore}
+	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+		env = append(env, name+"="+guestBundle)
+	}
+	return env
+}

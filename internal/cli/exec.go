@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+func init() { register(newExecCommand) }
+
+func newExecCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "exec NAME [-- COMMAND...]",
+		Short: "Run a command, or a shell, in a running sandbox",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
+				return errors.New("no sandbox was named; use `jetable exec NAME -- COMMAND`")
+			}
+			s, err := sandbox.Open(a.dirs, args[0])
+			if err != nil {
+				return err
+			}
+			if args = args[1:]; len(args) == 0 {
+				args = loginShell
+			}
+			stop := stopFor(console.Run(cmd.Context(), s, wire.Exec{Args: args}))
+			if stop.Reason != "" {
+				a.say(stop.Reason)
+			}
+			return exitStatus(stop.Code)
+		},
+	}
+	return command
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// launch runs a request's command in a new sandbox, on this terminal.
+func (a *app) launch(ctx context.Context, request launch.Request) error {
+	s, err := a.start(ctx, request)
+	if err != nil {
+		return err
+	}
+	status, err := console.Run(ctx, s, wire.Exec{Args: request.Args})
+	return a.finish(s, stopFor(status, err))
+}
+
+// start starts a sandbox, which the caller must finish.
+func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandbox, error) {
+	request.Dirs, request.Confirm = a.dirs, a.confirm
+	if canAsk() { // Ctrl-C at a question must end jetable, so it is asked before signals are caught
+		if err := request.CheckFolders(); err != nil {
+			return nil, err
+		}
+		request.Confirm = func(string) error { return nil }
+	}
+	ctx, stop := console.Interruptible(ctx)
+	defer stop()
+	spec, err := launch.Spec(ctx, request)
+	var s *sandbox.Sandbox
+	if err == nil {
+		s, err = sandbox.Start(ctx, spec)
+	}
+	if signalled, ok := errors.AsType[console.Signalled](context.Cause(ctx)); ok && err != nil {
+		return nil, exitStatus(signalled.Status())
+	}
+	return s, err
+}
+
+// stopFor says why a sandbox is to end, given how its command did.
+func stopFor(status int, err error) supervisor.Stop {
+	if err == nil {
+		return supervisor.Stop{Code: status}
+	}
+	stop := supervisor.Stop{Code: statusFailed, Reason: err.Error()}
+	if signalled, ok := errors.AsType[console.Signalled](err); ok {
+		stop.Code = signalled.Status()
+	}
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok && (refusal.Status == 126 || refusal.Status == 127) {
+		stop.Code = refusal.Status
+	}
+	return stop
+}
+
+// finish ends a sandbox, sums up what it did, and returns jetable's exit status.
+func (a *app) finish(s *sandbox.Sandbox, stop supervisor.Stop) error {
+	ending, err := s.Stop(stop)
+	if ending.Reason != "" {
+		a.say(ending.Reason)
+	}
+	a.summarize(s.Receipt)
+	if err != nil || ending.Code == 0 {
+		return err
+	}
+	return exitStatus(ending.Code)
+}

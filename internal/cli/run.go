@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/launch"
+)
+
+func init() {
+	register(newRunCommand)
+	register(newShellCommand)
+}
+
+// loginShell starts the guest user's shell, whichever the image has.
+var loginShell = []string{"/bin/sh", "-c", `exec "$SHELL"`}
+
+func newRunCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:     "run [flags] -- COMMAND...",
+		Short:   "Run a command in a new sandbox",
+		Example: "  jetable run -- npm test\n  jetable run --offline --read-only -- ./untrusted.sh",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return errors.New("there is no command to run; give one, as in `jetable run -- make test`")
+			}
+			return nil
+		},
+	}
+	command.Flags().SetInterspersed(false) // flags after the command are the command's
+	return a.launching(command, func(args []string) []string { return args })
+}
+
+func newShellCommand(a *app) *cobra.Command {
+	command := &cobra.Command{Use: "shell [flags]", Short: "Open a shell in a new sandbox", Args: cobra.NoArgs}
+	return a.launching(command, func([]string) []string { return loginShell })
+}
+
+// launching gives command the flags of a sandbox, and has it run a program in one.
+func (a *app) launching(command *cobra.Command, program func(args []string) []string) *cobra.Command {
+	flags := config.Bind(command.Flags())
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		settings, err := a.settings(flags)
+		if err != nil {
+			return err
+		}
+		return a.launch(cmd.Context(), launch.Request{Settings: settings, Args: program(args)})
+	}
+	return command
+}

@@ -1,0 +1,164 @@
+// Package console connects this process's standard streams, terminal and
+// signals to a command in a sandbox, so that the command feels local.
+package console
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// grace is how long a command has to end once jetable is told to.
+const grace = 3 * time.Second
+
+// Signalled is the error when jetable was told to end, and the command did not.
+type Signalled struct{ Signal syscall.Signal }
+
+func (s Signalled) Error() string { return "jetable got " + unix.SignalName(s.Signal) }
+
+// Status is the exit status that a shell would report.
+func (s Signalled) Status() int { return 128 + int(s.Signal) }
+
+// terminalVariables describe the terminal, and are the only ones that enter a sandbox unasked.
+var terminalVariables = []string{"TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"}
+
+// Run runs a command on this process's streams, and returns its exit status.
+func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (status int, err error) {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH,
+		syscall.SIGPIPE) // so that a closed output is an error, which the command hears of
+	defer signal.Stop(signals)
+
+	command := sandbox.Command{Exec: e, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if isTerminal(os.Stdin) && !inForeground() {
+		command.Stdin = nil // reading would suspend jetable, though the command may want no input
+	}
+	if isTerminal(os.Stdout) {
+		command.Terminal = &wire.Terminal{Size: size(), Stdin: command.Stdin != nil && isTerminal(os.Stdin), Stderr: isTerminal(os.Stderr)}
+		command.Env = append(terminalEnvironment(), e.Env...)
+	}
+	var process *sandbox.Process
+	if command.Terminal != nil && command.Terminal.Stdin {
+		raw, rawErr := makeRaw()
+		if rawErr != nil {
+			return 0, rawErr
+		}
+		defer func() { raw.release(err != nil || status > 128) }()
+		command.Suspended = func() {
+			raw.suspend()
+			_ = process.Resize(ctx, size())
+			_ = process.Signal(ctx, syscall.SIGCONT)
+		}
+	}
+
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	started := make(chan *sandbox.Process, 1)
+	go relaySignals(ctx, cancel, signals, started)
+	if process, err = s.Exec(ctx, command); err != nil {
+		return 0, err
+	}
+	started <- process
+	return process.Wait(ctx)
+}
+
+// relaySignals passes signals on. It gives up on a command that outlasts the
+// grace, or a third interrupt in quick succession: the guest need not obey.
+func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Signal, started <-chan *sandbox.Process) {
+	var process *sandbox.Process
+	var interrupts []time.Time
+	resized := make(chan struct{}, 1)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case process = <-started:
+			go relaySizes(ctx, process, resized)
+		case received := <-signals:
+			s := received.(syscall.Signal)
+			switch {
+			case s == syscall.SIGPIPE:
+				continue
+			case s == syscall.SIGWINCH:
+				select {
+				case resized <- struct{}{}:
+				default:
+				}
+				continue
+			case process == nil:
+				giveUp(Signalled{s})
+				return
+			case s == syscall.SIGTERM || s == syscall.SIGHUP:
+				time.AfterFunc(grace, func() { giveUp(Signalled{s}) })
+			default:
+				if interrupts = append(interrupts, time.Now()); len(interrupts) >= 3 && time.Since(interrupts[len(interrupts)-3]) < grace {
+					giveUp(Signalled{s})
+				}
+			}
+			go func() { _ = process.Signal(ctx, s) }()
+		}
+	}
+}
+
+func relaySizes(ctx context.Context, process *sandbox.Process, resized <-chan struct{}) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-resized:
+			_ = process.Resize(ctx, size())
+		}
+	}
+}
+
+// Interruptible returns a context that ends, with a Signalled, when jetable is told to end.
+func Interruptible(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		select {
+		case s := <-signals:
+			cancel(Signalled{s.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		cancel(errors.New("finished"))
+	}
+}
+
+func terminalEnvironment() []string {
+	var env []string
+	for _, name := range terminalVariables {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func inForeground() bool {
+	group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
+	return err != nil || int32(group) == int32(unix.Getpgrp())
+}
+
+func size() wire.Size {
+	cols, rows, err := term.GetSize(1)
+	if err != nil || rows == 0 || cols == 0 {
+		return wire.Size{Rows: 24, Cols: 80}
+	}
+	return wire.Size{Rows: uint16(rows), Cols: uint16(cols)}
+}

@@ -1,0 +1,105 @@
+// Package launch turns settings into a supervisor's Spec. On the way it makes
+// what is missing: the image, the images derived from it, and the template.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/qemu"
+	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// A Request is the user's settings, and what a command adds to them.
+type Request struct {
+	Settings config.Settings
+	Dirs     dirs.Dirs
+	// Confirm states a risk, and returns nil if the user takes it.
+	Confirm func(risk string) error
+
+	// Args is the command that the sandbox is for.
+	Args []string
+	// Agent is the agent's name, if the command is one.
+	Agent string
+	// Hosts are allowed unless the sandbox is offline.
+	Hosts []string
+	// Recipes are applied to the image, in order.
+	Recipes []Recipe
+	// Folders are jetable's own, shared after the user's.
+	Folders []share.Folder
+	// Secrets have their placeholders put in the environment.
+	Secrets []gateway.Secret
+	Env     []string
+	Files   []wire.File
+}
+
+// Spec describes the sandbox. Mistakes are reported before any slow work begins.
+func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
+	s := r.Settings
+	spec := supervisor.Spec{
+		Name: cmp.Or(s.Name, newName(s.Project)), Dirs: r.Dirs, Project: s.Project,
+		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
+	}
+	var err error
+	if spec.Folders, err = r.folders(); err != nil {
+		return spec, err
+	}
+	if spec.Secrets, err = r.secrets(); err != nil {
+		return spec, err
+	}
+	if err := r.connect(&spec, image.Image{}); err != nil {
+		return spec, err
+	}
+	if _, err := qemu.Program(runtime.GOARCH); err != nil {
+		return spec, err
+	}
+
+	base, err := image.Store{Dir: r.Dirs.Images()}.Ensure(ctx, spec.Image)
+	if err != nil {
+		return spec, err
+	}
+	for _, recipe := range r.Recipes {
+		if base, err = r.derive(ctx, base, recipe); err != nil {
+			return spec, err
+		}
+	}
+	if err := r.connect(&spec, base); err != nil {
+		return spec, err
+	}
+	for _, secret := range spec.Secrets {
+		spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)
+	}
+	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, s.Environment()), append(spec.Files, r.Files...)
+
+	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, r.shape(base)); err != nil {
+		return spec, err
+	}
+	spec.Machine, err = spec.Machine.WithTemplate(ctx)
+	return spec, err
+}
+
+func (r Request) shape(base image.Image) vm.Shape {
+	return vm.Shape{Image: base, CPUs: r.Settings.CPUs, Memory: int64(r.Settings.Memory), Disk: int64(r.Settings.Disk)}
+}
+
+// newName returns a name that is also a host name, and tells the project.
+func newName(project string) string {
+	words := strings.FieldsFunc(strings.ToLower(filepath.Base(project)), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	stem := cmp.Or(strings.Join(words, "-"), "sandbox")
+	return strings.TrimRight(stem[:min(len(stem), 24)], "-") + "-" + strings.ToLower(rand.Text()[:6])
+}

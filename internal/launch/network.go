@@ -1,0 +1,67 @@
+package launch
+
+import (
+	"maps"
+	"net/netip"
+	"os"
+	"slices"
+
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/ca"
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/preset"
+	"github.com/jetable/jetable/internal/secret"
+	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// connect sets the network policy, and the variables and files that give the
+// guest the host's mirrors and trust.
+func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
+	s := r.Settings
+	agents, err := agent.Load(s.User)
+	if err != nil {
+		return err
+	}
+	mirrors := preset.Image{Apt: base.Mirrors.Apt, Pip: base.Mirrors.Pip}
+	if base.Mirrors.Npm != "" {
+		mirrors.NPM = []string{base.Mirrors.Npm}
+	}
+	packages := preset.Resolve(mirrors, os.Getenv)
+	rules, err := preset.Network(s, packages, agents.Presets(), r.Hosts)
+	if err != nil {
+		return err
+	}
+	spec.Policy = gateway.Policy{
+		Allow: rules.Allow, Deny: rules.Deny, Packages: rules.Packages,
+		Offline:     s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
+		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
+		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
+	}
+	for _, host := range s.AddHosts {
+		spec.Policy.AddHosts[host.Name] = host.Addr
+	}
+	spec.Env, spec.Files = slices.Concat(base.Env, ca.GuestEnv(), packages.Env), nil
+	for _, path := range slices.Sorted(maps.Keys(packages.Files)) {
+		spec.Files = append(spec.Files, wire.File{Path: path, Data: []byte(packages.Files[path])})
+	}
+	return spec.Policy.Check()
+}
+
+// secrets finds the value of each of the user's secrets.
+func (r Request) secrets() ([]gateway.Secret, error) {
+	secrets := slices.Clone(r.Secrets)
+	for _, wanted := range r.Settings.Secrets {
+		if i := slices.IndexFunc(secrets, func(s gateway.Secret) bool { return s.Name == wanted.Name }); i >= 0 {
+			secrets[i].Hosts = append(slices.Clone(secrets[i].Hosts), wanted.Host)
+			continue
+		}
+		value, err := secret.Open(r.Dirs.Config).Lookup(wanted.Name, os.Getenv)
+		if err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, gateway.Secret{Name: wanted.Name, Hosts: []string{wanted.Host}, Placeholder: gateway.Placeholder(value), Value: value})
+	}
+	return secrets, nil
+}

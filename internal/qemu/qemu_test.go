@@ -1,0 +1,70 @@
+package qemu
+
+import (
+	"io"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+func TestBestAccelerator(t *testing.T) {
+	for _, c := range []struct {
+		name, os, arch, guest, flags string
+		device                       error
+		want                         Accel
+		why                          string
+	}{
+		{"Intel", "linux", "amd64", "amd64", "fpu vmx", nil, KVM, ""},
+		{"AMD", "linux", "amd64", "amd64", "svm fpu", nil, KVM, ""},
+		{"a device that opens, on a processor that lacks the feature", "linux", "amd64", "amd64", "fpu svm_lock", nil, TCG, "no hardware"},
+		{"not in the group", "linux", "amd64", "amd64", "vmx", fs.ErrPermission, TCG, "usermod -aG kvm"},
+		{"no device", "linux", "arm64", "arm64", "", fs.ErrNotExist, TCG, "no /dev/kvm"},
+		{"ARM server", "linux", "arm64", "arm64", "", nil, KVM, ""},
+		{"Mac", "darwin", "arm64", "arm64", "", fs.ErrNotExist, HVF, ""},
+		{"foreign image", "darwin", "arm64", "amd64", "", nil, TCG, "another processor"},
+	} {
+		h := host{os: c.os, arch: c.arch, open: func(path string, _ int) (io.ReadCloser, error) {
+			if path == "/dev/kvm" && c.device != nil {
+				return nil, c.device
+			}
+			return io.NopCloser(strings.NewReader("processor\t: 0\nflags\t\t: " + c.flags + "\n")), nil
+		}}
+		if got, why := h.best(c.guest); got != c.want || !strings.Contains(why, c.why) {
+			t.Errorf("%s: got %s (%s)", c.name, got, why)
+		}
+	}
+}
+
+func TestArguments(t *testing.T) {
+	for _, c := range []struct {
+		config Config
+		want   string
+	}{
+		{Config{Arch: "amd64", Accel: KVM}, "-machine microvm,rtc=on -accel kvm -cpu host "},
+		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max -accel hvf -cpu host "},
+		{Config{Arch: "arm64", Accel: TCG}, "-accel tcg -cpu cortex-a72 "},
+		{Config{RAM: "/a,share=on"}, "mem-path=/a,,share=on,share=off "},
+		{Config{Disks: []string{"/a,b", "/c"}}, "file.filename=/a,,b,driver=raw,read-only=on "},
+	} {
+		if got := strings.Join(c.config.args(), " "); !strings.Contains(got, c.want) {
+			t.Errorf("want %q in %q", c.want, got)
+		}
+	}
+}
+
+func TestOverlaysPassQEMUsCheck(t *testing.T) {
+	for _, size := range []int64{1 << 20, 40<<30 + 1<<20, 8 << 40} {
+		path := filepath.Join(t.TempDir(), "disk")
+		if err := CreateOverlay(path, size); err != nil {
+			t.Fatal(err)
+		}
+		const script = `qemu-io -f qcow2 -c "write -P 7 $(($1 - 512)) 512" -c "read -P 0 0 512" "$0" && qemu-img check "$0" && qemu-img info "$0"`
+		bytes := strconv.FormatInt(size, 10)
+		if output, err := exec.Command("sh", "-c", script, path, bytes).CombinedOutput(); err != nil || !strings.Contains(string(output), "("+bytes+" bytes)") {
+			t.Errorf("%d bytes: %v\n%s", size, err, output)
+		}
+	}
+}

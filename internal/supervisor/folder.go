@@ -1,0 +1,128 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/disk"
+)
+
+// A sandbox's folder holds these, and its machine's files. The sandbox is
+// running for exactly as long as the lock is held.
+const (
+	lockFile   = "lock"
+	recordFile = "sandbox.json"
+	socketFile = "socket"
+)
+
+const recordVersion = 1
+
+// A Record is what other processes can read of a sandbox.
+type Record struct {
+	Version int    `json:"version"`
+	Name    string `json:"name"`
+	Project string `json:"project,omitempty"`
+	// Workdir is where commands start in the guest.
+	Workdir string    `json:"workdir,omitempty"`
+	Receipt string    `json:"receipt,omitempty"`
+	Started time.Time `json:"started"`
+	// Supervisor and Machine are process ids.
+	Supervisor int `json:"supervisor_pid"`
+	Machine    int `json:"machine_pid"`
+}
+
+// ReadRecord returns the record of the named sandbox.
+func ReadRecord(d dirs.Dirs, name string) (Record, error) {
+	return disk.ReadJSON[Record](filepath.Join(d.Sandboxes(), name, recordFile), recordVersion)
+}
+
+// A folder is a sandbox's folder, locked.
+type folder struct {
+	path string
+	lock *os.File
+}
+
+func lockFolder(path string) (*folder, error) {
+	lock, err := disk.TryLock(filepath.Join(path, lockFile))
+	if err != nil {
+		return nil, err
+	}
+	held, _ := lock.Stat()
+	if named, err := os.Stat(lock.Name()); err != nil || !os.SameFile(held, named) {
+		_ = lock.Close()
+		return nil, disk.ErrLocked // its last holder removed it meanwhile
+	}
+	return &folder{path: path, lock: lock}, nil
+}
+
+// claim returns an empty folder for a new sandbox.
+func claim(d dirs.Dirs, name string) (f *folder, err error) {
+	for range 20 { // a sweep holds the lock for a moment
+		if f, err = lockFolder(filepath.Join(d.Sandboxes(), name)); err == nil {
+			f.empty()
+			return f, nil
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	if errors.Is(err, disk.ErrLocked) {
+		return nil, fmt.Errorf("a sandbox named %s is running; choose another --name", name)
+	}
+	return nil, err
+}
+
+func (f *folder) empty() {
+	entries, _ := os.ReadDir(f.path)
+	for _, entry := range entries {
+		if entry.Name() != lockFile {
+			_ = os.RemoveAll(filepath.Join(f.path, entry.Name()))
+		}
+	}
+}
+
+func (f *folder) remove() {
+	f.empty()
+	_ = os.Remove(f.lock.Name())
+	_ = os.Remove(f.path)
+	_ = f.lock.Close()
+}
+
+// Sweep removes what killed supervisors have left.
+func Sweep(d dirs.Dirs) {
+	entries, _ := os.ReadDir(d.Sandboxes())
+	for _, entry := range entries {
+		if f, err := lockFolder(filepath.Join(d.Sandboxes(), entry.Name())); err == nil {
+			f.remove()
+		}
+	}
+}
+
+// withSocket gives use the address of the socket in dir. On Linux the address
+// is short however long dir is, since an address has room for about 100 bytes.
+func withSocket[T any](dir string, use func(*net.UnixAddr) (T, error)) (T, error) {
+	if runtime.GOOS == "linux" {
+		if f, err := os.Open(dir); err == nil {
+			defer f.Close()
+			dir = fmt.Sprintf("/proc/self/fd/%d", f.Fd())
+		}
+	}
+	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, socketFile)})
+}
+
+func (f *folder) listen() (*net.UnixListener, error) {
+	listener, err := withSocket(f.path, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
+	if err == nil {
+		listener.SetUnlinkOnClose(false)
+	}
+	return listener, err
+}
+
+// Dial connects to the named sandbox's supervisor.
+func Dial(d dirs.Dirs, name string) (*net.UnixConn, error) {
+	return withSocket(filepath.Join(d.Sandboxes(), name), func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
+}

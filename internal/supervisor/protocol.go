@@ -1,0 +1,88 @@
+// Package supervisor is the process that owns one sandbox: its machine, its
+// share, its gateway and its receipt. There is no central daemon.
+//
+// Its starter gives it a Spec over a socket, the lifeline, and gets Ready and
+// later an Ending. The sandbox ends when the lifeline closes. Any process of
+// the same user can make a Request on the socket in the sandbox's folder.
+//
+// Nothing that the guest says is believed, and no wait for it is unbounded
+// once the sandbox is ending.
+package supervisor
+
+import (
+	"time"
+
+	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// The exit statuses that are jetable's own.
+const (
+	StatusTimeout = 124
+	StatusFailed  = 125
+)
+
+// A Spec describes a sandbox. It holds secrets, and is never stored whole.
+type Spec struct {
+	Name    string    `json:"name"`
+	Dirs    dirs.Dirs `json:"dirs"`
+	Machine vm.Plan   `json:"machine"`
+
+	// Project is empty for a sandbox that makes an image, which has no receipt.
+	Project string `json:"project,omitempty"`
+	// Image and Agent are the names that the user knows, for the receipt.
+	Image string `json:"image,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Args is the command that the sandbox was started for.
+	Args []string `json:"args,omitempty"`
+	// Folders starts with the project.
+	Folders []share.Folder `json:"folders,omitempty"`
+
+	Policy  gateway.Policy   `json:"policy"`
+	Secrets []gateway.Secret `json:"secrets,omitempty"`
+
+	Env     []string      `json:"env,omitempty"`
+	Files   []wire.File   `json:"files,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty"`
+}
+
+// Ready answers a Spec.
+type Ready struct {
+	Error  string `json:"error,omitempty"`
+	Record Record `json:"record"`
+}
+
+// An Ending says how a sandbox ended.
+type Ending struct {
+	Code int `json:"code"`
+	// Reason is empty when its command ended by itself.
+	Reason string `json:"reason,omitempty"`
+	// Error says what could not be saved.
+	Error string `json:"error,omitempty"`
+}
+
+// A Request opens a connection to the supervisor, and a wire.Reply answers it.
+// Exactly one field is set.
+type Request struct {
+	// Guest is passed on, and the connection then becomes the guest's stream.
+	Guest *wire.Request `json:"guest,omitempty"`
+	// Stop ends the sandbox. The reply is followed by the Ending.
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// Stop ends a sandbox.
+type Stop struct {
+	Code   int    `json:"code"`
+	Reason string `json:"reason,omitempty"`
+	// Commit, if set, keeps the disk as a new image.
+	Commit *Commit `json:"commit,omitempty"`
+}
+
+// Commit names the image that a sandbox's disk becomes.
+type Commit struct {
+	ID   string `json:"id"`
+	Note string `json:"note"`
+}

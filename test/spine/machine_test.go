@@ -1,0 +1,113 @@
+//go:build linux
+
+package spine
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetable/jetable/internal/fixture/box"
+)
+
+func TestSandboxesDiffer(t *testing.T) {
+	b := box.New(t)
+	first, second := b.Start(), b.Start()
+	for _, script := range []string{"head -c 16 /dev/urandom | od -x", "hostname", "cat /etc/machine-id"} {
+		if one, other := first.Must(script), second.Must(script); one == other {
+			t.Errorf("%s: both say %q", script, one)
+		}
+	}
+	before := time.Now().Unix()
+	now, _ := strconv.ParseInt(second.Must("date +%s"), 10, 64)
+	if now < before-10 || now > time.Now().Unix()+1 {
+		t.Errorf("the guest's clock says %d at %d", now, before)
+	}
+	if got := first.Must("id -un; sudo id -un; systemctl is-system-running"); got != "agent\nroot\nrunning" {
+		t.Error(got)
+	}
+	if arguments, _ := os.ReadFile("/proc/" + strconv.Itoa(first.Machine) + "/cmdline"); !strings.Contains(string(arguments), "-incoming") {
+		t.Errorf("the machine was not restored from a template: %q", arguments)
+	}
+}
+
+func TestNothingOfTheHostEnters(t *testing.T) {
+	b := box.New(t)
+	b.Env = append(b.Env, "PRIVATE=canary-variable", "WANTED=yes")
+	b.Write(filepath.Join(b.Home, ".ssh/id_test"), "canary-key")
+	b.Write("../sibling/file", "canary-sibling")
+	b.Host("ln -s ../sibling out")
+	got := b.Must("run", "-e", "WANTED", "-e", "SET=1", "--", "sudo", "sh", "-c",
+		"cat /proc/[0-9]*/environ out/file ../sibling/file "+b.Home+"/.ssh/id_test; ls ..; :")
+	if strings.Contains(got, "canary") || !strings.Contains(got, "WANTED=yes") || !strings.Contains(got, "SET=1") || !strings.HasSuffix(got, "\x00project") {
+		t.Errorf("the guest saw %q", got)
+	}
+}
+
+func TestWreckingTheGuest(t *testing.T) {
+	b := box.New(t)
+	b.Write("file", "mine")
+	b.Write("../outside/file", "untouched")
+	b.Host("ln -s ../outside link; ln -s $HOME home")
+	r := b.Run("run", "--", "sh", "-c", "echo x >/tmp/left; sudo rm -rf --no-preserve-root / 2>/dev/null; test ! -e /usr/bin/git")
+	expect(t, r, 0, "")
+	if b.Read("../outside/file") != "untouched" || b.Read(filepath.Join(b.Home, ".gitconfig")) == "" {
+		t.Error("the host was harmed outside the project")
+	}
+	b.Must("undo")
+	if got := b.Must("run", "--", "sh", "-c", "test ! -e /tmp/left && git version >/dev/null && cat file"); got != "mine" {
+		t.Error(got)
+	}
+}
+
+func TestAGuestThatPowersOff(t *testing.T) {
+	expect(t, box.New(t).Run("run", "--", "sudo", "sh", "-c", "echo b >/proc/sysrq-trigger; sleep 1000"), 125, "the machine stopped")
+}
+
+func TestSharingHomeNeedsConfirmation(t *testing.T) {
+	b := box.New(t)
+	for _, b.Project = range []string{"/", filepath.Dir(b.Home), b.Home} {
+		expect(t, b.Run("run", "--", "true"), 125, "pass --yes")
+	}
+	b.Write(filepath.Join(b.Dirs().Config, "secrets"), "canary")
+	r := b.Run("run", "--yes", "--show", "*", "--", "sudo", "sh", "-c", "cat .gitconfig .config/jetable/secrets; ls .local/state/jetable")
+	if !strings.Contains(r.Stdout, "[user]") || strings.Contains(r.Stdout, "canary") || strings.Contains(r.Stdout, "receipts") {
+		t.Error(r)
+	}
+	b.Project = b.Dirs().State
+	expect(t, b.Run("run", "--yes", "--", "true"), 125, "jetable's own files")
+}
+
+func TestAStartSendsNoPacket(t *testing.T) {
+	b := box.New(t)
+	// The counters are those of the tests' own namespace, and include packets that found no route.
+	counters := func() string { return strings.Split(b.Read("/proc/self/net/snmp"), "\n")[1] }
+	before := counters()
+	b.Must("run", "--", "true")
+	if after := counters(); after != before {
+		t.Errorf("the IP counters went from\n%s to\n%s", before, after)
+	}
+}
+
+func TestADamagedTemplateBoots(t *testing.T) {
+	b := box.New(t)
+	const memory = "640M" // no other test has this template
+	s := b.Start("--memory", memory)
+	ram := regexp.MustCompile(`mem-path=([^,]+)`).FindStringSubmatch(b.Read("/proc/" + strconv.Itoa(s.Machine) + "/cmdline"))
+	if ram == nil {
+		t.Fatal("the machine has no template")
+	}
+	template := filepath.Dir(ram[1])
+	b.Write(filepath.Join(template, "state"), "not a machine")
+	if got := b.Must("run", "--memory", memory, "--", "echo", "booted"); got != "booted" {
+		t.Error(got)
+	}
+	if _, err := os.Stat(template); err == nil {
+		t.Error("the damaged template was kept")
+	}
+	s.Must("git version") // a machine outlives its template
+}

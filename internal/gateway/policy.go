@@ -104,4 +104,3 @@ func (g *Gateway) Allow(texts ...string) error {
 	g.allowed = added
 	return nil
 }
-

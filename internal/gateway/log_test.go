@@ -1,0 +1,49 @@
+package gateway
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"testing"
+
+	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/rule"
+)
+
+type eventList []event.Event
+
+func (l *eventList) Record(e event.Event) { *l = append(*l, e) }
+
+func TestAFloodCannotFillTheLogOrHideAHost(t *testing.T) {
+	var events eventList
+	l := newLogbook(&events)
+	host := func(i int) rule.Target { return rule.Target{Name: fmt.Sprintf("h%d.test", i), Port: 443} }
+	for i := range 2 * (MaxRefusals + MaxRepeats) {
+		l.refused(host(i), refusef("no"))
+	}
+	if limit := MaxRefusals + 1 + MaxRepeats; len(events) != limit {
+		t.Errorf("%d events, want %d", len(events), limit)
+	}
+	events = nil
+	for i := range MaxDestinations {
+		if l.allowed(host(i)) != nil || l.allowed(host(i)) != nil {
+			t.Fatalf("host %d was refused", i)
+		}
+	}
+	if l.allowed(host(-1)) == nil || len(events) != MaxDestinations {
+		t.Errorf("%d hosts were recorded, and one more must be refused", len(events))
+	}
+}
+
+// What comes out is whole messages, which pass a second time unchanged.
+func FuzzWebSocketFrames(f *testing.F) {
+	f.Add([]byte("\x01\x02he\x89\x01p\x80\x03llo"))
+	f.Add([]byte("\x82\x7e\x00\x02hi\x82\x7f\xff\xff\xff\xff\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, frames []byte) {
+		once, _ := io.ReadAll(newMessageReader(bytes.NewReader(frames), func([]byte) {}))
+		twice, err := io.ReadAll(newMessageReader(bytes.NewReader(once), func([]byte) {}))
+		if err != nil || !bytes.Equal(once, twice) {
+			t.Errorf("%q became %q, then %q, %v", frames, once, twice, err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package ca
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
@@ -60,7 +61,7 @@ func HostPool() *x509.CertPool {
 		pool = x509.NewCertPool()
 	}
 	for _, path := range rootFiles() {
-		pool.AppendCertsFromPEM(readRegular(path))
+		pool.AppendCertsFromPEM(bytes.TrimPrefix(readRegular(path), []byte("\ufeff")))
 	}
 	return pool
 }

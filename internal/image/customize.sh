@@ -18,6 +18,14 @@ done
 : >/etc/machine-id
 rm -f /etc/resolv.conf /etc/hostname /var/lib/dbus/machine-id /etc/ssh/ssh_host_*
 
+# The user may use Docker as soon as it is installed. If it is here already, its socket starts it at first use.
+groupadd --system --force docker
+sed -i 's/^docker:.*:$/&agent/' /etc/group
+if command -v dockerd >/dev/null; then
+	systemctl disable docker.service containerd.service
+	systemctl enable docker.socket
+fi
+
 # Folders of the share belong to the user, and root works there too.
 git config --system safe.directory '*'
 git config --system core.checkStat minimal

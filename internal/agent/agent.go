@@ -95,3 +95,12 @@ npm_config_allow_scripts=%s npm install --global --no-audit --no-fund --no-updat
 rm -rf "$cache"
 %s`, printable.Word(name), printable.Word(d.Package), d.Install)
 }
+
+// SignInHelp says how to give the agent a key or a login.
+func (d *Definition) SignInHelp() string {
+	help := fmt.Sprintf("%s has no key and no login; set %s, or store it with `jetable secret set %[2]s`", d.Title, d.Keys[0].Variable)
+	if d.SignIn != "" {
+		help += fmt.Sprintf(", or sign in once with `jetable --agent %s -- %s`", d.Name, d.SignIn)
+	}
+	return help
+}

@@ -24,6 +24,15 @@ var builtin embed.FS
 // A Catalogue holds agents by name.
 type Catalogue map[string]*Definition
 
+// BuiltinNames returns the names of the agents that come with jetable, without parsing them.
+func BuiltinNames() (names []string) {
+	entries, _ := builtin.ReadDir("builtin")
+	for _, entry := range entries {
+		names = append(names, strings.TrimSuffix(entry.Name(), ".toml"))
+	}
+	return names
+}
+
 // Builtin returns the agents that come with jetable.
 func Builtin() Catalogue {
 	c := Catalogue{}

@@ -46,7 +46,13 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 		if err != nil {
 			return err
 		}
-		return a.launch(cmd.Context(), launch.Request{Settings: settings, Args: program(args)})
+		request := launch.Request{Settings: settings, Args: program(args)}
+		if cmd.Flags().Changed("agent") {
+			if _, err := a.addAgent(&request); err != nil {
+				return err
+			}
+		}
+		return a.launch(cmd.Context(), request)
 	}
 	return command
 }

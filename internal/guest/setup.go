@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/guest/login"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -31,7 +32,19 @@ func (d *daemon) setup(s wire.Setup) error {
 			return err
 		}
 	}
-	return attachShare(d.user(), s.Folders)
+	return errors.Join(attachShare(d.user(), s.Folders), keepLogins(s.Files))
+}
+
+// logins looks after the links to the agents' logins.
+var logins login.Keeper
+
+func keepLogins(files []wire.File) (err error) {
+	for _, file := range files {
+		if file.Sticky {
+			err = errors.Join(err, logins.Keep(file.Path, file.Link))
+		}
+	}
+	return err
 }
 
 func setClock(now time.Time) error {

@@ -40,5 +40,5 @@ func attachShare(user account, paths []string) error {
 }
 
 // syncShare returns once the host has every write that programs have finished.
-// The share sends each at once.
-func syncShare() error { return nil }
+// The share sends each at once, and only a login may be on its way.
+func syncShare() error { return logins.Flush() }

@@ -49,7 +49,7 @@ func (r Request) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 		return base, err
 	}
 	maker.Settings.Disk, maker.Settings.Offline = size, false
-	spec := supervisor.Spec{Name: newName("image"), Dirs: r.Dirs}
+	spec := supervisor.Spec{Name: NewName("image"), Dirs: r.Dirs}
 	if err := maker.connect(&spec, base); err != nil {
 		return base, err
 	}

@@ -24,6 +24,9 @@ func (r Request) folders() ([]share.Folder, error) {
 			Host: host, Guest: host, ReadOnly: wanted.ReadOnly || s.ReadOnly, Review: s.Review,
 			Hide: s.Hide, Show: s.Show, GuestOnly: s.GuestOnly,
 		}
+		if s.Fresh && len(folders) == 0 { // the job works in a clone
+			folder.ReadOnly = true
+		}
 		if host == "/" {
 			folder.Guest = "/host"
 		}

@@ -40,6 +40,8 @@ type Request struct {
 	Recipes []Recipe
 	// Folders are jetable's own, shared after the user's.
 	Folders []share.Folder
+	// Exclusive names those of Folders that two sandboxes must not have at once.
+	Exclusive []string
 	// Secrets have their placeholders put in the environment.
 	Secrets []gateway.Secret
 	Env     []string
@@ -50,8 +52,8 @@ type Request struct {
 func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	s := r.Settings
 	spec := supervisor.Spec{
-		Name: cmp.Or(s.Name, newName(s.Project)), Dirs: r.Dirs, Project: s.Project,
-		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
+		Name: cmp.Or(s.Name, NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
+		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout, Exclusive: r.Exclusive,
 	}
 	var err error
 	if spec.Folders, err = r.folders(); err != nil {
@@ -91,12 +93,24 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	return spec, err
 }
 
+// Check finds the mistakes that Spec would, and does none of its slow work.
+func (r Request) Check() error {
+	if err := r.CheckFolders(); err != nil {
+		return err
+	}
+	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil {
+		return err
+	}
+	_, err := qemu.Program(runtime.GOARCH)
+	return err
+}
+
 func (r Request) shape(base image.Image) vm.Shape {
 	return vm.Shape{Image: base, CPUs: r.Settings.CPUs, Memory: int64(r.Settings.Memory), Disk: int64(r.Settings.Disk)}
 }
 
-// newName returns a name that is also a host name, and tells the project.
-func newName(project string) string {
+// NewName returns a name that is also a host name, and tells the project.
+func NewName(project string) string {
 	words := strings.FieldsFunc(strings.ToLower(filepath.Base(project)), func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
 	})

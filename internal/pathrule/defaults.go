@@ -25,7 +25,7 @@ var exampleWords = []string{"example", "examples", "sample", "template", "tmpl",
 // the host obeys without being asked to run anything.
 var heldNames = []string{
 	// jetable
-	"jetable.toml", ".jetable",
+	"jetable.toml", ".jetable", "consignes.md", "instructions.md",
 	// git and its hook managers
 	".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".pre-commit-config.yml",
 	"lefthook.yml", "lefthook.yaml", "lefthook.toml", "lefthook.json", "lefthook-local.yml", "lefthook-local.yaml",

@@ -40,6 +40,8 @@ type Spec struct {
 	Args []string `json:"args,omitempty"`
 	// Folders starts with the project.
 	Folders []share.Folder `json:"folders,omitempty"`
+	// Exclusive names those of Folders that two sandboxes must not have at once.
+	Exclusive []string `json:"exclusive,omitempty"`
 
 	Policy  gateway.Policy   `json:"policy"`
 	Secrets []gateway.Secret `json:"secrets,omitempty"`

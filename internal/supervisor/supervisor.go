@@ -41,6 +41,8 @@ type supervisor struct {
 	gateway  *gateway.Gateway
 	machine  *vm.Machine
 
+	exclusive []*os.File // locks
+
 	stops    chan Stop     // the first request to end
 	finished chan struct{} // closed once ending is set
 	ending   Ending
@@ -59,7 +61,7 @@ func (s *supervisor) start(ctx context.Context) (err error) {
 	var starting sync.WaitGroup
 	var machineErr error
 	starting.Go(func() { s.machine, machineErr = vm.Start(ctx, s.spec.Machine, s.folder.path) })
-	for _, open := range []func() error{s.openReceipt, s.openShare, s.openGateway} {
+	for _, open := range []func() error{s.openReceipt, s.lockExclusive, s.openShare, s.openGateway} {
 		if err == nil {
 			err = open()
 		}

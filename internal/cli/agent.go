@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/launch"
+)
+
+func init() {
+	for _, name := range agent.BuiltinNames() {
+		register(func(a *app) *cobra.Command { return newAgentCommand(a, name) })
+	}
+}
+
+func newAgentCommand(a *app, name string) *cobra.Command {
+	command := &cobra.Command{Use: name + " [flags] [-- agent arguments]", Short: "Run the agent " + name + " in a new sandbox"}
+	flags := config.Bind(command.Flags())
+	_ = command.Flags().MarkHidden("agent")
+	command.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; the agent's own arguments go after --, as in `%s -- --help`", err, cmd.CommandPath())
+	})
+	command.RunE = func(cmd *cobra.Command, args []string) error { return a.runAgent(cmd, flags, name, args) }
+	return command
+}
+
+// runAgent runs the named agent, or the configured one, on this terminal.
+func (a *app) runAgent(cmd *cobra.Command, flags *config.Flags, name string, args []string) error {
+	settings, err := a.settings(flags)
+	if err != nil {
+		return err
+	}
+	if name != "" {
+		if cmd.Flags().Changed("agent") && settings.Agent != name {
+			return fmt.Errorf("the command names %s, and --agent names %s; choose one", name, settings.Agent)
+		}
+		// A configured model is the configured agent's, and would mean nothing to another.
+		if settings.Agent != name && !cmd.Flags().Changed("model") {
+			settings.Model = ""
+		}
+		settings.Agent = name
+	}
+	request := launch.Request{Settings: settings}
+	chosen, err := a.addAgent(&request)
+	if err != nil {
+		return err
+	}
+	if !chosen.Ready && len(args) == 0 {
+		a.say(chosen.Definition.SignInHelp())
+	}
+	request.Args = chosen.Plan.Command(args...)
+	return a.launch(cmd.Context(), request)
+}
+
+// addAgent equips a sandbox for the agent that its settings name.
+func (a *app) addAgent(request *launch.Request) (launch.Agent, error) {
+	request.Dirs = a.dirs
+	chosen, err := request.AddAgent()
+	if err != nil {
+		return chosen, err
+	}
+	for _, warning := range chosen.Plan.Warnings {
+		a.say(warning)
+	}
+	return chosen, nil
+}
+
+// userAgents returns every agent, before any command has begun.
+func userAgents() (agent.Catalogue, error) {
+	d, err := dirs.Find()
+	if err != nil {
+		return nil, err
+	}
+	settings, err := config.LoadUser(d)
+	if err != nil {
+		return nil, err
+	}
+	return agent.Load(settings.User)
+}

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrEnded means that the sandbox ended before a command did. Stop says why.
-var ErrEnded = errors.New("the sandbox ended")
+var ErrEnded = errors.New("the machine stopped")
 
 // A Command is something to run in a sandbox.
 type Command struct {

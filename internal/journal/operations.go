@@ -26,21 +26,21 @@ func (j *Journal) SetAttr(path string, op func() error) error {
 
 // Create covers an op that makes something at path, and fails if something is there.
 func (j *Journal) Create(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.addEntry(path, notAtAll) })
+	return j.run(op, func(p *plan) error { return p.add(path, notAtAll) })
 }
 
 // Remove covers an op that removes a file or an empty folder.
 func (j *Journal) Remove(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.addEntry(path, byLink) })
+	return j.run(op, func(p *plan) error { return p.add(path, byLink) })
 }
 
 // Link covers an op that gives the file at from the further name to.
 func (j *Journal) Link(from, to string, op func() error) error {
 	return j.run(op, func(p *plan) error {
-		if _, err := p.add(from, notAtAll); err != nil {
+		if err := p.add(from, notAtAll); err != nil {
 			return err
 		}
-		return p.addEntry(to, notAtAll)
+		return p.add(to, notAtAll)
 	})
 }
 
@@ -48,10 +48,10 @@ func (j *Journal) Link(from, to string, op func() error) error {
 // copied, since it can still be written under its new name.
 func (j *Journal) Rename(from, to string, op func() error) error {
 	return j.run(op, func(p *plan) error {
-		if err := p.addEntry(from, byCopy); err != nil {
+		if err := p.add(from, byCopy); err != nil {
 			return err
 		}
-		if err := p.addEntry(to, byLink); err != nil {
+		if err := p.add(to, byLink); err != nil {
 			return err
 		}
 		if err := p.addBelow(from, to); err != nil {
@@ -98,28 +98,23 @@ type plan struct {
 }
 
 // add records what is at name, and keeps its content as how says.
-func (p *plan) add(name string, how saving) (nofollow.Info, error) {
-	info, err := p.j.folder.Lstat(name)
-	if err != nil {
-		return info, err
-	}
-	s, err := p.j.stepFor(name, info)
-	if err != nil {
-		return info, err
-	}
-	p.steps[name] = s
-	return info, p.j.save(s, name, info, how)
-}
-
-// addEntry is add for a name that comes or goes, which changes its folder's time.
-func (p *plan) addEntry(name string, how saving) error {
+func (p *plan) add(name string, how saving) error {
 	if err := p.addParent(name); err != nil {
 		return err
 	}
-	_, err := p.add(name, how)
-	return err
+	info, err := p.j.folder.Lstat(name)
+	if err != nil {
+		return err
+	}
+	s, err := p.j.stepFor(name, info)
+	if err != nil {
+		return err
+	}
+	s.left, p.steps[name] = info, s
+	return p.j.save(s, name, info, how)
 }
 
+// addParent records the time of name's folder, which the operation or its undoing may change.
 func (p *plan) addParent(name string) error {
 	parent := path.Dir(name)
 	if p.j.open[parent] != nil {
@@ -134,13 +129,10 @@ func (p *plan) addParent(name string) error {
 
 // addFile is add for a change to the file itself, which all of its names see.
 func (p *plan) addFile(name string, how saving) error {
-	info, err := p.add(name, how)
-	switch {
-	case err != nil:
+	if err := p.add(name, how); err != nil {
 		return err
-	case !info.Exists:
-		return p.addParent(name)
-	case info.Links > 1 && !info.IsDir():
+	}
+	if info := p.steps[name].left; info.Links > 1 && !info.IsDir() {
 		p.j.noteName(name, info)
 		return p.addNames(info, how)
 	}
@@ -156,7 +148,7 @@ func (p *plan) addNames(file nofollow.Info, how saving) error {
 		file.Links--
 	}
 	for _, name := range p.j.namesOf(file) {
-		if _, err := p.add(name, how); err != nil {
+		if err := p.add(name, how); err != nil {
 			return err
 		}
 	}
@@ -172,11 +164,10 @@ func (p *plan) addBelow(from, to string) error {
 		if err != nil || name == from {
 			return err
 		}
-		if _, err := p.add(name, byCopy); err != nil {
+		if err := p.add(name, byCopy); err != nil {
 			return err
 		}
-		_, err = p.add(to+strings.TrimPrefix(name, from), byCopy)
-		return err
+		return p.add(to+strings.TrimPrefix(name, from), byCopy)
 	})
 }
 

@@ -84,15 +84,27 @@ func toolReads(names []string, kind Kind) bool {
 	return slices.ContainsFunc(heldSuffixes, func(suffix string) bool { return strings.HasSuffix(last, suffix) })
 }
 
-// GitRuns reports whether git takes commands from path, going by its names alone.
-func GitRuns(path string, kind Kind) bool {
+// IsGitBookkeeping reports whether path is git's own record, which nobody needs
+// to read: neither a hook or a setting, nor a stranger's file put in .git.
+func IsGitBookkeeping(path string, kind Kind) bool {
 	names := split(path)
+	if len(names) > 0 && names[len(names)-1] == ".git" {
+		return kind == Dir
+	}
 	for i := 1; i < len(names); i++ {
-		if strings.HasSuffix(names[i-1], ".git") && gitRuns(names[i:], kind) {
-			return true
+		// A bare repository's name counts only for another shared folder, whose name is the user's.
+		if names[i-1] == ".git" || names[0] == "" && strings.HasSuffix(names[i-1], ".git") {
+			first := strings.TrimSuffix(names[i], ".lock")
+			known := slices.Contains(gitRecords, first) || strings.HasSuffix(first, "head") || strings.HasSuffix(first, "msg")
+			return known && !gitRuns(names[i:], kind)
 		}
 	}
 	return false
+}
+
+var gitRecords = []string{
+	"objects", "refs", "reftable", "packed-refs", "logs", "index", "info", "hooks", "branches", "description", "shallow",
+	"modules", "worktrees", "lfs", "rr-cache", "rebase-apply", "sequencer", "auto_merge", "merge_mode", "merge_rr", "gc.pid", "gc.log",
 }
 
 // gitRuns reports whether git takes commands from a path inside a git directory.

@@ -109,20 +109,7 @@ func projectGitConfig(host, guest []byte) ([]byte, bool) {
 	}
 
 	out := without(host, ours, func(e entry) bool { return decided[e.name()] })
-	header := ""
-	for _, e := range theirs {
-		if !decided[e.name()] {
-			continue
-		}
-		if header == "" && len(out) > 0 && !bytes.HasSuffix(out, []byte("\n")) {
-			out = append(out, '\n')
-		}
-		if e.header() != header {
-			header = e.header()
-			out = append(out, header...)
-		}
-		out = fmt.Appendf(out, "\t%s = %s\n", e.key, quoteValue(e.value))
-	}
+	out = with(out, slices.DeleteFunc(theirs, func(e entry) bool { return !decided[e.name()] }))
 	result, ok := parseGitConfig(out)
 	for name, replaced := range decided {
 		if replaced {
@@ -151,7 +138,7 @@ func without(text []byte, entries []entry, cut func(entry) bool) []byte {
 		if !needed[e.headerEnd] && e.headerStart >= at {
 			out = append(out, text[at:e.headerStart]...)
 			at = e.headerEnd
-			if text[at] == '\n' {
+			if text[at] == '\n' && (len(out) == 0 || out[len(out)-1] == '\n') {
 				at++
 			}
 		}
@@ -159,6 +146,29 @@ func without(text []byte, entries []entry, cut func(entry) bool) []byte {
 		at = e.end
 	}
 	return append(out, text[at:]...)
+}
+
+// with adds entries to a config file, each at the end of its section.
+func with(text []byte, entries []entry) []byte {
+	if len(entries) > 0 && len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	lines := map[string][]byte{}
+	for _, e := range entries {
+		lines[e.header()] = fmt.Appendf(lines[e.header()], "\t%s = %s\n", e.key, quoteValue(e.value))
+	}
+	present, _ := parseGitConfig(text)
+	for _, e := range slices.Backward(present) {
+		text = slices.Insert(text, e.end, lines[e.header()]...)
+		delete(lines, e.header())
+	}
+	for _, e := range entries {
+		if section, ok := lines[e.header()]; ok {
+			text = append(append(text, e.header()...), section...)
+			delete(lines, e.header())
+		}
+	}
+	return text
 }
 
 func valuesOf(entries []entry) map[setting][]string {

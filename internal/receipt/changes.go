@@ -6,7 +6,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jetable/jetable/internal/held"
@@ -44,8 +43,7 @@ type Change struct {
 
 	Old, New Side `json:"-"`
 
-	// runs says that the host would take orders from it.
-	runs bool
+	inGit bool
 }
 
 // A Side is a path before or after a change.
@@ -69,9 +67,7 @@ func (s Side) Open() (*os.File, error) {
 }
 
 // InGit reports whether the change is git's own bookkeeping, which hooks and settings are not.
-func (c Change) InGit() bool {
-	return !c.runs && (strings.Contains("/"+c.Path, "/.git/") || c.Dir && path.Base(c.Path) == ".git" || strings.HasSuffix(c.New.Folder, ".git"))
-}
+func (c Change) InGit() bool { return c.inGit }
 
 // AppliedDir is where `jetable apply` keeps its journals.
 func (r *Receipt) AppliedDir() string { return filepath.Join(r.Dir, "applied") }
@@ -272,7 +268,7 @@ func (r *Receipt) finish(changes []Change) []Change {
 	for i := range changes {
 		c := &changes[i]
 		c.Path = name(c.New.Folder, c.New.Name)
-		c.runs = c.Held && !r.Review || c.InGit() && pathrule.GitRuns(".git/"+c.New.Name, pathrule.KindOf(c.New.Mode))
+		c.inGit = (r.Review || !c.Held) && pathrule.IsGitBookkeeping(c.Path, pathrule.KindOf(c.New.Mode|c.Old.Mode&os.ModeDir))
 		if c.Kind == Renamed {
 			c.From = name(c.Old.Folder, c.Old.Name)
 		}

@@ -19,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 )
 
 // A Stamp tells one state of a file from another without reading it.
@@ -57,6 +58,8 @@ type Change struct {
 	Path string // beneath Root, with slashes; "." is Root itself
 	Data string // where the guest's version is, or "" if the guest deleted the path
 	Base Stamp  // what the host had when the path was first held, or last applied
+	// Time is when the path was first held.
+	Time time.Time
 
 	version version
 }
@@ -81,7 +84,9 @@ func List(dir string) ([]Change, error) {
 			if e.Scratch || !ok || e.applied != nil && *e.applied == v {
 				continue
 			}
-			changes = append(changes, Change{Root: s.root, Path: path, Data: s.DataPath(e.Data), Base: e.Base, version: v})
+			changes = append(changes, Change{
+				Root: s.root, Path: path, Data: s.DataPath(e.Data), Base: e.Base, Time: time.UnixMilli(e.since), version: v,
+			})
 		}
 		if err := s.Close(); err != nil {
 			return nil, err

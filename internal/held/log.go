@@ -27,6 +27,7 @@ type header struct {
 // host. Each later line of the log is an array of records that count together.
 type record struct {
 	Path    rawString `json:"path"`
+	Time    int64     `json:"time,omitempty"`
 	Entry   *Entry    `json:"entry,omitempty"`
 	Applied *version  `json:"applied,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"time"
 )
 
 // An Entry says that the guest sees something other than the host's file at a path.
@@ -26,6 +27,7 @@ type Entry struct {
 	// Scratch marks what belongs to the sandbox alone and is never applied.
 	Scratch bool `json:"scratch,omitempty"`
 
+	since   int64 // in milliseconds since 1970
 	applied *version
 }
 
@@ -126,7 +128,7 @@ func (s *Store) Commit(edits ...Edit) error {
 	unused := map[uint64]bool{}
 	records := make([]record, len(edits))
 	for i, edit := range edits {
-		records[i] = record{Path: rawString(edit.Path), Entry: edit.Entry}
+		records[i] = record{Path: rawString(edit.Path), Entry: edit.Entry, Time: time.Now().UnixMilli()}
 		unused[s.entries[edit.Path].Data] = true
 	}
 	if err := s.write(records); err != nil {
@@ -212,9 +214,9 @@ func (s *Store) replay(r record) {
 		}
 	default:
 		e := *r.Entry
-		e.applied = nil
+		e.since, e.applied = r.Time, nil
 		if had {
-			e.Base = old.Base // only applying moves the base
+			e.since, e.Base = old.since, old.Base // only applying moves the base
 		} else {
 			s.count(p, +1)
 		}

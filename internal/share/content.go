@@ -48,11 +48,7 @@ func (f *folder) modify(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	}
 	f.compare(at, 0) // this change must not cover up one of the host's
 	others := f.otherNames(at, req.To)
-	defer func() {
-		for _, other := range others {
-			other.close()
-		}
-	}()
+	defer f.toldAll(others)
 	var err error
 	if f.isLive(at) {
 		err = f.modifyLive(at, others, req)
@@ -61,9 +57,6 @@ func (f *folder) modify(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	}
 	if req.Flags&fsproto.FlagMtime != 0 {
 		delete(f.touched, at.path)
-	}
-	for _, other := range others {
-		f.told(other)
 	}
 	reply.Attr = f.told(at)
 	return err
@@ -101,6 +94,14 @@ func (f *folder) otherNames(at *spot, names string) (others []*spot) {
 		}
 	}
 	return others
+}
+
+// toldAll is told for the results of otherNames, and closes them.
+func (f *folder) toldAll(others []*spot) {
+	for _, other := range others {
+		f.told(other)
+		other.close()
+	}
 }
 
 // sameName reports whether two spots may be one directory entry, as they are

@@ -123,6 +123,7 @@ func (f *folder) remove(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	if err := f.checkReplaceable(at, req.Flags&fsproto.FlagDir != 0); err != nil {
 		return err
 	}
+	defer f.toldAll(f.otherNames(at, string(req.Data)))
 	reply.Handle = f.server.orphans.adopt(f, at)
 	if err := f.delete(at); err != nil {
 		f.server.orphans.release(reply.Handle)

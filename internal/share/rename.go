@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/held"
 	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
@@ -24,6 +25,7 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 	}
 	whole = whole && f.takesLive(to, from.kind())
 	f.compare(from, 0)
+	defer f.toldAll(f.otherNames(from, string(req.Data)))
 	isDir := from.kind() == fs.ModeDir
 	reply.Handle = f.server.orphans.adopt(f, to)
 	if whole {
@@ -136,12 +138,14 @@ func (f *folder) moveToStore(from, to *spot) (err error) {
 			return err
 		}
 	}
-	if err := f.commit(f.holding(to, entry), vacating(from)); err != nil {
+	edits := []held.Edit{f.holding(to, entry)}
+	if from.isHeld {
+		edits = append(edits, vacating(from)) // in the same commit, which so keeps the version
+	}
+	if err := f.commit(edits...); err != nil {
 		return err
 	}
-	// If the old name is live, its deletion need not wait.
-	if _, ours := f.projected[from.path]; ours || f.isLive(from) {
-		from.isHeld = true
+	if _, ours := f.projected[from.path]; ours || !from.isHeld {
 		if err := f.delete(from); err != nil {
 			return err
 		}

@@ -110,7 +110,7 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 	if s.acted(h) {
 		return removeActed(parent, name)
 	}
-	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags})
+	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags, Data: parent.child(name).allNames()})
 	if status.Ok() {
 		parent.update(&reply.Dir)
 		s.unlink(parent, name, reply.Handle)
@@ -149,7 +149,7 @@ func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	if !status.Ok() {
 		return status
 	}
-	req.To = to
+	req.To, req.Data = to, parent.child(name).allNames()
 	reply, status := s.callIn(parent, name, &req)
 	if !status.Ok() {
 		return status

@@ -127,7 +127,7 @@ func (e *entry) path() (string, bool) {
 	return strings.Join(names, "/"), true
 }
 
-// allNames returns the To of a request that changes the file.
+// allNames lists the paths of a file that has several, for a request that changes it.
 func (n *node) allNames() string {
 	if len(n.names) < 2 {
 		return ""
@@ -139,6 +139,13 @@ func (n *node) allNames() string {
 		}
 	}
 	return names.String()
+}
+
+func (e *entry) allNames() []byte {
+	if e == nil {
+		return nil
+	}
+	return []byte(e.node.allNames())
 }
 
 // find returns the node at a path, if the tree reaches that far.

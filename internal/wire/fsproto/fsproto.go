@@ -55,9 +55,10 @@ const (
 	// OpLink gives the file at Path the further name To.
 	OpLink
 	// OpRemove deletes a file or, with FlagDir, an empty folder. The reply has a
-	// Handle by which a regular file can still be used.
+	// Handle by which a regular file can still be used. Data is as To in OpWrite.
 	OpRemove
-	// OpRename moves Path to To. The reply's Handle is for the file that it replaced.
+	// OpRename moves Path to To. The reply's Handle is for the file that it
+	// replaced. Data is as To in OpWrite.
 	OpRename
 	// OpRelease gives back a Handle. It has no reply.
 	OpRelease

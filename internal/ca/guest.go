@@ -26,7 +26,10 @@ func (c *CA) GuestFiles() []wire.File {
 // GuestEnv points programs that bring their own roots at GuestFiles.
 func GuestEnv() []string {
 	env := []string{"JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=" + guestTruststore}
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+	for _, name := range []string{
+		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO",
+		"DENO_CERT", "AWS_CA_BUNDLE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+	} {
 		env = append(env, name+"="+guestBundle)
 	}
 	return env

@@ -37,6 +37,9 @@ func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandb
 	if err == nil {
 		s, err = sandbox.Start(ctx, spec)
 	}
+	if err == nil {
+		a.sayPorts(s.Ports)
+	}
 	if signalled, ok := errors.AsType[console.Signalled](context.Cause(ctx)); ok && err != nil {
 		return nil, exitStatus(signalled.Status())
 	}

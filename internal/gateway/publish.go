@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // Publish maps a port of the host's loopback to one of the guest. Host 0 is any free port.
@@ -17,7 +19,7 @@ type Publish struct {
 }
 
 // A GuestDialer connects to a port of the guest's loopback.
-type GuestDialer func(ctx context.Context, port uint16) (net.Conn, error)
+type GuestDialer func(ctx context.Context, port uint16) (wire.Conn, error)
 
 // Published is a port that is being served. Its Host is the port that was bound.
 type Published struct {
@@ -50,7 +52,7 @@ func Listen(p Publish, dial GuestDialer) (*Published, error) {
 	return published, nil
 }
 
-func listenLoopback(port uint16) ([]net.Listener, error) {
+func listenLoopback(port uint16) ([]*net.TCPListener, error) {
 	for {
 		v4, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: int(port)})
 		if err != nil {
@@ -58,10 +60,10 @@ func listenLoopback(port uint16) ([]net.Listener, error) {
 		}
 		v6, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback, Port: v4.Addr().(*net.TCPAddr).Port})
 		if err == nil {
-			return []net.Listener{v4, v6}, nil
+			return []*net.TCPListener{v4, v6}, nil
 		}
 		if !errors.Is(err, syscall.EADDRINUSE) {
-			return []net.Listener{v4}, nil
+			return []*net.TCPListener{v4}, nil
 		}
 		if _ = v4.Close(); port != 0 {
 			return nil, err
@@ -69,9 +71,9 @@ func listenLoopback(port uint16) ([]net.Listener, error) {
 	}
 }
 
-func (p *Published) accept(ctx context.Context, l net.Listener, dial GuestDialer) {
+func (p *Published) accept(ctx context.Context, l *net.TCPListener, dial GuestDialer) {
 	for ctx.Err() == nil {
-		client, err := l.Accept()
+		client, err := l.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
@@ -81,27 +83,11 @@ func (p *Published) accept(ctx context.Context, l net.Listener, dial GuestDialer
 		p.running.Go(func() {
 			defer client.Close()
 			if guest, err := dial(ctx, p.Guest); err == nil {
-				Join(ctx, client, guest)
+				defer context.AfterFunc(ctx, func() { _, _ = client.Close(), guest.Close() })()
+				wire.Join(client, guest)
 			}
 		})
 	}
-}
-
-// Join copies between two connections until both directions have ended, one
-// has failed or ctx is done. It closes both.
-func Join(ctx context.Context, a, b net.Conn) {
-	closeBoth := func() { _, _ = a.Close(), b.Close() }
-	defer closeBoth()
-	defer context.AfterFunc(ctx, closeBoth)()
-	var copying sync.WaitGroup
-	for _, pair := range [][2]net.Conn{{a, b}, {b, a}} {
-		copying.Go(func() {
-			if _, err := pump(pair[0], pair[1]); err != nil {
-				closeBoth()
-			}
-		})
-	}
-	copying.Wait()
 }
 
 // Close frees the port and ends its connections.

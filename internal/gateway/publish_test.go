@@ -10,13 +10,16 @@ import (
 
 	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 func TestPublish(t *testing.T) {
 	w := newWorld(t)
 	w.net.TCP("guest", 3000, internet.Echo)
-	dial := func(ctx context.Context, port uint16) (net.Conn, error) {
-		return w.net.Dial(ctx, "tcp", netip.AddrPortFrom(w.net.Addr("guest"), port).String())
+	dial := func(ctx context.Context, port uint16) (wire.Conn, error) {
+		conn, err := w.net.Dial(ctx, "tcp", netip.AddrPortFrom(w.net.Addr("guest"), port).String())
+		tcp, _ := conn.(*net.TCPConn)
+		return tcp, err
 	}
 	published, err := gateway.Listen(gateway.Publish{Guest: 3000}, dial)
 	w.must(err)

@@ -18,6 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/qemu"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/vm"
 	"github.com/jetable/jetable/internal/wire"
@@ -62,6 +63,10 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	if spec.Secrets, err = r.secrets(); err != nil {
 		return spec, err
 	}
+	identity, err := r.identify(&spec)
+	if err != nil {
+		return spec, err
+	}
 	if err := r.connect(&spec, image.Image{}); err != nil {
 		return spec, err
 	}
@@ -80,6 +85,10 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	}
 	if err := r.connect(&spec, base); err != nil {
 		return spec, err
+	}
+	spec.Files, spec.Publish = append(spec.Files, identity...), r.published()
+	if spec.SSH != nil {
+		spec.Env = append(spec.Env, "SSH_AUTH_SOCK="+sshagent.GuestSocket)
 	}
 	for _, secret := range spec.Secrets {
 		spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)

@@ -9,9 +9,12 @@ import (
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/ca"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gitid"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/preset"
+	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/secret"
+	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -39,6 +42,13 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
+	spec.Presets = packages.All(nil)
+	if s.Inspect {
+		for name, list := range spec.Presets {
+			spec.Presets[name] = rule.DownloadsOnly(list)
+		}
+	}
+	maps.Copy(spec.Presets, agents.Presets())
 	for _, host := range s.AddHosts {
 		spec.Policy.AddHosts[host.Name] = host.Addr
 	}
@@ -64,4 +74,29 @@ func (r Request) secrets() ([]gateway.Secret, error) {
 		secrets = append(secrets, gateway.Secret{Name: wanted.Name, Hosts: []string{wanted.Host}, Placeholder: gateway.Placeholder(value), Value: value})
 	}
 	return secrets, nil
+}
+
+// identify grants the keys of the user's ssh-agent that were asked for, and
+// returns the files that have the guest's git commit as the user.
+func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) {
+	id := gitid.Read(r.Settings.Project, os.Getenv)
+	config := id.Config()
+	if r.Settings.SSHAgent {
+		grant, err := sshagent.Choose(r.Settings.SSHKeys, os.Getenv)
+		if err != nil {
+			return nil, err
+		}
+		spec.SSH, files, config = &grant, []wire.File{sshagent.GuestConfig()}, config+sshagent.GitConfig
+	} else if id == (gitid.Identity{}) {
+		return nil, nil
+	}
+	// A ~/.gitconfig of the image's, or of the guest's making, comes after this one.
+	return append(files, wire.File{Path: wire.Home + "/.config/git/config", Data: []byte(config)}), nil
+}
+
+func (r Request) published() (ports []gateway.Publish) {
+	for _, p := range r.Settings.Publish {
+		ports = append(ports, gateway.Publish(p))
+	}
+	return ports
 }

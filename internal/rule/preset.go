@@ -73,3 +73,14 @@ func ParseAll(list []string) ([]Rule, error) {
 	}
 	return rules, nil
 }
+
+// DownloadsOnly narrows each rule as Rule.DownloadOnly does. What is no rule is left for Parse to report.
+func DownloadsOnly(list []string) []string {
+	narrowed := slices.Clone(list)
+	for i, text := range list {
+		if r, err := Parse(text); err == nil {
+			narrowed[i] = r.DownloadOnly().String()
+		}
+	}
+	return narrowed
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway"
 )
 
 // A sandbox's folder holds these, and its machine's files. The sandbox is
@@ -32,6 +33,8 @@ type Record struct {
 	Workdir string    `json:"workdir,omitempty"`
 	Receipt string    `json:"receipt,omitempty"`
 	Started time.Time `json:"started"`
+	// Ports are those that were published at the start.
+	Ports []gateway.Publish `json:"ports,omitempty"`
 	// Supervisor and Machine are process ids.
 	Supervisor int `json:"supervisor_pid"`
 	Machine    int `json:"machine_pid"`

@@ -15,6 +15,7 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/vm"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -45,6 +46,10 @@ type Spec struct {
 
 	Policy  gateway.Policy   `json:"policy"`
 	Secrets []gateway.Secret `json:"secrets,omitempty"`
+	// Presets are what @names stand for in a later Allow.
+	Presets map[string][]string `json:"presets,omitempty"`
+	Publish []gateway.Publish   `json:"publish,omitempty"`
+	SSH     *sshagent.Grant     `json:"ssh,omitempty"`
 
 	Env     []string      `json:"env,omitempty"`
 	Files   []wire.File   `json:"files,omitempty"`
@@ -71,6 +76,10 @@ type Ending struct {
 type Request struct {
 	// Guest is passed on, and the connection then becomes the guest's stream.
 	Guest *wire.Request `json:"guest,omitempty"`
+	// Allow adds network rules and @presets.
+	Allow []string `json:"allow,omitempty"`
+	// Ports changes what is published. The reply is followed by the list of all that is.
+	Ports *Ports `json:"ports,omitempty"`
 	// Stop ends the sandbox. The reply is followed by the Ending.
 	Stop *Stop `json:"stop,omitempty"`
 }

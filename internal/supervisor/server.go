@@ -32,6 +32,10 @@ func (s *supervisor) handle(conn *net.UnixConn) {
 	case err != nil:
 	case request.Guest != nil:
 		s.forward(conn, *request.Guest)
+	case request.Allow != nil:
+		reply(conn, s.allow(request.Allow))
+	case request.Ports != nil:
+		s.changePorts(conn, *request.Ports)
 	case request.Stop != nil:
 		s.stop(conn, *request.Stop)
 	default:

@@ -39,6 +39,7 @@ type supervisor struct {
 	events   event.Sink
 	share    *share.Server
 	gateway  *gateway.Gateway
+	ports    ports
 	machine  *vm.Machine
 
 	exclusive []*os.File // locks
@@ -79,6 +80,10 @@ func (s *supervisor) start(ctx context.Context) (err error) {
 	if err := s.setUpGuest(ctx); err != nil {
 		return s.machine.Fail(fmt.Errorf("cannot set up the sandbox: %w", err))
 	}
+	if s.record.Ports, err = s.publish(Ports{Add: s.spec.Publish}); err != nil {
+		return err
+	}
+	go s.relaySSHAgent()
 	if s.listener, err = s.folder.listen(); err != nil {
 		return err
 	}
@@ -96,7 +101,7 @@ func (s *supervisor) setUpGuest(ctx context.Context) error {
 	rand.Read(random)
 	setup := wire.Setup{
 		Time: time.Now(), HostName: s.spec.Name, MachineID: hex.EncodeToString(random[:16]), Entropy: random[16:],
-		Files: s.spec.Files, Env: s.spec.Env,
+		Files: s.spec.Files, Env: s.spec.Env, Sockets: s.guestSockets(),
 	}
 	for _, folder := range s.spec.Folders {
 		setup.Folders = append(setup.Folders, folder.Guest)
@@ -165,6 +170,7 @@ func (s *supervisor) finish(stop Stop) {
 	if s.machine != nil {
 		err = s.endMachine(stop)
 	}
+	s.ports.close()
 	if s.gateway != nil {
 		_ = s.gateway.Close()
 	}

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/render"
+)
+
+// networkLog prints the gateway's decisions for a sandbox, which may have
+// ended. With no name in args, that is this folder's latest.
+func (a *app) networkLog(ctx context.Context, args []string, follow bool) error {
+	r, err := a.findReceipt(args)
+	if err != nil {
+		return err
+	}
+	show := func(e receipt.Entry) {
+		if line := networkLine(e, r.Sandbox); line != "" {
+			fmt.Println(line)
+		}
+	}
+	if follow {
+		return r.Follow(ctx, show)
+	}
+	return r.Entries(show)
+}
+
+func networkLine(e receipt.Entry, sandbox string) string {
+	n := e.Network
+	if n == nil {
+		if e.Secret != nil || e.Usage != nil || e.Signature != nil {
+			return render.Entry(e)
+		}
+		return ""
+	}
+	verb, text := "allowed", receipt.Host{Network: *n}.Address()
+	if n.Reason != "" {
+		verb, text = "failed", text+": "+n.Reason
+	}
+	if !n.Allowed {
+		verb = "refused"
+	}
+	if n.Remedy != "" {
+		text += "; jetable allow --name " + printable.Word(sandbox) + " " + printable.Word(n.Remedy)
+	}
+	return printable.Line(fmt.Sprintf("%s  %-8s %s", e.Time.Local().Format(time.TimeOnly), verb, text))
+}

@@ -98,7 +98,7 @@ func (s *Set) surveyRepository(gitDir, top string) {
 			s.holdAbove(key + "/config")
 		}
 	}
-	s.surveyHooks(filepath.Join(common, "hooks"), false)
+	s.surveyHooks(filepath.Join(common, "hooks"), top, false)
 	configs := []string{filepath.Join(common, "config"), filepath.Join(gitDir, "config.worktree")}
 	for _, config := range configs {
 		s.holdTarget(config)
@@ -118,7 +118,7 @@ func (s *Set) surveyConfig(file, top string, hops int) {
 		switch {
 		case e.value == "":
 		case e.section == "core" && e.key == "hookspath":
-			s.surveyHooks(absolute(top, e.value), true)
+			s.surveyHooks(absolute(top, e.value), top, true)
 		case (e.section == "include" || e.section == "includeif") && e.key == "path" && hops > 0:
 			included := absolute(filepath.Dir(file), e.value)
 			s.holdPath(included)
@@ -135,9 +135,9 @@ func (s *Set) surveyConfig(file, top string, hops int) {
 }
 
 // surveyHooks holds the scripts that the symlinks in a folder of hooks lead to.
-func (s *Set) surveyHooks(dir string, holdDir bool) {
-	if key, ok := s.key(resolve(dir)); ok && key == "" {
-		// Hooks at the top of the folder: hold them, and not everything.
+func (s *Set) surveyHooks(dir, top string, holdDir bool) {
+	if key, ok := s.key(resolve(dir)); ok && key == "" || dir == top {
+		// Hooks at the top of a checkout: hold them, and not everything.
 		for _, hook := range strings.Fields(gitHooks) {
 			s.holdPath(filepath.Join(dir, hook))
 		}

@@ -39,7 +39,11 @@ func newApplyCommand(a *app) *cobra.Command {
 				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
 					receipt.Count(len(result.Done), "change"), printable.Line(r.Project), r.ID))
 			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0:
-				a.say("receipt " + r.ID + " holds nothing to apply")
+				text := "receipt " + r.ID + " holds nothing to apply"
+				if earlier := r.Earlier(func(c receipt.Change) bool { return c.Held }); earlier != nil {
+					text += "; `jetable diff " + earlier.ID + "` shows what an earlier sandbox holds"
+				}
+				a.say(text)
 			}
 			if len(result.Runnable) > 0 {
 				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))

@@ -3,14 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/printable"
 	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/supervisor"
 )
 
 func init() {
@@ -81,14 +80,17 @@ func (o gcOptions) would(done, dry string) string {
 func (a *app) retention() receipt.Retention {
 	policy := receipt.DefaultRetention
 	policy.InUse = func(r *receipt.Receipt) bool {
-		latest, err := receipt.Find(a.dirs.Receipts(), r.Sandbox)
-		if err != nil || latest.ID != r.ID {
-			return false
-		}
-		_, err = os.Stat(filepath.Join(a.dirs.Sandboxes(), r.Sandbox))
-		return err == nil
+		record, err := supervisor.ReadRecord(a.dirs, r.Sandbox)
+		return err == nil && record.Receipt == r.ID
 	}
 	return policy
+}
+
+// collectDaily keeps the receipts bounded for those who never run gc, which is where its errors show.
+func (a *app) collectDaily() {
+	if receipt.CollectDue(a.dirs.Receipts()) {
+		_, _ = receipt.Collect(a.dirs.Receipts(), a.retention())
+	}
 }
 
 func collectReceipts(a *app, o gcOptions) (int64, error) {

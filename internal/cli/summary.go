@@ -19,4 +19,5 @@ func (a *app) summarize(id string) {
 	for _, line := range report.Summary() {
 		a.say(line)
 	}
+	a.collectDaily()
 }

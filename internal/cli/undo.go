@@ -54,11 +54,14 @@ func newUndoCommand(a *app) *cobra.Command {
 }
 
 func (a *app) sayNothingToUndo(r *receipt.Receipt) {
-	next := "`jetable receipt --list` shows earlier receipts"
+	text := "receipt " + r.ID + " has nothing to undo"
 	if restore.CanRedo(r) {
-		next = "`jetable undo --redo` takes back the last undo, and " + next
+		text += "; `jetable undo --redo " + r.ID + "` takes back the last undo"
 	}
-	a.say("receipt " + r.ID + " has nothing to undo; " + next)
+	if earlier := r.Earlier(func(c receipt.Change) bool { return !c.Held && !c.Undone }); earlier != nil {
+		text += "; `jetable undo " + earlier.ID + "` takes back an earlier sandbox's changes"
+	}
+	a.say(text)
 }
 
 // listProblems names what undo or apply left as it was, and fails if that was not on purpose.

@@ -136,6 +136,18 @@ func List(root string) ([]*Receipt, error) {
 	return all, err
 }
 
+// Earlier returns the nearest of the project's last few receipts before r that has a wanted change, or nil.
+func (r *Receipt) Earlier(wanted func(Change) bool) *Receipt {
+	all, _ := List(filepath.Dir(r.Dir))
+	all = slices.DeleteFunc(all, func(o *Receipt) bool { return o.Project != r.Project || !o.Started.Before(r.Started) })
+	for _, earlier := range all[:min(len(all), 10)] {
+		if changes, _ := earlier.Changes(); slices.ContainsFunc(changes, wanted) {
+			return earlier
+		}
+	}
+	return nil
+}
+
 // Running reports whether a sandbox is writing the receipt.
 func (r *Receipt) Running() bool {
 	f, err := os.Open(filepath.Join(r.Dir, runningFile))

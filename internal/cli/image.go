@@ -9,9 +9,14 @@ import (
 
 func init() { register(newImageCommand) }
 
+// imageCommands holds a constructor for each subcommand of image. Their files add to it from init.
+var imageCommands = []func(*app) *cobra.Command{newImageBuildCommand}
+
 func newImageCommand(a *app) *cobra.Command {
 	command := &cobra.Command{Use: "image", Short: "Look after the clean machines that sandboxes are copies of"}
-	command.AddCommand(newImageBuildCommand(a))
+	for _, sub := range imageCommands {
+		command.AddCommand(sub(a))
+	}
 	return command
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/share"
 )
@@ -27,22 +29,24 @@ func (r Request) folders() ([]share.Folder, error) {
 		if s.Fresh && len(folders) == 0 { // the job works in a clone
 			folder.ReadOnly = true
 		}
+		folder.GitDir = filepath.Base(host) == ".git"
 		if host == "/" {
 			folder.Guest = "/host"
 		}
-		if err := r.checkReach(&folder); err != nil {
+		if err := r.checkReach(folder); err != nil {
 			return nil, err
 		}
-		folders = append(folders, folder)
+		folders = nest(folders, folder)
 	}
-	git, err := share.GitFolders(folders[0])
+	git, err := share.GitFolders(folders[0], folders[1:]...)
 	return slices.Concat(folders, git, r.Folders), err
 }
 
 // checkReach asks before a folder that holds the user's home is shared, and
-// keeps jetable's own files from the guest: with those it could read secrets,
-// forge trust and receipts, and change every later machine.
-func (r Request) checkReach(folder *share.Folder) error {
+// refuses one among jetable's own files, which the share hides from above: with
+// those the guest could read secrets, forge trust and receipts, and change every
+// later machine.
+func (r Request) checkReach(folder share.Folder) error {
 	if _, ok := beneath(folder.Host, os.Getenv("HOME")); ok || folder.Host == "/" {
 		if err := r.Confirm("sharing " + folder.Host + " gives the sandbox your whole home folder, keys included"); err != nil {
 			return err
@@ -55,15 +59,50 @@ func (r Request) checkReach(folder *share.Folder) error {
 		if _, ok := beneath(own, folder.Host); ok {
 			return fmt.Errorf("cannot share %s: it holds jetable's own files; work in another folder", folder.Host)
 		}
-		if path, ok := beneath(folder.Host, own); ok {
-			folder.Hide = append(slices.Clone(folder.Hide), "/"+literal.Replace(path))
-		}
 	}
 	return nil
 }
 
-// literal makes a glob of a path.
-var literal = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `{`, `\{`)
+// nest adds a folder to those shared so far, the first of which is the project.
+func nest(folders []share.Folder, folder share.Folder) []share.Folder {
+	for i, other := range folders {
+		if other.Host == folder.Host {
+			folders[i].ReadOnly = other.ReadOnly || folder.ReadOnly
+			return folders
+		}
+	}
+	if len(folders) == 0 {
+		return []share.Folder{folder}
+	}
+	if path, inside := beneath(folders[0].Host, folder.Host); inside {
+		if folder.ReadOnly == folders[0].ReadOnly {
+			return folders
+		}
+		folder.Hide = slices.Concat(folder.Hide, rebase(folder.Hide, folders[0].Host, path))
+	}
+	return append(folders, folder)
+}
+
+// rebase rewrites the globs that are anchored at the project for its subfolder dir.
+func rebase(globs []string, project, dir string) (rebased []string) {
+	for _, glob := range globs {
+		names := strings.Split(strings.Trim(strings.TrimPrefix(glob, project+"/"), "/"), "/")
+		for above := range strings.SplitSeq(dir, "/") {
+			if len(names) == 0 || names[0] == "**" {
+				break
+			}
+			if ok, _ := doublestar.Match(strings.ToLower(names[0]), strings.ToLower(above)); ok {
+				names = names[1:]
+			} else {
+				names = nil
+			}
+		}
+		if len(names) > 0 {
+			rebased = append(rebased, "/"+strings.Join(names, "/"))
+		}
+	}
+	return rebased
+}
 
 // beneath returns path relative to dir, if it is dir or inside it, under whatever name.
 func beneath(dir, path string) (string, bool) {

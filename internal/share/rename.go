@@ -49,7 +49,7 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 
 func (f *folder) checkRename(from, to *spot, noReplace bool) error {
 	switch {
-	case from.path == "." || to.path == ".":
+	case from.path == "." || to.path == "." || to.mark == covered:
 		return unix.EBUSY
 	case from.path == to.path || strings.HasPrefix(to.path, from.path+"/"):
 		return unix.EINVAL
@@ -66,6 +66,9 @@ func (f *folder) checkRename(from, to *spot, noReplace bool) error {
 func (f *folder) movesWhole(from *spot, to string) (bool, error) {
 	if len(to) > fsproto.MaxPath {
 		return false, unix.ENAMETOOLONG
+	}
+	if from.mark == covered {
+		return false, unix.EBUSY
 	}
 	whole := f.isLive(from) && f.rule(to, from.kind()) == pathrule.Live
 	if from.kind() != fs.ModeDir {

@@ -222,3 +222,18 @@ func TestAWriteFailsWhenItCannotBeJournalled(t *testing.T) {
 	g.refuses(nil, write("file", "x"), truncate("file", 0), unlink("file"), create(".envrc"))
 	g.hostHas("file=original")
 }
+
+func TestPrivateFoldersStayHiddenWhateverIsShown(t *testing.T) {
+	home := plant(t, tempDir(t), "file=f", "state/jetable/key=s")
+	g := startWith(t, share.Config{Folders: []share.Folder{{Host: home, Show: []string{"*"}}}, Private: []string{home + "/state/jetable"}})
+	g.refuses(nil, slices.Concat(everything("state/jetable"), everything("state/jetable/key"), []fsproto.Request{rename("state", "moved")})...)
+	g.sees("file=f", "state/")
+}
+
+func TestAFolderInsideAnotherKeepsItsOwnRules(t *testing.T) {
+	outer := plant(t, tempDir(t), "file=f", "lib/vendor/code=c")
+	g := startWith(t, share.Config{Folders: []share.Folder{{Host: outer}, {Host: outer + "/lib/vendor", ReadOnly: true}}})
+	g.refuses(nil, slices.Concat(changing("lib/vendor"), everything("lib/vendor/code"), []fsproto.Request{rename("lib", "moved")})...)
+	g.sees("file=f", "lib/vendor/")
+	g.hostHas("file=f", "lib/vendor/code=c")
+}

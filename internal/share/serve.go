@@ -129,14 +129,15 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 		return syscall.EINVAL
 	}
 	f := s.folders[req.Folder]
+	changes := true
 	switch req.Op {
 	case fsproto.OpStat, fsproto.OpList, fsproto.OpRead, fsproto.OpReadlink, fsproto.OpSync:
+		changes = false
 	case fsproto.OpStatFS:
 		return f.space(reply)
-	default:
-		if f.ReadOnly {
-			return syscall.EROFS
-		}
+	}
+	if changes && f.ReadOnly {
+		return syscall.EROFS
 	}
 	if req.Handle != 0 {
 		return s.orphans.perform(req, reply)
@@ -151,6 +152,9 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	}
 	if !at.exists() {
 		return syscall.ENOENT
+	}
+	if changes && at.mark == covered {
+		return syscall.EBUSY
 	}
 	switch req.Op {
 	case fsproto.OpStat:

@@ -54,6 +54,9 @@ type Config struct {
 	UID, GID int
 	// Events, unless nil, is told what the guest read and what was hidden from it.
 	Events event.Sink
+	// Private are folders of the host that the guest never sees through a folder
+	// above them, whatever the rules say.
+	Private []string
 	// Keep says that the sandbox may start again, so its guest-only files outlive Close.
 	Keep bool
 	// MaxWatches, unless 0, limits the folders that the host's kernel watches.
@@ -71,6 +74,7 @@ type Server struct {
 
 	mu      sync.Mutex
 	folders []*folder
+	marks   map[fileID]mark
 	orphans orphans
 	watcher *watcher
 	out     outbox
@@ -94,6 +98,9 @@ func New(cfg Config) (*Server, error) {
 			return nil, errors.Join(fmt.Errorf("cannot share %s: %w", spec.Host, err), s.Close())
 		}
 		s.folders = append(s.folders, f)
+	}
+	if err := s.markFolders(); err != nil {
+		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
 }

@@ -24,6 +24,7 @@ type spot struct {
 
 	host   unix.Stat_t
 	onHost bool // host is a file that the guest may know of
+	mark   mark
 	entry  held.Entry
 	isHeld bool
 }
@@ -106,7 +107,7 @@ func (f *folder) descend(p place, path string, veiled bool) (int, error) {
 		}
 		return noDir, unix.ENOENT
 	}
-	dir, err := p.openDir()
+	dir, err := f.server.enter(p)
 	if isHeld && missing(err) {
 		return noDir, nil
 	} else if err != nil {
@@ -122,15 +123,20 @@ func missing(err error) bool {
 // look finds out, or again after a change, what is at a spot.
 func (f *folder) look(at *spot) (err error) {
 	at.entry, at.isHeld = f.store.Get(at.path)
-	at.onHost = false
+	at.onHost, at.mark = false, unmarked
 	if at.dir == noDir || f.keepsInGuest(at.path) {
 		return nil
 	}
-	switch at.host, err = at.stat(); {
-	case errors.Is(err, unix.ENOENT):
-	case err != nil:
+	if at.host, err = at.stat(); errors.Is(err, unix.ENOENT) {
+		return nil
+	} else if err != nil {
 		return err
-	case !f.hides(at.path):
+	}
+	if at.path != "." && at.hostKind() == fs.ModeDir {
+		at.mark = f.server.marks[idOf(&at.host)]
+	}
+	switch {
+	case at.mark != private && !f.hides(at.path):
 		at.onHost = true
 	case !at.isHeld:
 		f.reportHidden(at.path)
@@ -217,7 +223,7 @@ func (f *folder) openListing(at *spot) (*listing, error) {
 		return nil, unix.ENOTDIR
 	}
 	l := &listing{folder: f, path: at.path, dir: noDir}
-	if !at.onHost || at.hostKind() != fs.ModeDir {
+	if !at.onHost || at.hostKind() != fs.ModeDir || at.mark == covered {
 		return l, nil
 	}
 	dir, err := at.openDir()

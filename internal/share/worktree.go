@@ -9,32 +9,38 @@ import (
 
 // GitFolders returns the further folders that git needs in a project whose .git
 // is a file: the common git directory of a linked worktree, or the git directory
-// of a submodule. They have the project's ReadOnly and Review.
+// of a submodule. They have the project's ReadOnly and Review. There are none if
+// the project or one of the others holds that directory already.
 //
 // The .git file came with the project and may name any path. So it counts only
-// if the git directory, which is outside the project, names the project in turn.
-func GitFolders(project Folder) ([]Folder, error) {
+// if that is a git directory outside the project, which names the project in turn.
+func GitFolders(project Folder, others ...Folder) ([]Folder, error) {
 	dotGit := filepath.Join(project.Host, ".git")
 	pointer, ok := strings.CutPrefix(readLine(dotGit), "gitdir: ")
 	if !ok {
 		return nil, nil
 	}
-	gitDir := absolute(project.Host, pointer)
-	common := gitDir
-	if line := readLine(filepath.Join(gitDir, "commondir")); line != "" {
-		common = absolute(gitDir, line)
+	written := absolute(project.Host, pointer) // as git in the guest will look for it
+	gitDir, err := filepath.EvalSymlinks(written)
+	if err != nil {
+		return nil, nil // git fails here on the host too
 	}
-	if !exists(common) || within(project.Host, common) {
-		return nil, nil
+	common, linked := gitDir, filepath.Base(filepath.Dir(gitDir)) == "worktrees"
+	named := samePath(absolute(gitDir, configuredWorktree(gitDir)), project.Host)
+	if linked {
+		common, written = filepath.Join(gitDir, "../.."), filepath.Join(written, "../..")
+		named = samePath(absolute(gitDir, readLine(filepath.Join(gitDir, "gitdir"))), dotGit)
 	}
-	worktree := samePath(filepath.Join(gitDir, "..", ".."), common) &&
-		samePath(absolute(gitDir, readLine(filepath.Join(gitDir, "gitdir"))), dotGit)
-	submodule := common == gitDir && samePath(absolute(gitDir, configuredWorktree(gitDir)), project.Host)
-	if within(project.Host, gitDir) || !worktree && !submodule {
+	for _, shared := range append([]Folder{project}, others...) {
+		if within(shared.Host, common) {
+			return nil, nil
+		}
+	}
+	if !named || within(project.Host, gitDir) || !exists(filepath.Join(common, "HEAD")) || !exists(filepath.Join(common, "objects")) {
 		return nil, fmt.Errorf("cannot share the git directory %q: it does not name this folder as its worktree; "+
 			"run `git worktree repair`, or share it with --share", common)
 	}
-	return []Folder{{Host: common, Guest: common, ReadOnly: project.ReadOnly, Review: project.Review, GitDir: true}}, nil
+	return []Folder{{Host: common, Guest: written, ReadOnly: project.ReadOnly, Review: project.Review, GitDir: true}}, nil
 }
 
 // configuredWorktree returns core.worktree as git writes it for a submodule.

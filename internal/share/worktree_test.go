@@ -18,16 +18,16 @@ func TestGitFolders(t *testing.T) {
 		git init -q main; git -C main commit -q --allow-empty -m first; git -C main worktree add -q ../linked
 		git clone -q --bare main bare.git; git -C bare.git worktree add -q ../of-bare
 		git init -q super; git -C super submodule -q add ../main module
-		mkdir plain forged forged-main forged-inside forged-inside/gitdir; cp linked/.git forged/.git
+		mkdir plain forged forged-main; cp linked/.git forged/.git
 		echo "gitdir: ../main/.git" > forged-main/.git
-		cd forged-inside; echo "gitdir: gitdir" > .git; echo ../.. > gitdir/commondir; echo ../.git > gitdir/gitdir`)
+		mkdir -p forged-parent worktrees/x; echo "gitdir: ../worktrees/x" > forged-parent/.git; echo "$PWD/forged-parent/.git" > worktrees/x/gitdir`)
 	setup.Dir, setup.Env = top, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + top}
 	if out, err := setup.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	for project, want := range map[string]string{
 		"plain": "", "main": "", "linked": "main/.git", "of-bare": "bare.git", "super/module": "super/.git/modules/module",
-		"forged": "refused", "forged-main": "refused", "forged-inside": "refused",
+		"forged": "refused", "forged-main": "refused", "forged-parent": "refused",
 	} {
 		folders, err := share.GitFolders(share.Folder{Host: filepath.Join(top, project), Review: true})
 		got := ""

@@ -139,7 +139,7 @@ func (s *Settings) applyEntry(e entry, base string, own bool) (asks []string, er
 		}
 	}
 	if k.name == "offline" && s.Offline {
-		s.Allow, s.OpenNetwork, s.HostPorts = nil, false, nil
+		s.Allow, s.OpenNetwork, s.HostPorts, s.Networks = nil, false, nil, nil
 	}
 	return asks, nil
 }

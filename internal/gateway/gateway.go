@@ -16,7 +16,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"sync"
 	"sync/atomic"
 
@@ -50,12 +49,6 @@ type Config struct {
 	System egress.System
 }
 
-// Peers are the other sandboxes of a private network. Their names need no rule.
-type Peers interface {
-	Has(name string) bool
-	Dial(ctx context.Context, name string, port uint16) (net.Conn, error)
-}
-
 // State is what must outlive a gateway when its guest does. It holds no secret.
 type State struct {
 	Version int         `json:"version"`
@@ -77,6 +70,7 @@ type Gateway struct {
 	meter   *meter.Meter
 	log     *logbook
 	udp     udpFlows
+	inbound inbound
 	rules   atomic.Pointer[rule.Set]
 	// requests counts the HTTP requests under way.
 	requests atomic.Int64

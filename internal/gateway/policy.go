@@ -17,7 +17,7 @@ type Policy struct {
 	Deny  []string `json:"deny,omitempty"`
 	// Packages is like Allow, but only for downloads under Inspect.
 	Packages []string `json:"packages,omitempty"`
-	// Offline refuses everything, whatever else is said here.
+	// Offline refuses everything but peers, whatever else is said here.
 	Offline bool `json:"offline,omitempty"`
 	// OpenNetwork allows every public address that Deny does not cover.
 	OpenNetwork bool `json:"open_network,omitempty"`
@@ -58,7 +58,7 @@ func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
 	deny, errDeny := rule.ParseAll(p.Deny)
 	packages, errPackages := rule.ParseAll(p.Packages)
 	if err := errors.Join(errAllow, errDeny, errPackages); err != nil || p.Offline {
-		return rule.Set{}, err
+		return rule.Set{Deny: deny}, err // peers are reached even offline
 	}
 	// A secret allows its host, but does not widen a rule that the user wrote for it.
 	written := slices.Clone(allow)

@@ -19,6 +19,8 @@ type flow struct {
 	*Gateway
 	target rule.Target
 	guest  *netstack.Conn
+	// peer is set when the target is a sandbox on the same private network.
+	peer bool
 	// serverName is the name that the guest's TLS was opened under.
 	serverName string
 	// perRequest is set when the rules must see each request, so only HTTP may pass.
@@ -47,12 +49,13 @@ func (g *Gateway) answersDNS(dst netip.AddrPort, t rule.Target) bool {
 // TCP dials before it accepts, so that the guest sees a closed port as closed.
 func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 	f := &flow{Gateway: g.Gateway, target: g.target(r.Dst, false)}
+	f.findPeer()
 	t := f.target
 	if r.Open > MaxConnections {
 		g.log.refused(t, refusef("the sandbox has %d connections open, which is the limit", MaxConnections))
 		return
 	}
-	if g.answersDNS(r.Dst, t) {
+	if !f.peer && g.answersDNS(r.Dst, t) {
 		if conn, err := r.Accept(); err == nil {
 			g.names.Serve(conn)
 		}
@@ -77,7 +80,7 @@ func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 	if f.guest, err = r.Accept(); err != nil {
 		return
 	}
-	if f.isPeer() || t.Name == wire.HostName && !f.opens() && f.refused == nil {
+	if f.refused == nil && (f.peer || t.Name == wire.HostName && !f.opens()) {
 		f.splice(f.guest, upstream, nil) // no other site can hide behind these names
 		return
 	}
@@ -86,11 +89,8 @@ func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 
 // admit decides, records an allowed connection, and makes it.
 func (f *flow) admit(ctx context.Context) (net.Conn, error) {
-	if f.isPeer() {
-		if by := f.rules.Load().Connection(f.target).DeniedBy; by != "" {
-			return nil, deniedBy(by)
-		}
-		return f.connect(ctx, f.target, route{peer: true}, nil)
+	if f.peer {
+		return f.admitPeer(ctx)
 	}
 	v, refused := f.decide(f.target)
 	if refused != nil {
@@ -102,11 +102,6 @@ func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 	}
 	way, err := f.route(ctx, f.target, v)
 	return f.connect(ctx, f.target, way, err)
-}
-
-func (f *flow) isPeer() bool {
-	name := f.target.Name
-	return f.peers != nil && name != "" && name != wire.HostName && f.peers.Has(name)
 }
 
 // opens reports whether TLS to the target is opened.

@@ -54,7 +54,8 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	s := r.Settings
 	spec := supervisor.Spec{
 		Name: cmp.Or(s.Name, NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
-		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout, Exclusive: r.Exclusive,
+		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
+		Networks: s.Networks, Exclusive: r.Exclusive,
 	}
 	var err error
 	if spec.Folders, err = r.folders(); err != nil {

@@ -34,7 +34,8 @@ type Record struct {
 	Receipt string    `json:"receipt,omitempty"`
 	Started time.Time `json:"started"`
 	// Ports are those that were published at the start.
-	Ports []gateway.Publish `json:"ports,omitempty"`
+	Ports    []gateway.Publish `json:"ports,omitempty"`
+	Networks []string          `json:"networks,omitempty"`
 	// Supervisor and Machine are process ids.
 	Supervisor int `json:"supervisor_pid"`
 	Machine    int `json:"machine_pid"`

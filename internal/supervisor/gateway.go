@@ -20,6 +20,7 @@ func (s *supervisor) openGateway() error {
 	}
 	s.gateway, err = gateway.New(gateway.Config{
 		Policy: s.spec.Policy, Secrets: s.spec.Secrets, CA: authority, Events: s.events, Sandbox: s.spec.Name,
+		Peers:      s.peers(),
 		PricesFile: filepath.Join(s.spec.Dirs.Config, meter.PricesName),
 	})
 	return err

@@ -50,6 +50,8 @@ type Spec struct {
 	Presets map[string][]string `json:"presets,omitempty"`
 	Publish []gateway.Publish   `json:"publish,omitempty"`
 	SSH     *sshagent.Grant     `json:"ssh,omitempty"`
+	// Networks are the private networks that it is on.
+	Networks []string `json:"networks,omitempty"`
 
 	Env     []string      `json:"env,omitempty"`
 	Files   []wire.File   `json:"files,omitempty"`
@@ -80,6 +82,8 @@ type Request struct {
 	Allow []string `json:"allow,omitempty"`
 	// Ports changes what is published. The reply is followed by the list of all that is.
 	Ports *Ports `json:"ports,omitempty"`
+	// Peer is a connection from another sandbox.
+	Peer *Peer `json:"peer,omitempty"`
 	// Stop ends the sandbox. The reply is followed by the Ending.
 	Stop *Stop `json:"stop,omitempty"`
 }

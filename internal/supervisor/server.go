@@ -36,6 +36,8 @@ func (s *supervisor) handle(conn *net.UnixConn) {
 		reply(conn, s.allow(request.Allow))
 	case request.Ports != nil:
 		s.changePorts(conn, *request.Ports)
+	case request.Peer != nil:
+		s.admitPeer(conn, *request.Peer)
 	case request.Stop != nil:
 		s.stop(conn, *request.Stop)
 	default:

@@ -92,6 +92,7 @@ func (s *supervisor) start(ctx context.Context) (err error) {
 	if len(s.spec.Folders) > 0 {
 		s.record.Workdir = s.spec.Folders[0].Guest
 	}
+	s.record.Networks = s.spec.Networks
 	s.record.Supervisor, s.record.Machine = os.Getpid(), s.machine.Pid()
 	return disk.WriteJSON(filepath.Join(s.folder.path, recordFile), s.record)
 }

@@ -13,6 +13,9 @@ const (
 	// MTU is large because a guest pays per frame, above all when it is emulated.
 	MTU = 65520
 
+	// Domain may follow the name of a sandbox on a private network.
+	Domain = "jetable.internal"
+
 	// HostName is where the guest finds the host's granted loopback ports.
 	HostName = "host.jetable.internal"
 )

@@ -67,11 +67,19 @@ func (l *link) receive(udp func(Flow, []byte)) error {
 }
 
 func (l *link) receiveIP(ip header.IPv4, udp func(Flow, []byte)) {
-	if !ip.IsValid(len(ip)) || ip.More() || ip.FragmentOffset() != 0 || !address(ip.DestinationAddress()).IsGlobalUnicast() &&
-		!address(ip.DestinationAddress()).IsLinkLocalUnicast() {
+	if !ip.IsValid(len(ip)) || ip.More() || ip.FragmentOffset() != 0 {
 		return
 	}
 	ip = ip[:ip.TotalLength()]
+	if ip.TransportProtocol() == header.UDPProtocolNumber {
+		if flow, payload, ok := l.parseUDP(ip); ok && flow.isDHCP() {
+			l.answerDHCP(payload)
+			return
+		}
+	}
+	if to := address(ip.DestinationAddress()); !to.IsGlobalUnicast() && !to.IsLinkLocalUnicast() {
+		return
+	}
 	switch ip.TransportProtocol() {
 	case header.TCPProtocolNumber:
 		packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(ip)})

@@ -2,8 +2,8 @@
 // Ethernet frames into TCP connections and UDP datagrams for a Handler, and has
 // no way of its own to reach anything.
 //
-// Every frame is distrusted. TCP goes to gVisor's stack; ARP, UDP and ping are
-// answered here, keeping no state; all else, IPv6 included, is dropped.
+// Every frame is distrusted. TCP goes to gVisor's stack; ARP, DHCP, UDP and ping
+// are answered here, keeping no state; all else, IPv6 included, is dropped.
 package netstack
 
 import (
@@ -67,6 +67,9 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, h Handler) error {
 		}
 	})
 	s.SetTransportProtocolHandler(tcp.ProtocolNumber, forwarder.HandlePacket)
+	if caller, ok := h.(Caller); ok {
+		caller.Plugged(&Dialer{ctx: ctx, stack: s, running: &running})
+	}
 
 	err = l.receive(func(from Flow, payload []byte) { h.UDP(ctx, from, payload) })
 	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||

@@ -40,6 +40,8 @@ type Image struct {
 	// Env is given to every command.
 	Env     []string `json:"env,omitempty"`
 	Mirrors Mirrors  `json:"mirrors"`
+	// Foreign is set for an imported disk.
+	Foreign *Foreign `json:"foreign,omitempty"`
 
 	// Dir is where it was found.
 	Dir string `json:"dir,omitempty"`

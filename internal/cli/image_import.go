@@ -10,6 +10,8 @@ import (
 	"github.com/jetable/jetable/internal/image"
 )
 
+func init() { imageCommands = append(imageCommands, newImageImportCommand) }
+
 func newImageImportCommand(a *app) *cobra.Command {
 	var options image.ImportOptions
 	command := &cobra.Command{

@@ -7,7 +7,9 @@ package qemu
 
 import (
 	"fmt"
+	"io"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +24,10 @@ type Config struct {
 	Memory int64 // bytes
 
 	Kernel, Initramfs string
+	// PC, if set, takes the place of a kernel.
+	PC *PC
+	// Console, if not nil, gets what the guest prints on its serial line.
+	Console io.Writer
 	// Disks is a raw file and the qcow2 overlays on it. The last takes the writes.
 	Disks []string
 	// Durable honours the guest's flushes, which a disk that is thrown away can do without.
@@ -54,9 +60,12 @@ const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_a
 
 func (c Config) args() []string {
 	machine, cpu, console := c.board()
-	args := []string{"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"}
+	devices := c.directArgs(console)
+	if c.PC != nil {
+		machine, devices = c.pcArgs()
+	}
+	args := []string{"-nodefaults", "-no-user-config", "-display", "none"}
 	add := func(more ...string) { args = append(args, more...) }
-	socket := func(id string, fd int) { add("-chardev", fmt.Sprintf("socket,id=%s,fd=%d", id, fd)) }
 
 	if runtime.GOOS == "linux" {
 		add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny")
@@ -67,30 +76,33 @@ func (c Config) args() []string {
 		machine += ",memory-backend=ram"
 	}
 	add("-machine", machine, "-accel", string(c.Accel), "-cpu", cpu, "-smp", strconv.Itoa(c.CPUs), "-m", size)
-	add("-kernel", c.Kernel, "-append", kernelOptions+" "+console)
-	if c.Initramfs != "" {
-		add("-initrd", c.Initramfs)
-	}
 	if c.Incoming {
 		add("-incoming", "defer")
 	}
-	add("-global", "virtio-mmio.force-legacy=false")
-
-	socket("monitor", fdMonitor)
-	add("-mon", "chardev=monitor,mode=control")
-	socket("console", fdConsole)
-	add("-serial", "chardev:console")
-
-	add(c.diskArgs()...)
-	add("-device", "virtio-serial-device,max_ports=4")
-	socket("control", fdControl)
-	add("-device", "virtserialport,chardev=control,name="+wire.ControlPort)
-	socket("share", fdShare)
-	add("-device", "virtserialport,chardev=share,name="+wire.SharePort)
-	add("-netdev", fmt.Sprintf("socket,id=net,fd=%d", fdNetwork))
-	add("-device", fmt.Sprintf("virtio-net-device,netdev=net,mac=%s,host_mtu=%d", wire.GuestMAC, wire.MTU))
-	return append(args, c.Extra...)
+	add("-chardev", socket("monitor", fdMonitor), "-mon", "chardev=monitor,mode=control")
+	add("-chardev", socket("console", fdConsole), "-serial", "chardev:console")
+	add("-netdev", socket("net", fdNetwork))
+	return slices.Concat(args, c.diskArgs(), devices, c.Extra)
 }
+
+// directArgs start a kernel with no firmware, on the few devices that the guest program needs.
+func (c Config) directArgs(console string) []string {
+	args := []string{
+		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console,
+		"-global", "virtio-mmio.force-legacy=false",
+		"-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1),
+		"-device", "virtio-serial-device,max_ports=4",
+		"-chardev", socket("control", fdControl), "-device", "virtserialport,chardev=control,name=" + wire.ControlPort,
+		"-chardev", socket("share", fdShare), "-device", "virtserialport,chardev=share,name=" + wire.SharePort,
+		"-device", fmt.Sprintf("virtio-net-device,netdev=net,mac=%s,host_mtu=%d", wire.GuestMAC, wire.MTU),
+	}
+	if c.Initramfs != "" {
+		args = append(args, "-initrd", c.Initramfs)
+	}
+	return args
+}
+
+func socket(id string, fd int) string { return fmt.Sprintf("socket,id=%s,fd=%d", id, fd) }
 
 // Fingerprint changes with the hardware, also from one release of jetable to the next.
 func (c Config) Fingerprint() string {
@@ -133,7 +145,7 @@ func (c Config) diskArgs() []string {
 		}
 		args = append(args, "-blockdev", node)
 	}
-	return append(args, "-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1))
+	return args
 }
 
 // escape keeps a path from adding options of its own.

@@ -16,6 +16,8 @@ import (
 type Machine struct {
 	// The host ends of the guest's two serial ports and of its network link.
 	Control, Share, Network *net.UnixConn
+	// Keyboard takes what is typed on the serial line.
+	Keyboard io.Writer
 	*Monitor
 
 	process *os.Process
@@ -53,8 +55,13 @@ func Start(c Config) (*Machine, error) {
 	m.process = command.Process
 	m.Control, m.Share, m.Network = socket(fdControl), socket(fdShare), socket(fdNetwork)
 	m.Monitor = newMonitor(socket(fdMonitor))
+	m.Keyboard = socket(fdConsole)
+	screen := io.Writer(&m.output)
+	if c.Console != nil {
+		screen = io.MultiWriter(screen, c.Console)
+	}
 	go func() {
-		_, _ = io.Copy(&m.output, socket(fdConsole))
+		_, _ = io.Copy(screen, socket(fdConsole))
 		_ = command.Wait()
 		close(m.done)
 	}()

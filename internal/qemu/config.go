@@ -42,6 +42,9 @@ type Config struct {
 
 	// Extra arguments let the benchmarks add the devices that jetable is compared with.
 	Extra []string
+
+	// clock is measured at each boot, and so is no part of the Fingerprint.
+	clock string
 }
 
 // The descriptors that QEMU inherits.
@@ -88,7 +91,7 @@ func (c Config) args() []string {
 // directArgs start a kernel with no firmware, on the few devices that the guest program needs.
 func (c Config) directArgs(console string) []string {
 	args := []string{
-		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console,
+		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console + c.clock,
 		"-global", "virtio-mmio.force-legacy=false",
 		"-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1),
 		"-device", "virtio-serial-device,max_ports=4",

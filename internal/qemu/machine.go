@@ -33,6 +33,7 @@ func Start(c Config) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{done: make(chan struct{})}
+	c.clock = c.clockOption()
 	command := exec.Command(program, c.args()...)
 	command.Env = []string{} // an escaped guest is to find no key here
 	command.Dir = "/"

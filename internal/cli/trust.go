@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/job"
 )
 
 func init() { register(newTrustCommand) }
@@ -42,7 +44,15 @@ you have trusted that exact content. Any later edit needs trust again.`,
 }
 
 func (a *app) trust(path string) error {
-	widenings, err := config.Widenings(a.dirs, filepath.Dir(path))
+	var more []*config.File
+	if !strings.EqualFold(filepath.Base(path), config.ProjectFile) {
+		instructions, err := job.Read(path)
+		if err != nil {
+			return err
+		}
+		more = append(more, instructions.Settings)
+	}
+	widenings, err := config.Widenings(a.dirs, filepath.Dir(path), more...)
 	if err != nil {
 		return err
 	}
@@ -53,9 +63,12 @@ func (a *app) trust(path string) error {
 		}
 	}
 	if _, err := os.Stat(path); err != nil {
-		return fmt.Errorf("nothing to trust: %w", err)
+		return fmt.Errorf("there is no %s to trust; for a job, name its file: jetable trust FILE", path)
 	}
-	a.say(path + " widens nothing, and needs no trust")
+	a.say(path + " widens nothing here")
+	if len(more) > 0 { // it may run in another folder, whose settings are tighter
+		return more[0].Trust(a.dirs)
+	}
 	return nil
 }
 
@@ -69,16 +82,27 @@ func (a *app) revoke(path string) error {
 	return err
 }
 
-// settings loads the settings for the current folder.
+// settings loads the settings for the current folder, for anything but a job.
 func (a *app) settings(flags *config.Flags) (config.Settings, error) {
-	project, err := os.Getwd()
-	if err == nil {
-		project, err = filepath.EvalSymlinks(project)
-	}
+	project, err := realFolder(".")
 	if err != nil {
-		return config.Settings{}, fmt.Errorf("cannot find the current folder: %w", err)
+		return config.Settings{}, err
 	}
-	return a.settingsOf(project, flags)
+	s, err := a.settingsOf(project, flags)
+	s.Fresh, s.Stay = false, false
+	return s, err
+}
+
+// realFolder returns a folder's absolute path, with no link in it.
+func realFolder(path string) (string, error) {
+	resolved, err := filepath.Abs(path)
+	if err == nil {
+		resolved, err = filepath.EvalSymlinks(resolved)
+	}
+	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder; give one that exists", cmp.Or(path, "."))
+	}
+	return resolved, nil
 }
 
 // settingsOf loads a project's settings, and offers to trust a file that needs

@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/printable"
+)
+
+func init() { register(newJobCommand) }
+
+// jobOptions are the flags of `job` that do not describe the sandbox.
+type jobOptions struct {
+	list, dryRun bool
+	// project and background are for the jetable that `watch` and -d start.
+	project    string
+	background bool
+}
+
+func newJobCommand(a *app) *cobra.Command {
+	var options jobOptions
+	command := &cobra.Command{
+		Use:   "job [flags] [FILE]",
+		Short: "Run the agent unattended on a file of instructions",
+		Long: `Takes FILE, or else consignes.md or instructions.md in this folder, and has the
+agent carry it out and write a report. The file is renamed at once, and its last
+name shows the outcome. Its front matter may hold any key of jetable.toml.`,
+		Example: "  jetable job --check 'make test' --timeout 2h --budget 5\n  jetable job -d --fresh fix-login.md",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	flags := config.BindJob(command.Flags())
+	command.Flags().BoolVar(&options.list, "list", false, "list the jobs and their outcomes")
+	command.Flags().BoolVar(&options.dryRun, "dry-run", false, "print what the agent would be asked, and take nothing")
+	command.Flags().StringVar(&options.project, "project", "", "the folder to work in, instead of this one")
+	command.Flags().BoolVar(&options.background, "background", false, "")
+	_ = command.Flags().MarkHidden("background")
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		a.recoverJobs()
+		if options.list {
+			return a.listJobs()
+		}
+		j, detach, err := a.prepareJob(flags, options, args)
+		switch {
+		case err != nil:
+			return err
+		case options.dryRun:
+			fmt.Print(printable.Text(j.Describe()))
+			return nil
+		case detach && !options.background:
+			return detachJob(append(flags.Args(), "--project", j.Project, "--", j.Instructions()))
+		}
+		return runJob(cmd, j, options.background)
+	}
+	return command
+}
+
+func (a *app) prepareJob(flags *config.Flags, options jobOptions, args []string) (_ *job.Job, detach bool, err error) {
+	project, err := realFolder(options.project)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(args) == 0 {
+		args = make([]string, 1)
+		if args[0], err = job.Find(project); err != nil {
+			return nil, false, err
+		}
+	}
+	instructions, err := job.Read(args[0])
+	if err != nil {
+		return nil, false, err
+	}
+	settings, err := a.settingsOf(project, flags, instructions.Settings)
+	if err != nil {
+		return nil, false, err
+	}
+	j, err := job.New(instructions, launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm})
+	return j, settings.Detach, err
+}
+
+func runJob(cmd *cobra.Command, j *job.Job, background bool) error {
+	ctx, stop := console.Interruptible(cmd.Context())
+	defer stop()
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a job outlives whoever reads its progress
+	log, err := j.Claim()
+	if err != nil {
+		return err
+	}
+	var screen io.Writer = os.Stderr
+	if background {
+		// The starter has its answer when both streams close.
+		fmt.Println(j.Name)
+		screen = nil
+		_, _ = unix.Dup2(int(log.Fd()), 1), unix.Dup2(int(log.Fd()), 2)
+	}
+	outcome := j.Run(ctx, screen)
+	for _, address := range j.Addresses {
+		fmt.Println(address)
+	}
+	if outcome != job.Done {
+		return exitStatus(outcome.Status())
+	}
+	return nil
+}
+
+// backgroundJob returns a jetable that runs a job in a session of its own.
+func backgroundJob(args ...string) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	command := exec.Command(self, append([]string{"job", "--background"}, args...)...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return command, err
+}
+
+// awaitClaim starts a background job, and returns its name once it has taken its file.
+func awaitClaim(command *exec.Cmd) (string, error) {
+	answer, err := command.StdoutPipe()
+	if err != nil {
+		return "", err
+	}
+	command.Stderr = command.Stdout
+	if err := command.Start(); err != nil {
+		return "", err
+	}
+	text, _ := io.ReadAll(answer)
+	line := strings.TrimSpace(string(text))
+	if name, err := config.ParseName(line); err == nil {
+		return name, nil
+	}
+	err = command.Wait()
+	return "", errors.New(cmp.Or(strings.TrimPrefix(line, "jetable: "), fmt.Sprint("the job did not start: ", err)))
+}
+
+// detachJob hands a job, whose questions the user has answered, to another process.
+func detachJob(args []string) error {
+	command, err := backgroundJob(append([]string{"--yes"}, args...)...)
+	if err != nil {
+		return err
+	}
+	name, err := awaitClaim(command)
+	if err == nil {
+		fmt.Println(name)
+	}
+	return err
+}
+
+// recoverJobs records the outcome of the jobs that a restart cut short.
+func (a *app) recoverJobs() {
+	for _, r := range job.Recover(a.dirs) {
+		a.say(fmt.Sprintf("job %s was %s: %s; its file is now %s", r.Name, r.Outcome, r.Detail, r.File))
+		settings, err := config.LoadUser(a.dirs)
+		if err == nil {
+			err = r.Notify(settings.Notify)
+		}
+		if err != nil {
+			a.say(err.Error())
+		}
+	}
+}
+
+func (a *app) listJobs() error {
+	records, err := job.List(a.dirs)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tSTARTED\tOUTCOME\tFILE")
+	for _, r := range records {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Name, r.Started.Local().Format(time.DateTime), r.Outcome, printable.Line(r.File))
+	}
+	return errors.Join(table.Flush(), err)
+}

@@ -1,0 +1,134 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// turn runs the agent once, with the check's feedback if this is not its first
+// try. It returns why the agent failed, if it did.
+func (j *Job) turn(ctx context.Context, feedback string) (failure string, err error) {
+	args, resumes := j.agent.Plan.Turn(j.session)
+	prompt := feedback
+	if !resumes {
+		prompt = j.firstPrompt() + "\n" + feedback
+	}
+	title := j.agent.Definition.Title
+	if j.Tries == 1 {
+		j.display.say("%s starts", title)
+	} else {
+		j.display.say("%s goes back to work, try %d of %d", title, j.Tries, j.settings.Tries)
+	}
+	j.display.update(func(d *display) { d.doing = title + " is starting" })
+
+	j.session = "" // an agent that cannot resume starts afresh the next time
+	events := &agent.Events{On: func(e agent.Event) {
+		j.session, failure = cmp.Or(e.Session, j.session), cmp.Or(e.Failure, failure)
+		if e.Text != "" {
+			j.lastWords = e.Text[:min(len(e.Text), 4000)]
+		}
+		j.display.quote(e.Text)
+		j.display.quote(e.Action)
+		j.display.update(func(d *display) { d.doing = cmp.Or(e.Action, e.Text, d.doing) })
+	}}
+	var complaints tail
+	status, err := j.exec(ctx, title, sandbox.Command{Exec: wire.Exec{Args: args}, Stdin: strings.NewReader(prompt), Stdout: events, Stderr: &complaints})
+	_ = events.Close()
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
+		return "", ending{AgentFailed, refusal.Error()}
+	}
+	if status != 0 || err != nil {
+		j.display.quote(complaints.lastLines(10))
+	}
+	if failure != "" {
+		failure = fmt.Sprintf("%s said: %.300s", title, failure)
+	} else if status != 0 {
+		failure = fmt.Sprintf("%s ended with status %d", title, status)
+	}
+	j.display.say("%s", cmp.Or(failure, title+" has ended"))
+	return failure, err
+}
+
+// check runs the user's check, and returns its status and the end of its output.
+func (j *Job) check(ctx context.Context) (status int, output string, err error) {
+	j.display.say("checking: %s", j.settings.Check)
+	j.display.update(func(d *display) { d.doing = "checking" })
+	var out tail
+	// -e: in a check of several lines, every line must pass.
+	args := []string{"/bin/sh", "-c", `exec "$SHELL" -ec "$1"`, "check", j.settings.Check}
+	status, err = j.exec(ctx, "the check", sandbox.Command{Exec: wire.Exec{Args: args}, Stdout: &out, Stderr: &out})
+	j.display.quote(out.lastLines(20))
+	if err == nil && status != 0 {
+		j.display.say("the check ended with status %d", status)
+	}
+	return status, out.String(), err
+}
+
+// exec runs a command in the job's folder. It kills one that is still running
+// when ctx ends, or that has been silent for too long.
+func (j *Job) exec(ctx context.Context, who string, c sandbox.Command) (int, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if limit := j.settings.Silence; limit > 0 {
+		watchdog := time.AfterFunc(limit, func() { cancel(endf(Silent, "%s said nothing for %s", who, limit)) })
+		defer watchdog.Stop()
+		alive := onWrite(func() { watchdog.Reset(limit) })
+		c.Stdout, c.Stderr = io.MultiWriter(c.Stdout, alive), io.MultiWriter(c.Stderr, alive)
+	}
+	c.Dir = j.workdir
+	process, err := j.sandbox.Exec(ctx, c)
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.Wait(ctx)
+	if ctx.Err() != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = process.Signal(ctx, syscall.SIGKILL)
+	}
+	return status, err
+}
+
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
+// A tail keeps the end of what is written to it, where the cause of a failure usually is.
+type tail struct {
+	data []byte
+	cut  bool
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 16 << 10
+	if t.data = append(t.data, p...); len(t.data) > size {
+		t.data, t.cut = t.data[len(t.data)-size:], true
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	text := strings.TrimSpace(strings.ToValidUTF8(strings.ReplaceAll(string(t.data), "\x00", ""), "?"))
+	if t.cut {
+		return "[the start is left out]\n" + text
+	}
+	return text
+}
+
+func (t *tail) lastLines(n int) string {
+	lines := strings.Split(t.String(), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

@@ -45,6 +45,10 @@ var heldNames = []string{
 	".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", "bunfig.toml", ".bunfig.toml", ".bazelrc", ".bazeliskrc",
 }
 
+// shippedNames are not held inside node_modules, where packages ship them by
+// the hundred and nobody opens an editor.
+var shippedNames = []string{".vscode", ".idea", ".devcontainer", ".husky", ".gitmodules", ".npmrc", ".yarnrc", ".yarnrc.yml"}
+
 // heldPairs are like heldNames, but only inside a folder of the first name.
 var heldPairs = [][2]string{
 	{".config", "git"}, {".config", "mise"}, {".config", "mise.toml"}, {".github", "hooks"},
@@ -60,9 +64,8 @@ func toolReads(names []string, kind Kind) bool {
 	for i, name := range names {
 		rest := names[i+1:]
 		switch {
-		case name == "node_modules":
-			// Packages ship their authors' dotfiles by the hundred, and are themselves code that runs.
-			return false
+		case slices.Contains(names[:i], "node_modules") && slices.Contains(shippedNames, name):
+			// It is the package's own business.
 		case name == ".claude" && len(rest) > 0 && rest[0] == "worktrees" && (len(rest) > 1 || kind == Dir):
 			// These are checkouts, and the names further on decide.
 		case name == ".claude" && len(rest) == 0 && kind == Dir:
@@ -131,6 +134,9 @@ func gitDirEntryRuns(names []string, kind Kind) bool {
 	case "hooks":
 		// `git init` makes the folder and fills it with samples, which never run.
 		return !(len(names) == 1 && kind == Dir || len(names) == 2 && kind == File && strings.HasSuffix(names[1], ".sample"))
+	case "objects":
+		// Alternates would draw objects from the user's other repositories into this one.
+		return len(names) == 3 && names[1] == "info" && strings.HasSuffix(names[2], "alternates")
 	case "rebase-merge":
 		return true // Its list of things to do may have exec lines.
 	}

@@ -42,6 +42,7 @@ func TestDefaults(t *testing.T) {
 		Held: `.git .git@ sub/.git .git/config .git/config.lock .git/config.worktree .git/commondir .git/hooks@ .git/hooks/pre-commit
 			.git/hooks/x.sample@ .git/hooks/d/x.sample .git/modules@ .git/modules/a@ .git/modules/a/b/config .git/modules/a/hooks/post-checkout
 			.git/worktrees/w/commondir .git/rebase-merge/git-rebase-todo a/b/.git/hooks/pre-push node_modules/x/.git/config
+			node_modules/x/.envrc .git/objects/info/alternates
 			remote.git@ remote.git/config remote.git/hooks/update HEAD bare/HEAD
 			.envrc a/.envrc jetable.toml .vscode/ .vscode/tasks.json .idea/x.xml x.code-workspace .husky/pre-commit .mcp.json
 			.claude@ .claude/settings.json .claude/worktrees@ .claude/worktrees/w/.claude/settings.json .config@ .config/git/config .cargo/config.toml` +

@@ -225,8 +225,8 @@ func (s setting) isSafe() bool {
 		return false
 	case s.key == "url":
 		return isSafeURL(s.value)
-	case s.key == "remote":
-		return !strings.ContainsAny(s.value, ":/") // the name of a remote, not an address
+	case s.key == "remote" || s.section == "extensions":
+		return !strings.ContainsAny(s.value, ":/") // a name, not an address
 	case s.key == "fetch":
 		// A fetch must not move the user's own branches.
 		_, destination, _ := strings.Cut(s.value, ":")

@@ -168,7 +168,7 @@ func TestMistakesNameTheLineAndTheCure(t *testing.T) {
 		"name = '../x'":                 "a name has",
 		"packages = ['--force']":        "one word",
 		"publish = '0.0.0.0:80:80'":     "loopback only",
-		"isolation = 'process'":         "only the vm wall",
+		"isolation = 'proces'":          "process",
 		"secret = 'A=hunter2'":          ":1: bad secret: write VAR@HOST",
 		"review = true\nreview = false": "already defined",
 		"\nmemory = 4G":                 `:2: `,

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -37,13 +36,17 @@ func machineKeys() []key {
 			field: limit(func(s *Settings) *Size { return &s.Disk }, sizeAtLeast(64*MiB))},
 		{name: "timeout", arg: "TIME", usage: "stop after this long, with status 124",
 			field: limit(func(s *Settings) *time.Duration { return &s.Timeout }, parseDuration)},
-		{name: "isolation", arg: "WALL", usage: "the kind of wall (only vm)", field: field{set: setIsolation}},
+		{name: "isolation", arg: "WALL", usage: "the wall: vm (the default), gvisor, container or process",
+			field: single(func(s *Settings) *Wall { return &s.Isolation }, parseWall, weaker)},
+		{name: "engine", scope: userOnly,
+			field: single(func(s *Settings) *string { return &s.Engine }, parseText, always)},
 	}
 }
 
 func shareKeys() []key {
 	return []key{
 		{name: "share", arg: "PATH[:ro]", usage: "share another folder", field: field{list: true, set: setShare}},
+		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host", field: field{list: true, set: setReadable}},
 		{name: "read-only", usage: "refuse every write to the project",
 			field: guards(func(s *Settings) *bool { return &s.ReadOnly })},
 		{name: "review", usage: "hold every write until jetable apply",
@@ -116,13 +119,6 @@ func agentKeys() []key {
 		{name: "notify", scope: userOnly,
 			field: single(func(s *Settings) *string { return &s.Notify }, parseText, always)},
 	}
-}
-
-func setIsolation(_ *Settings, text, _ string) (bool, error) {
-	if !strings.EqualFold(strings.TrimSpace(text), "vm") {
-		return false, errors.New("this jetable has only the vm wall")
-	}
-	return false, nil
 }
 
 func setShare(s *Settings, text, base string) (bool, error) {

@@ -22,6 +22,12 @@ type Settings struct {
 	Keep   bool
 	Detach bool
 
+	Isolation Wall
+	// Engine is the program that runs containers. Empty means Podman, or else Docker.
+	Engine string
+	// Readable holds absolute paths of the host that the process wall shows, read-only.
+	Readable []string
+
 	Image    string // empty for the default image
 	Packages []string
 	Setup    []string // shell scripts
@@ -100,11 +106,12 @@ type Secret struct {
 // Defaults returns the settings that hold when nobody says anything.
 func Defaults() Settings {
 	return Settings{
-		CPUs:    min(runtime.NumCPU(), 4),
-		Memory:  4 * GiB,
-		Disk:    40 * GiB,
-		Agent:   "claude",
-		Tries:   3,
-		Silence: 30 * time.Minute,
+		Isolation: VM,
+		CPUs:      min(runtime.NumCPU(), 4),
+		Memory:    4 * GiB,
+		Disk:      40 * GiB,
+		Agent:     "claude",
+		Tries:     3,
+		Silence:   30 * time.Minute,
 	}
 }

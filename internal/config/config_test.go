@@ -63,7 +63,7 @@ func (w world) mustLoad(args ...string) Settings {
 
 func TestFlagsAndKeysSayTheSame(t *testing.T) {
 	want := Settings{
-		Name: "web", Keep: true, Detach: true, Image: "golang:1.26", CPUs: 3, Memory: 1536 * MiB, Disk: 10 * GiB, Timeout: 90 * time.Minute,
+		Name: "web", Isolation: VM, Keep: true, Detach: true, Image: "golang:1.26", CPUs: 3, Memory: 1536 * MiB, Disk: 10 * GiB, Timeout: 90 * time.Minute,
 		Shares: []Share{{"/srv/data", true}}, ReadOnly: true, Review: true, Hide: []string{"*.{pem,key}"}, Show: []string{".env"}, GuestOnly: []string{"node_modules"},
 		Allow: []string{"a.test", "@github", "GET,POST b.test/x"}, Deny: []string{"c.test"}, OpenNetwork: true, Inspect: true,
 		AddHosts: []AddHost{{"db.test", netip.MustParseAddr("::1")}}, HostPorts: []uint16{5432}, Publish: []Publish{{8080, 80}, {3000, 3000}}, Networks: []string{"lab"},

@@ -1,31 +1,50 @@
 package child
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"runtime"
-	"sync"
 	"syscall"
-)
 
-// The kernel signals a child when the thread that started it ends, so every
-// child is started from one thread that never does.
-var starter = sync.OnceValue(func() chan<- func() {
-	work := make(chan func())
-	go func() {
-		runtime.LockOSThread()
-		for start := range work {
-			start()
-		}
-	}()
-	return work
-})
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/confine"
+)
 
 // Start starts command in its own process group. It gets the signal when this
 // process ends, however that happens.
 func Start(command *exec.Cmd, signal os.Signal) error {
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: signal.(syscall.Signal)}
 	started := make(chan error)
-	starter() <- func() { started <- command.Start() }
+	go func() {
+		runtime.LockOSThread()
+		parent(command, signal, started)
+	}()
 	return <-started
+}
+
+// StartConfined is Start for a command that is to reach only what rules list.
+func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules) error {
+	started := make(chan error, 2)
+	go func() {
+		started <- confine.Call(rules, func() error {
+			parent(command, signal, started)
+			return nil
+		})
+	}()
+	return <-started
+}
+
+// parent starts command and returns when it has ended, since the kernel sends
+// the signal when the thread that started a child ends.
+func parent(command *exec.Cmd, signal os.Signal, started chan<- error) {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: signal.(syscall.Signal)}
+	if err := command.Start(); err != nil {
+		started <- err
+		return
+	}
+	pid := command.Process.Pid
+	started <- nil
+	for errors.Is(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+	}
 }

@@ -9,7 +9,14 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+
+	"github.com/jetable/jetable/internal/confine"
 )
+
+// StartConfined is Start, since only Linux has Landlock.
+func StartConfined(command *exec.Cmd, signal os.Signal, _ confine.Rules) error {
+	return Start(command, signal)
+}
 
 // Start starts command in its own process group. It gets the signal when this
 // process ends, however that happens: a shell sends it when our pipe closes.

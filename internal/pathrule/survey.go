@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/jetable/jetable/internal/confine"
 )
 
 // findings is what the folder's own content adds to the rules: where its
@@ -267,8 +269,10 @@ func exists(file string) bool {
 	return err == nil
 }
 
-func list(dir string) []fs.DirEntry {
-	entries, _ := os.ReadDir(dir)
+// list and readSmall step outside the share's confinement, since git's settings
+// and hooks may lie above the folder, or in the user's home.
+func list(dir string) (entries []fs.DirEntry) {
+	confine.Outside(func() { entries, _ = os.ReadDir(dir) })
 	return entries
 }
 
@@ -277,7 +281,9 @@ func readSmall(file string) []byte {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var f *os.File
+	var err error
+	confine.Outside(func() { f, err = os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0) })
 	if err != nil {
 		return nil
 	}

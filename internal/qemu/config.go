@@ -41,6 +41,7 @@ type Config struct {
 	Incoming bool
 
 	// Extra arguments let the benchmarks add the devices that jetable is compared with.
+	// Such a machine is not confined.
 	Extra []string
 
 	// clock is measured at each boot, and so is no part of the Fingerprint.

@@ -48,7 +48,7 @@ func Start(c Config) (*Machine, error) {
 		m.sockets = append(m.sockets, ours)
 		command.ExtraFiles = append(command.ExtraFiles, theirs)
 	}
-	if err := child.Start(command, os.Kill); err != nil {
+	if err := c.start(command); err != nil {
 		m.closeSockets()
 		return nil, fmt.Errorf("cannot start QEMU: %w", err)
 	}

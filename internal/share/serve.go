@@ -9,6 +9,7 @@ import (
 	"net"
 	"syscall"
 
+	"github.com/jetable/jetable/internal/confine"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -19,7 +20,7 @@ func (s *Server) Serve(conn io.ReadWriteCloser) error {
 	if !s.adopt(conn) {
 		return nil
 	}
-	err := s.answer(conn)
+	err := confine.Call(s.reach(), func() error { return s.answer(conn) })
 	s.mu.Lock()
 	if s.out.to == conn {
 		s.out = outbox{}
@@ -30,6 +31,19 @@ func (s *Server) Serve(conn io.ReadWriteCloser) error {
 		return nil
 	}
 	return fmt.Errorf("the share stopped: %w", err)
+}
+
+// reach is all that the thread which answers the guest may open, should a check here be wrong.
+func (s *Server) reach() confine.Rules {
+	rules := confine.Rules{Write: []string{s.cfg.Dir}}
+	for _, f := range s.cfg.Folders {
+		if f.ReadOnly || f.Review && !f.Plain {
+			rules.Read = append(rules.Read, f.Host)
+		} else {
+			rules.Write = append(rules.Write, f.Host)
+		}
+	}
+	return rules
 }
 
 func (s *Server) adopt(conn io.ReadWriteCloser) bool {

@@ -8,9 +8,8 @@ package agent
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/npm"
 )
 
 // A Definition describes one agent. Paths are relative to the home folder.
@@ -79,21 +78,7 @@ func (d *Definition) InstallScript() string {
 	if d.Package == "" {
 		return d.Install
 	}
-	name := d.Package
-	if at := strings.LastIndexByte(name, '@'); at > 0 {
-		name = name[:at]
-	}
-	return fmt.Sprintf(`set -e
-if ! command -v npm >/dev/null; then
-  if command -v apt-get >/dev/null; then apt-get update -q && apt-get install -qy --no-install-recommends npm ca-certificates
-  elif command -v apk >/dev/null; then apk add npm bash libstdc++
-  else echo "this image has no npm to install the agent with; add it, or choose another image" >&2; exit 1
-  fi
-fi
-cache=$(mktemp -d -p /var/tmp)
-npm_config_allow_scripts=%s npm install --global --no-audit --no-fund --no-update-notifier --cache "$cache" %s
-rm -rf "$cache"
-%s`, printable.Word(name), printable.Word(d.Package), d.Install)
+	return npm.Script(d.Package) + d.Install
 }
 
 // SignInHelp says how to give the agent a key or a login.

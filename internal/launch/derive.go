@@ -22,6 +22,8 @@ type Recipe struct {
 	// Title says what it does, such as "installing Claude Code".
 	Title  string
 	Script string
+	// Package, if set, is the npm package whose archive the script reads.
+	Package string
 }
 
 // derive returns base with the recipe applied, from the store if it was applied before.
@@ -68,9 +70,11 @@ func apply(ctx context.Context, spec supervisor.Spec, recipe Recipe, id string, 
 	if err != nil {
 		return err
 	}
+	input := recipe.input(ctx, spec.Machine.Image, step)
+	defer input.Close()
 	status, err := s.Run(ctx, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", recipe.Script}, Root: true, Env: []string{"DEBIAN_FRONTEND=noninteractive"}},
-		Stdout: step, Stderr: step,
+		Exec:  wire.Exec{Args: []string{"/bin/sh", "-ec", recipe.Script}, Root: true, Env: []string{"DEBIAN_FRONTEND=noninteractive"}},
+		Stdin: input, Stdout: step, Stderr: step,
 	})
 	var stop supervisor.Stop
 	if err == nil && status == 0 {

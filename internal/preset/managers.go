@@ -26,12 +26,16 @@ func (p *Packages) npm(h host, image Image) {
 		registry = mirrors(image.NPM...)
 	}
 	p.allow("npm", registry...)
+	p.NPM = map[string]string{}
 	if len(registry) > 0 {
+		p.NPM[""] = registry[0]
 		// Yarn has a default of its own, and neither it nor Corepack reads npm's.
 		p.setenv(strings.TrimSuffix(registry[0], "/"), "YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
 	}
 	for _, name := range slices.Sorted(maps.Keys(rc)) {
-		if scoped := mirrors(h.expandURL(rc[name])); len(scoped) > 0 && strings.HasPrefix(name, "@") && strings.HasSuffix(name, ":registry") {
+		scope, isRegistry := strings.CutSuffix(name, ":registry")
+		if scoped := mirrors(h.expandURL(rc[name])); len(scoped) > 0 && isRegistry && strings.HasPrefix(scope, "@") {
+			p.NPM[scope] = scoped[0]
 			p.allow("npm", scoped...)
 			p.Files["/home/agent/.npmrc"] += name + "=" + scoped[0] + "\n"
 		}

@@ -32,6 +32,8 @@ type Packages struct {
 	Env []string
 	// Files holds the content of files by their absolute path in the guest.
 	Files map[string]string
+	// NPM holds npm's registries by scope, and the default under "".
+	NPM map[string]string
 }
 
 // Resolve reads the host's configuration. Where the host says nothing, the image's holds.

@@ -173,12 +173,13 @@ func (f *File) syntaxError(err error) error {
 	if lines := strings.Split(f.Text, "\n"); number >= 1 && number <= len(lines) {
 		line = lines[number-1]
 	}
-	hint := `write key = "text", key = 2, key = true or key = ["a", "b"], and each key once`
 	switch {
 	case strings.ContainsAny(line, "“”‘’«»"):
-		hint = `replace the typographic quotes with "`
+		return f.errorf(number, `the line has typographic quotes; replace them with "`)
 	case strings.ContainsAny(line, "\u00a0\u202f\u200b\ufeff"):
-		hint = "the line holds a no-break or invisible space; type it again"
+		return f.errorf(number, "the line has a no-break or invisible space; type it again")
+	case strings.HasPrefix(line, "```"):
+		return f.errorf(number, "the line is a Markdown fence; remove it")
 	}
-	return f.errorf(number, "%s; %s", strings.TrimPrefix(decode.Error(), "toml: "), hint)
+	return f.errorf(number, `%s; write key = "text", key = 2, key = true or key = ["a", "b"], and each key once`, strings.TrimPrefix(decode.Error(), "toml: "))
 }

@@ -49,7 +49,7 @@ func (r *Request) AddAgent() (Agent, error) {
 	r.Agent = d.Name
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
 	if script := d.InstallScript(); script != "" {
-		r.Recipes = append(r.Recipes, Recipe{Title: "installing " + d.Title, Script: script, Package: d.Package})
+		r.Recipes = append(r.Recipes, Recipe{Title: "installing " + d.Title, Script: script})
 	}
 	for _, f := range plan.Folders {
 		r.Folders = append(r.Folders, share.Folder{Host: f.Host, Guest: f.Guest, Plain: true, Uncached: f.Uncached})

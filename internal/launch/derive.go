@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/jetable/jetable/internal/config"
@@ -22,8 +23,6 @@ type Recipe struct {
 	// Title says what it does, such as "installing Claude Code".
 	Title  string
 	Script string
-	// Package, if set, is the npm package whose archive the script reads.
-	Package string
 }
 
 // derive returns base with the recipe applied, from the store if it was applied before.
@@ -51,10 +50,14 @@ func (r Request) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 		return base, err
 	}
 	maker.Settings.Disk, maker.Settings.Offline = size, false
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	maker.offerPackage(ctx, recipe.Script, base, io.Discard)
 	spec := supervisor.Spec{Name: NewName("image"), Dirs: r.Dirs}
 	if err := maker.connect(&spec, base); err != nil {
 		return base, err
 	}
+	spec.Env = append(spec.Env, maker.Env...)
 	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, maker.shape(base)); err != nil {
 		return base, err
 	}
@@ -70,11 +73,9 @@ func apply(ctx context.Context, spec supervisor.Spec, recipe Recipe, id string, 
 	if err != nil {
 		return err
 	}
-	input := recipe.input(ctx, spec.Machine.Image, step)
-	defer input.Close()
 	status, err := s.Run(ctx, sandbox.Command{
-		Exec:  wire.Exec{Args: []string{"/bin/sh", "-ec", recipe.Script}, Root: true, Env: []string{"DEBIAN_FRONTEND=noninteractive"}},
-		Stdin: input, Stdout: step, Stderr: step,
+		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", recipe.Script}, Root: true, Env: []string{"DEBIAN_FRONTEND=noninteractive"}},
+		Stdout: step, Stderr: step,
 	})
 	var stop supervisor.Stop
 	if err == nil && status == 0 {

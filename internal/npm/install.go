@@ -13,12 +13,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // The archive's paths start from prefix. Its last file is the script that
@@ -29,28 +31,45 @@ const (
 	completion = modules + "/.complete"
 )
 
-// Script returns what root runs in the guest to install NAME[@VERSION]. It
-// takes Archive on its standard input, and without that has npm do the work.
+// PortVariable tells Script the port of the host from which it can read Archive.
+const PortVariable = "JETABLE_PACKAGE_PORT"
+
+const heading = "# npm package "
+
+// Installs returns the package that a script from Script installs, or "" for any other script.
+func Installs(script string) string {
+	first, _, _ := strings.Cut(script, "\n")
+	quoted, ok := strings.CutPrefix(first, heading)
+	if spec, err := strconv.Unquote(quoted); ok && err == nil {
+		return spec
+	}
+	return ""
+}
+
+// Script returns what root runs in the guest to install NAME[@VERSION].
+// Where it gets no whole Archive, or cannot use one, npm does the work.
 func Script(spec string) string {
 	name, _ := split(spec)
 	remove := ":"
 	if plainName(name) {
 		remove = "rm -rf " + path.Join(prefix, modules, name)
 	}
-	return fmt.Sprintf(`%[1]s
-if ! { command -v node >/dev/null && ! ls /lib/ld-musl-* >/dev/null 2>&1 && mkdir -p %[2]s && tar -x -b 512 -f - -C %[2]s 2>/dev/null && test -f %[2]s/%[3]s && sh -e %[2]s/%[3]s; }; then
+	return heading + strconv.Quote(spec) + fmt.Sprintf(`
+%[1]s
+unpack() { bash -c 'exec tar -x -B -b 2048 -f - -C %[2]s </dev/tcp/%[6]s/$%[7]s' 2>/dev/null; }
+if ! { command -v node >/dev/null && ! ls /lib/ld-musl-* >/dev/null 2>&1 && unpack && test -f %[2]s/%[3]s && sh -e %[2]s/%[3]s; }; then
   %[1]s
   if command -v npm >/dev/null; then :
   elif command -v apt-get >/dev/null; then apt-get update -q && apt-get install -qy --no-install-recommends npm ca-certificates
   elif command -v apk >/dev/null; then apk add npm bash libstdc++
   else echo "this image has no npm to install the agent with; add it, or choose another image" >&2; exit 1
-  fi </dev/null
+  fi
   cache=$(mktemp -d -p /var/tmp)
-  npm_config_allow_scripts=%[4]s npm install --global --no-audit --no-fund --no-update-notifier --cache "$cache" %[5]s </dev/null
+  npm_config_allow_scripts=%[4]s npm install --global --no-audit --no-fund --no-update-notifier --cache "$cache" %[5]s
   rm -rf "$cache"
 fi
 rm -f %[2]s/%[3]s
-`, remove, prefix, completion, printable.Word(name), printable.Word(spec))
+`, remove, prefix, completion, printable.Word(name), printable.Word(spec), wire.HostName, PortVariable)
 }
 
 // Archive writes the package to w as the tar archive that Script reads.

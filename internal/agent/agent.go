@@ -36,6 +36,8 @@ type Definition struct {
 
 	Hosts []string `toml:"hosts"`
 	Keys  []Key    `toml:"keys"`
+	// OtherKeys are patterns for further variables that serve as a key, if the user passes them in.
+	OtherKeys []string `toml:"other-keys"`
 	// Login is the file that all sandboxes share, and SignIn the arguments that make it.
 	Login  string `toml:"login"`
 	SignIn string `toml:"sign-in"`

@@ -188,3 +188,18 @@ func TestUsersAddAndChangeAgents(t *testing.T) {
 		holds(t, fmt.Sprint(err), want)
 	}
 }
+
+func TestReady(t *testing.T) {
+	claude, in := Builtin()["claude"], dirs.Dirs{State: t.TempDir()}
+	for variable, want := range map[string]bool{"ANTHROPIC_API_KEY": true, "CLAUDE_CODE_USE_BEDROCK=1": true, "GITHUB_TOKEN": false} {
+		if claude.Ready(in, []string{variable}) != want {
+			t.Errorf("%s: want %v", variable, want)
+		}
+	}
+	if !claude.Ready(dirs.Dirs{State: makeHome(t, map[string]string{"logins/claude/.credentials.json": `{"a": 1}`})}, nil) {
+		t.Error("a login is not enough")
+	}
+	if c, err := Load(&config.File{Text: "agents.claude.keys = []"}); err != nil || !c["claude"].Ready(in, nil) {
+		t.Errorf("an agent with no keys still wants one: %v", err)
+	}
+}

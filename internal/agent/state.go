@@ -1,11 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/jetable/jetable/internal/dirs"
@@ -44,8 +46,21 @@ func (d *Definition) loginPath(in dirs.Dirs) string {
 	return filepath.Join(in.State, "logins", d.Name, path.Base(d.Login))
 }
 
-// SignedIn reports whether some sandbox has left a login for the agent.
-func (d *Definition) SignedIn(in dirs.Dirs) bool {
+// Ready reports whether the agent needs no key, has one among the guest's
+// variables, or has a login that some sandbox left.
+func (d *Definition) Ready(in dirs.Dirs, variables []string) bool {
+	patterns := slices.Clone(d.OtherKeys)
+	for _, key := range d.Keys {
+		patterns = append(patterns, cmp.Or(key.As, key.Variable))
+	}
+	for _, variable := range variables {
+		name, _, _ := strings.Cut(variable, "=")
+		for _, pattern := range patterns {
+			if matches, _ := path.Match(pattern, name); matches {
+				return true
+			}
+		}
+	}
 	info, err := os.Lstat(d.loginPath(in))
-	return d.Login != "" && err == nil && info.Size() > int64(len("{}\n"))
+	return len(d.Keys) == 0 || d.Login != "" && err == nil && info.Size() > int64(len("{}\n"))
 }

@@ -30,19 +30,14 @@ func newAgentCommand(a *app, name string) *cobra.Command {
 
 // runAgent runs the named agent, or the configured one, on this terminal.
 func (a *app) runAgent(cmd *cobra.Command, flags *config.Flags, name string, args []string) error {
+	if name != "" && cmd.Flags().Changed("agent") {
+		return fmt.Errorf("the command names %s, so leave out --agent; the agent's own --agent goes after --", name)
+	} else if name != "" {
+		_ = cmd.Flags().Set("agent", name)
+	}
 	settings, err := a.settings(flags)
 	if err != nil {
 		return err
-	}
-	if name != "" {
-		if cmd.Flags().Changed("agent") && settings.Agent != name {
-			return fmt.Errorf("the command names %s, and --agent names %s; choose one", name, settings.Agent)
-		}
-		// A configured model is the configured agent's, and would mean nothing to another.
-		if settings.Agent != name && !cmd.Flags().Changed("model") {
-			settings.Model = ""
-		}
-		settings.Agent = name
 	}
 	request := launch.Request{Settings: settings}
 	chosen, err := a.addAgent(&request)

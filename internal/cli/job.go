@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -51,7 +52,9 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 	command.Flags().BoolVar(&options.background, "background", false, "")
 	_ = command.Flags().MarkHidden("background")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		a.recoverJobs()
+		if !options.background {
+			a.recoverJobs()
+		}
 		if options.list {
 			return a.listJobs()
 		}
@@ -103,7 +106,6 @@ func runJob(cmd *cobra.Command, j *job.Job, background bool) error {
 	}
 	var screen io.Writer = os.Stderr
 	if background {
-		// The starter has its answer when both streams close.
 		fmt.Println(j.Name)
 		screen = nil
 		_, _ = unix.Dup2(int(log.Fd()), 1), unix.Dup2(int(log.Fd()), 2)
@@ -132,16 +134,16 @@ func awaitClaim(command *exec.Cmd) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	command.Stderr = command.Stdout
+	var complaint strings.Builder
+	command.Stderr, command.WaitDelay = &complaint, time.Second
 	if err := command.Start(); err != nil {
 		return "", err
 	}
-	text, _ := io.ReadAll(answer)
-	line := strings.TrimSpace(string(text))
-	if name, err := config.ParseName(line); err == nil {
-		return name, nil
+	if name, err := bufio.NewReader(answer).ReadString('\n'); err == nil {
+		return strings.TrimSpace(name), nil
 	}
 	err = command.Wait()
+	line := strings.TrimSpace(complaint.String())
 	return "", errors.New(cmp.Or(strings.TrimPrefix(line, "jetable: "), fmt.Sprint("the job did not start: ", err)))
 }
 

@@ -57,7 +57,7 @@ func (w world) mustLoad(args ...string) Settings {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	s.User, s.Project = nil, ""
+	s.User, s.Project, s.agentNamed = nil, "", false
 	return s
 }
 
@@ -146,6 +146,15 @@ func TestOfflineDropsWhatEarlierSourcesOpened(t *testing.T) {
 	}
 	if _, err := w.load("--open-network", "--offline"); err == nil {
 		t.Error("a contradiction was accepted")
+	}
+}
+
+func TestAModelStaysWithItsAgent(t *testing.T) {
+	w := newWorld(t, "model = 'large'\nagent = 'codex'", "")
+	for args, want := range map[string]string{"--agent=codex": "large", "--agent=gemini": "", "--model=small --agent=gemini": "small"} {
+		if got := w.mustLoad(strings.Fields(args)...).Model; got != want {
+			t.Errorf("%s: got %q", args, got)
+		}
 	}
 }
 

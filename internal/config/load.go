@@ -81,7 +81,7 @@ func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, [
 
 // apply takes in a file, and returns those of its settings that widen.
 func (s *Settings) apply(f *File) (asks []string, err error) {
-	entries := offlineFirst(f.entries)
+	entries := resetsFirst(f.entries)
 	for _, e := range entries {
 		widening, err := s.applyEntry(e, filepath.Dir(f.Path), f == s.User)
 		if err != nil {
@@ -101,7 +101,7 @@ func (s *Settings) applyFlags(flags *Flags) error {
 	if err != nil {
 		return err
 	}
-	entries := offlineFirst(flags.entries)
+	entries := resetsFirst(flags.entries)
 	for _, e := range entries {
 		if _, err := s.applyEntry(e, base, true); err != nil {
 			return err
@@ -127,6 +127,13 @@ func (s *Settings) applyEntry(e entry, base string, own bool) (asks []string, er
 	case !k.list && len(e.values) != 1:
 		return nil, fmt.Errorf("%s takes one value, not a list", k.name)
 	}
+	if k.name == "agent" {
+		// A model that was set for one agent means nothing to another.
+		if s.agentNamed && !strings.EqualFold(s.Agent, e.values[0]) {
+			s.Model = ""
+		}
+		s.agentNamed = true
+	}
 	for _, value := range e.values {
 		widens, err := k.set(s, value, base)
 		if err != nil && (k.name == "env" || k.name == "secret") {
@@ -149,11 +156,11 @@ func (e entry) is(name string) bool {
 	return k.name == name
 }
 
-// offlineFirst orders one source so that offline drops only what earlier sources opened.
-func offlineFirst(entries []entry) []entry {
+// resetsFirst orders one source so that offline and agent drop only what earlier sources set.
+func resetsFirst(entries []entry) []entry {
 	var first, rest []entry
 	for _, e := range entries {
-		if strings.EqualFold(e.name, "offline") {
+		if strings.EqualFold(e.name, "offline") || strings.EqualFold(e.name, "agent") {
 			first = append(first, e)
 		} else {
 			rest = append(rest, e)

@@ -78,6 +78,9 @@ type Settings struct {
 
 	// User is the user's own file, which may also define agents. It is nil if there is none.
 	User *File
+
+	// agentNamed is false while Agent is the default.
+	agentNamed bool
 }
 
 // A Share is a folder that the guest sees beside the project.

@@ -57,10 +57,11 @@ func (r *Request) AddAgent() (Agent, error) {
 			r.Exclusive = append(r.Exclusive, f.Host)
 		}
 	}
-	// Any secret of the user's may be for a provider that the definition does not know.
-	ready := len(d.Keys) == 0 || len(r.Secrets) > 0 || d.SignedIn(r.Dirs) ||
-		slices.ContainsFunc(d.Keys, func(k agent.Key) bool { return r.setsVariable(cmp.Or(k.As, k.Variable)) })
-	return Agent{Definition: d, Plan: plan, Ready: ready}, nil
+	variables := r.Settings.Environment()
+	for _, s := range r.Secrets {
+		variables = append(variables, s.Name)
+	}
+	return Agent{Definition: d, Plan: plan, Ready: d.Ready(r.Dirs, variables)}, nil
 }
 
 // addKeys brokers the user's secrets, and those of the agent's keys that they
@@ -70,12 +71,10 @@ func (r *Request) addKeys(d *agent.Definition) (placeholder string, err error) {
 	if r.Secrets, err = r.secrets(); err != nil {
 		return "", err
 	}
-	s := &r.Settings
-	s.Secrets = nil
 	for _, key := range d.Keys {
 		name := cmp.Or(key.As, key.Variable)
 		i := slices.IndexFunc(r.Secrets, func(s gateway.Secret) bool { return s.Name == name })
-		if i < 0 && !r.setsVariable(name) && reaches(*s, d.Name, key.Host) {
+		if i < 0 && !r.setsVariable(name) && reaches(r.Settings, d.Name, key.Host) {
 			value, err := secret.Open(r.Dirs.Config).Lookup(key.Variable, os.Getenv)
 			if errors.Is(err, secret.ErrNotFound) {
 				continue

@@ -1,0 +1,161 @@
+//go:build linux
+
+package share
+
+import (
+	"bufio"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/jetable/jetable/internal/fixture/box"
+)
+
+func TestARealFileSystem(t *testing.T) {
+	b := box.New(t)
+	run := scenes(t, b, b.Start("--offline", "--share", tools()+":ro"))
+
+	run("posixtest", func(s scene) {
+		// docs/share.md gives the reasons for the exceptions.
+		out := s.guest(tools() + "/posix -test.v -test.skip '^FcntlFlockLocksFile$'")
+		var skipped []string
+		for _, match := range regexp.MustCompile(`(?m)^--- SKIP: (\w+)`).FindAllStringSubmatch(out, -1) {
+			skipped = append(skipped, match[1])
+		}
+		slices.Sort(skipped)
+		equal(s, strings.Join(skipped, " "), "XAttr XAttrLarge")
+		if passed := strings.Count(out, "--- PASS"); passed < 25 {
+			s.Errorf("only %d passed:\n%s", passed, out)
+		}
+	})
+
+	run("symlinks, pnpm and a Python environment", func(s scene) {
+		equal(s, s.guest(`mkdir -p d packages/{a,b}; ln -s ../a d/l; readlink d/l
+			echo '{}' > package.json; echo 'packages: [packages/*]' > pnpm-workspace.yaml
+			echo '{"name": "a", "dependencies": {"b": "workspace:*"}}' > packages/a/package.json
+			echo '{"name": "b", "version": "1.0.0"}' > packages/b/package.json
+			`+tools()+`/node_modules/.bin/pnpm install --offline --silent
+			python3 -m venv --without-pip v; v/bin/python -c 'print(1)'`), "../a\n1")
+		const links = "readlink d/l packages/a/node_modules/b v/bin/python3"
+		equal(s, s.host(links), s.guest(links))
+	})
+
+	run("modes", func(s scene) {
+		equal(s, s.guest(fails+`echo 'echo ran' > s.sh; fails ./s.sh; chmod +x s.sh; ./s.sh; df . > /dev/null
+			(umask 0; touch open); echo kept > locked; chmod 444 locked; fails tee locked < /dev/null`), "ran")
+		equal(s, s.host("stat -c %a s.sh open locked; cat locked; git init -q; git add s.sh; git ls-files -s | cut -c1-6"), "755\n666\n444\nkept\n100755")
+	})
+
+	run("locks", func(s scene) {
+		s.guest(fails + `exec 3> f; flock 3; fails flock -n f true; flock -u 3; flock -n f true
+			python3 -c 'if 1:
+				import fcntl, os
+				f = open("f", "w"); fcntl.lockf(f, fcntl.LOCK_EX)
+				if os.fork() == 0:
+					try: fcntl.lockf(open("f", "w"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+					except OSError: os._exit(0)
+					os._exit(1)
+				assert os.wait()[1] == 0'`)
+	})
+
+	run("files deleted while open, mmap and SQLite", func(s scene) {
+		s.guest(`python3 -c 'if 1:
+			import mmap, os, sqlite3
+			def replace(name):
+				open("other", "w").close(); os.rename("other", name)
+			for remove in os.unlink, replace:
+				with open("f", "w") as f: f.write("first")
+				fd = os.open("f", os.O_RDWR); remove("f")
+				with open("f", "w") as f: f.write("new")
+				os.pwrite(fd, b"F", 0); os.ftruncate(fd, 4); os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+				assert (os.fstat(fd).st_size, os.fstat(fd).st_nlink, os.pread(fd, 9, 0)) == (4, 0, b"Firs")
+				os.close(fd)
+			with open("f", "r+b") as f, mmap.mmap(f.fileno(), 0) as m: m[0:1] = b"N"
+			db = sqlite3.connect("db"); db.executescript("pragma journal_mode=wal; create table t(x); insert into t values(7)"); db.close()
+			assert sqlite3.connect("db").execute("select x from t").fetchone() == (7,)'`)
+		equal(s, s.host("ls -A | grep -v '^db-'; cat f"), "db\nf\nNew")
+	})
+
+	run("hard links", func(s scene) {
+		equal(s, s.guest("echo 1 > a; ln a b; mv a c; echo 2 >> b; cat c; stat -c %h c"), "1\n2\n2")
+		equal(s, s.host("test b -ef c; cat c"), "1\n2")
+	})
+
+	run("odd names", func(s scene) {
+		const list = "find . -mindepth 1 -print0 | LC_ALL=C sort -z | od -c"
+		s.guest(fails + `touch -- $'new\nline' $'\xff\xfe' ' ' -dash 'back\slash' é $'e\xcc\x81' É "$(printf %0255d 0)"; fails touch "$(printf %0256d 0)"
+			mkfifo pipe; (echo through > pipe &); grep -q through pipe; rm pipe`)
+		equal(s, s.host(list), s.guest(list))
+	})
+
+	run("a file over 4 GiB", func(s scene) {
+		s.guest("truncate -s 5G big; echo guest >> big")
+		equal(s, s.host("stat -c %s big; tail -c 6 big; echo host >> big"), "5368709126\nguest")
+		s.soon(`test "$(tail -c 11 big)" = $'guest\nhost'`)
+		s.guest("rm big")
+	})
+
+	run("a file that the host is still writing", func(s scene) {
+		s.host("echo a > log")
+		s.soon("grep -q a log")
+		writer := s.box.HostCommand("bash", "-c", "exec 3>> "+s.dir+"/log; echo b >&3; read _")
+		hold, _ := writer.StdinPipe()
+		if err := writer.Start(); err != nil {
+			s.Fatal(err)
+		}
+		s.soon("grep -q b log")
+		_ = hold.Close()
+		_ = writer.Wait()
+
+		poller := s.sandbox.Command("cd " + s.dir + "; until test -e done; do tail -c 2M big > /dev/null 2>&1 || :; done; cksum < big")
+		sum := make(chan box.Result)
+		go func() { sum <- s.box.Finish(poller) }()
+		want := s.host("for i in $(seq 60); do head -c 10M /dev/urandom; sleep 0.02; done > big; sleep 1; touch done; cksum < big")
+		equal(s, strings.TrimSpace((<-sum).Stdout), want)
+		s.host("rm big")
+	})
+
+	run("host edits raise file events", func(s scene) {
+		s.host("mkdir src; echo 0 > src/file")
+		s.soon("test -d src")
+		watcher := s.sandbox.Command("python3 " + tools() + "/watch.py " + s.dir + "/src")
+		pipe, _ := watcher.StdoutPipe()
+		if err := watcher.Start(); err != nil {
+			s.Fatal(err)
+		}
+		lines, count := bufio.NewScanner(pipe), 0
+		for _, step := range [][2]string{
+			{"true", "ready"},
+			{"echo 1 1<> src/file", "close_write file 1"},
+			{"echo 2 > temp; mv temp src/file", "close_write file 2"},
+			{"echo 3 > src/new", "create new"},
+			{"rm src/file", "delete file"},
+			{"mkdir src/dir", "create dir"},
+			{"rmdir src/dir", "delete dir"},
+			{"sleep 1; touch src/stop", "the end"},
+		} {
+			s.host(step[0])
+			hung := time.AfterFunc(time.Minute, func() { _ = watcher.Process.Kill() })
+			for lines.Scan() && lines.Text() != step[1] {
+				count++
+			}
+			if !hung.Stop() {
+				s.Fatalf("no event %q", step[1])
+			}
+		}
+		if err := watcher.Wait(); err != nil || count > 12 {
+			s.Errorf("%d further events, %v", count, err)
+		}
+		equal(s, s.host("ls src; cat src/new"), "new\nstop\n3")
+	})
+
+	run("the host replaces what the guest has cached", func(s scene) {
+		s.host("mkdir -p a/deep c; echo 1 > a/deep/f; echo 1 > b; ln -s 1 l; echo 1 > m; echo 1 > same; touch -d 2020-01-01 same")
+		s.soon("cat a/deep/f b m same && ls c && readlink l && ! test -e z")
+		s.host("mv a z; rm b; mkdir b; rmdir c; echo 2 > c; ln -sfn 2 l; chmod 700 m; echo 2 1<> same; touch -d 2020-01-01 same")
+		const list = `find . -mindepth 1 -printf '%p %y %m %l\n' | LC_ALL=C sort; cat z/deep/f c same`
+		s.soon(`test "$(` + list + `)" = '` + s.host(list) + `'`)
+	})
+}

@@ -64,14 +64,14 @@ func (w world) mustLoad(args ...string) Settings {
 func TestFlagsAndKeysSayTheSame(t *testing.T) {
 	want := Settings{
 		Name: "web", Isolation: VM, Keep: true, Detach: true, Image: "golang:1.26", CPUs: 3, Memory: 1536 * MiB, Disk: 10 * GiB, Timeout: 90 * time.Minute,
-		Shares: []Share{{"/srv/data", true}}, ReadOnly: true, Review: true, Hide: []string{"*.{pem,key}"}, Show: []string{".env"}, GuestOnly: []string{"node_modules"},
+		Shares: []Share{{"/srv/data", true}}, ReadOnly: true, Review: true, Hide: []string{"*.{pem,key}"}, Show: []string{".env"}, Hold: []string{"Makefile"}, GuestOnly: []string{"node_modules"},
 		Allow: []string{"a.test", "@github", "GET,POST b.test/x"}, Deny: []string{"c.test"}, OpenNetwork: true, Inspect: true,
 		AddHosts: []AddHost{{"db.test", netip.MustParseAddr("::1")}}, HostPorts: []uint16{5432}, Publish: []Publish{{8080, 80}, {3000, 3000}}, Networks: []string{"lab"},
 		Secrets: []Secret{{"TOKEN", "a.test"}}, Env: []string{"A=1,2", "B"}, SSHAgent: true, SSHKeys: []string{"work"},
 		Agent: "codex", Model: "m/1", PermissionMode: "plan", MaxTokens: 1500000, Budget: 2.5, Stay: true, Fresh: true, Check: "make test", Tries: 2, Silence: time.Minute,
 	}
 	flags := append(strings.Fields(`--name Web --keep -d --image golang:1.26 --cpus 3 --memory 1.5G --disk 10GiB --timeout 1h30m --isolation vm
-		--share /srv/data:ro --read-only --review --hide *.{pem,key} --show .env --guest-only node_modules --allow a.test,@github --deny c.test
+		--share /srv/data:ro --read-only --review --hide *.{pem,key} --show .env --hold Makefile --guest-only node_modules --allow a.test,@github --deny c.test
 		--open-network --inspect --add-host db.test:::1 --host-port 5432 -p 8080:80 -p 3000 --network lab --secret TOKEN@a.test -e A=0 -e A=1,2 -e B
 		--ssh-key work --agent codex --model m/1 --permission-mode plan --max-tokens 1.5M --budget $2.50 --stay --fresh --tries 2 --silence 60s`),
 		"--allow", "GET,POST b.test/x", "--check", "make test")
@@ -89,6 +89,7 @@ Read_Only = true
 review = true
 hide = ["*.{pem,key}"]
 show = [".env"]
+hold = ["Makefile"]
 guest-only = ["node_modules"]
 allow = ["a.test", "@github", "GET,POST b.test/x"]
 deny = "c.test"

@@ -55,6 +55,8 @@ func shareKeys() []key {
 			field: list(func(s *Settings) *[]string { return &s.Hide }, parseGlob, false)},
 		{name: "show", arg: "GLOB", usage: "show files that would be hidden",
 			field: list(func(s *Settings) *[]string { return &s.Show }, parseGlob, true)},
+		{name: "hold", arg: "GLOB", usage: "hold writes to matching files until jetable apply",
+			field: list(func(s *Settings) *[]string { return &s.Hold }, parseGlob, false)},
 		{name: "guest-only", arg: "GLOB", usage: "keep matching paths on the guest's own disk",
 			field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parseGlob, false)},
 	}

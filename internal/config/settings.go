@@ -41,6 +41,7 @@ type Settings struct {
 	Review    bool
 	Hide      []string
 	Show      []string
+	Hold      []string
 	GuestOnly []string
 
 	// Allow and Deny hold rules and @presets.

@@ -22,7 +22,7 @@ func (w world) needsTrust(args ...string) *Untrusted {
 func TestOnlyWideningNeedsTrust(t *testing.T) {
 	const user = "review = true\nbudget = 5\ntimeout = '1h'\nallow = ['a.test']\nshare = ['/srv/ro:ro', '/srv/rw']\npermission-mode = 'plan'\nssh-key = 'work'\nenv = ['A=fixed']"
 	for _, line := range []string{
-		"read-only = true", "review = true", "offline = true", "inspect = true", "hide = ['x']", "guest-only = ['x']", "deny = ['@npm']",
+		"read-only = true", "review = true", "offline = true", "inspect = true", "hide = ['x']", "hold = ['x']", "guest-only = ['x']", "deny = ['@npm']",
 		"budget = 1", "max-tokens = 10", "timeout = '1m'", "memory = '1G'", "cpus = 1", "allow = ['a.test']", "share = ['/srv/rw:ro']",
 		"env = ['B=1']", "packages = ['jq']", "agent = 'claude'", "keep = false", "ssh-agent = false", "check = 'true'", "model = 'small'",
 	} {

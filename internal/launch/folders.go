@@ -24,7 +24,7 @@ func (r Request) folders() ([]share.Folder, error) {
 		}
 		folder := share.Folder{
 			Host: host, Guest: host, ReadOnly: wanted.ReadOnly || s.ReadOnly, Review: s.Review,
-			Hide: s.Hide, Show: s.Show, GuestOnly: s.GuestOnly,
+			Hide: s.Hide, Show: s.Show, Hold: s.Hold, GuestOnly: s.GuestOnly,
 		}
 		if s.Fresh && len(folders) == 0 { // the job works in a clone
 			folder.ReadOnly = true

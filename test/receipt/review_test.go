@@ -45,7 +45,7 @@ func TestTwoReviewsOfOneProject(t *testing.T) {
 
 func TestHeldChangesOutliveTheSandboxAndGC(t *testing.T) {
 	b := box.New(t)
-	expect(t, b.Run("run", "--", "sh", "-c", "echo a >.envrc; echo b >jetable.toml"), 0, "held .envrc, jetable.toml")
+	expect(t, b.Run("run", "--hold", "Makefile", "--", "sh", "-c", "echo a >.envrc; echo b >Makefile"), 0, "held .envrc, Makefile")
 	id := receiptOf(t, b).ID
 	b.Must("run", "--", "true")
 	expect(t, b.Run("apply"), 0, "nothing to apply", id)
@@ -55,7 +55,7 @@ func TestHeldChangesOutliveTheSandboxAndGC(t *testing.T) {
 	if got := b.Host("ls -A; cat .envrc"); got != ".envrc\na" {
 		t.Errorf("the host has %q", got)
 	}
-	expect(t, b.Run("gc", "--all"), 0, "which holds jetable.toml")
+	expect(t, b.Run("gc", "--all"), 0, "which holds Makefile")
 	expect(t, b.Run("gc", "--all", "--force"), 0, "removed 1 receipt")
 	expect(t, b.Run("apply", id), 125, "no receipt")
 }

@@ -268,7 +268,11 @@ func (r *Receipt) finish(changes []Change) []Change {
 	for i := range changes {
 		c := &changes[i]
 		c.Path = name(c.New.Folder, c.New.Name)
-		c.inGit = (r.Review || !c.Held) && pathrule.IsGitBookkeeping(c.Path, pathrule.KindOf(c.New.Mode|c.Old.Mode&os.ModeDir))
+		kind := pathrule.KindOf(c.New.Mode)
+		if !c.New.Exists {
+			kind = pathrule.KindOf(c.Old.Mode)
+		}
+		c.inGit = (r.Review || !c.Held) && pathrule.IsGitBookkeeping(c.Path, kind)
 		if c.Kind == Renamed {
 			c.From = name(c.Old.Folder, c.Old.Name)
 		}

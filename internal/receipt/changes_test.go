@@ -70,6 +70,26 @@ refused no.test:443; to allow: --allow no.test
 	}
 }
 
+func TestAReviewPassesOverOnlyGitsOwnRecords(t *testing.T) {
+	project := t.TempDir()
+	tree.Write(t, project, map[string]string{".git/hooks/": ""})
+	s := standin.Start(t, t.TempDir(), receipt.Header{Project: project, Review: true})
+	for name, content := range map[string]string{
+		".git/hooks": "-> ../elsewhere", ".git/config": "", ".git/modules/m/hooks/h": "", "code.git/index": "", ".git/index": "", ".git/objects/a": "",
+	} {
+		s.Hold(name, content)
+	}
+	changes, err := s.Stop().Changes()
+	if err != nil || len(changes) != 6 {
+		t.Fatal(changes, err)
+	}
+	for _, c := range changes {
+		if c.InGit() != (c.Path == ".git/index" || c.Path == ".git/objects/a") {
+			t.Errorf("%s: passed over is %v", c.Path, c.InGit())
+		}
+	}
+}
+
 func TestCollect(t *testing.T) {
 	root, names := t.TempDir(), map[string]string{}
 	for name, days := range map[string]int{"old": 40, "holding": 40, "running": 40, "kept": 40, "big": 5, "small": 4, "big today": 0} {

@@ -133,7 +133,8 @@ func gitDirEntryRuns(names []string, kind Kind) bool {
 		return len(names) == 1 && kind != Dir
 	case "hooks":
 		// `git init` makes the folder and fills it with samples, which never run.
-		return !(len(names) == 1 && kind == Dir || len(names) == 2 && kind == File && strings.HasSuffix(names[1], ".sample"))
+		harmless := len(names) == 1 && kind == Dir || len(names) == 2 && kind == File && strings.HasSuffix(names[1], ".sample")
+		return !harmless
 	case "objects":
 		// Alternates would draw objects from the user's other repositories into this one.
 		return len(names) == 3 && names[1] == "info" && strings.HasSuffix(names[2], "alternates")

@@ -128,7 +128,7 @@ func (b *job) choose(dir string, targets []*target) []*target {
 			}
 		}
 	}
-	return slices.DeleteFunc(targets, func(t *target) bool { return !chosen[t.path] && !(needed[t.path] && t.want.IsDir()) })
+	return slices.DeleteFunc(targets, func(t *target) bool { return !chosen[t.path] && (!needed[t.path] || !t.want.IsDir()) })
 }
 
 // allowUnfinished lets targets replace what an earlier run made of something that they could have replaced.

@@ -42,8 +42,12 @@ func TestUndoAfterEverythingIsDeleted(t *testing.T) {
 }
 
 // wreck destroys the project in every way, round after round, and says when it starts.
-const wreck = `use File::Path 'remove_tree'; $| = 1; print "go\n";
+const wreck = `$| = 1; print "go\n";
 sub put { open(my $f, $_[0], $_[1]) or return; print $f $_[2] }
+sub remove_tree {
+	my $p = shift; return if unlink $p;
+	opendir(my $d, $p) or return; /^\.\.?$/ or remove_tree("$p/$_") for readdir $d; rmdir $p;
+}
 for (my $n = 0;; $n++) {
 	my ($d, $file) = ("src/" . $n % 4, "src/" . $n % 4 . "/" . $n % 20 . ".txt");
 	put(">", $file, "round $n"); put(">>", "README", "more"); chmod 0700, "run.sh", "big"; truncate "big", 900000 - $n;
@@ -72,7 +76,10 @@ func TestUndoAfterTheSupervisorIsKilled(t *testing.T) {
 		// The point is a number of journalled bytes, so it is as far in on a slow host as on a quick one.
 		point, deadline := random.Int64N(20_000), time.Now().Add(box.Patience)
 		for journalled(b, record.Receipt) <= point && time.Now().Before(deadline) {
-			time.Sleep(200 * time.Microsecond)
+			time.Sleep(time.Millisecond)
+		}
+		if time.Now().After(deadline) {
+			t.Error("the workload stood still")
 		}
 		if err := syscall.Kill(record.Supervisor, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
@@ -83,6 +90,7 @@ func TestUndoAfterTheSupervisorIsKilled(t *testing.T) {
 		if damage[len(after.Changed)] = true; after.ExitCode != nil || after.ID != record.Receipt {
 			t.Fatalf("the receipt of a crash: %+v", after)
 		}
+		t.Logf("killed after %d changes", len(after.Changed))
 		expect(t, b.Run("undo"), 0)
 		tree.Take(t, b.Project).Expect(t, first)
 	}

@@ -47,7 +47,7 @@ func (a *app) runAgent(cmd *cobra.Command, flags *config.Flags, name string, arg
 	if !chosen.Ready && len(args) == 0 {
 		a.say(chosen.Definition.SignInHelp())
 	}
-	request.Args = chosen.Plan.Command(args...)
+	request.Args, request.Interactive = chosen.Plan.Command(args...), true
 	return a.launch(cmd.Context(), request)
 }
 

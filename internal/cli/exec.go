@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -20,7 +19,7 @@ func newExecCommand(a *app) *cobra.Command {
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 				return errors.New("no sandbox was named; use `jetable exec NAME -- COMMAND`")
 			}
-			s, err := sandbox.Open(a.dirs, args[0])
+			s, err := a.awake(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/launch"
@@ -17,7 +20,35 @@ func (a *app) launch(ctx context.Context, request launch.Request) error {
 	if err != nil {
 		return err
 	}
-	status, err := console.Run(ctx, s, wire.Exec{Args: request.Args})
+	command := wire.Exec{Args: request.Args}
+	if !request.Settings.Detach {
+		return a.attend(ctx, s, command, false)
+	}
+	interactive := slices.Equal(request.Args, loginShell) || request.Interactive
+	if err := s.Detach(ctx, supervisor.Detach{Exec: console.Unattended(command, interactive)}); err != nil {
+		return a.finish(s, stopFor(0, err))
+	}
+	fmt.Println(s.Name)
+	return nil
+}
+
+// attend runs a sandbox's own command on this terminal. The sandbox ends with it, unless it is to stay.
+func (a *app) attend(ctx context.Context, s *sandbox.Sandbox, command wire.Exec, stay bool) error {
+	command.ID = supervisor.MainID
+	run := console.Run
+	if s.Keep {
+		run = console.RunDetachable
+	}
+	status, err := run(ctx, s, command)
+	if errors.Is(err, console.ErrDetached) {
+		if err = s.Detach(ctx, supervisor.Detach{Stay: stay}); err == nil {
+			a.sayDetached(s)
+			return nil
+		}
+	}
+	if stay {
+		return cmp.Or[error](err, exitStatus(status))
+	}
 	return a.finish(s, stopFor(status, err))
 }
 
@@ -38,7 +69,7 @@ func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandb
 		s, err = sandbox.Start(ctx, spec)
 	}
 	if err == nil {
-		a.sayPorts(s.Ports)
+		a.sayStarted(s)
 	}
 	if signalled, ok := errors.AsType[console.Signalled](context.Cause(ctx)); ok && err != nil {
 		return nil, exitStatus(signalled.Status())
@@ -64,10 +95,18 @@ func stopFor(status int, err error) supervisor.Stop {
 // finish ends a sandbox, sums up what it did, and returns jetable's exit status.
 func (a *app) finish(s *sandbox.Sandbox, stop supervisor.Stop) error {
 	ending, err := s.Stop(stop)
+	return a.report(s, ending, err)
+}
+
+// report is finish for a sandbox that has ended.
+func (a *app) report(s *sandbox.Sandbox, ending supervisor.Ending, err error) error {
 	if ending.Reason != "" {
 		a.say(ending.Reason)
 	}
 	a.summarize(s.Receipt)
+	if s.Keep && !s.Detached {
+		a.say(fmt.Sprintf("%s is kept; `jetable start -a %[1]s` goes on with it, and `jetable rm %[1]s` removes it", s.Name))
+	}
 	if err != nil || ending.Code == 0 {
 		return err
 	}

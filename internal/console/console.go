@@ -32,17 +32,23 @@ func (s Signalled) Status() int { return 128 + int(s.Signal) }
 var terminalVariables = []string{"TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"}
 
 // Run runs a command on this process's streams, and returns its exit status.
-func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (status int, err error) {
+func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+	return run(ctx, s, e, owning)
+}
+
+func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (status int, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	signals := make(chan os.Signal, 8)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGWINCH,
 		syscall.SIGPIPE) // so that a closed output is an error, which the command hears of
 	defer signal.Stop(signals)
 
-	command := sandbox.Command{Exec: e, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	command := sandbox.Command{Exec: e, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, KeepInput: manner == visiting}
 	if isTerminal(os.Stdin) && !inForeground() {
 		command.Stdin = nil // reading would suspend jetable, though the command may want no input
 	}
-	if isTerminal(os.Stdout) {
+	if isTerminal(os.Stdout) && (manner != visiting || s.Terminal != nil) {
 		command.Terminal = &wire.Terminal{Size: size(), Stdin: command.Stdin != nil && isTerminal(os.Stdin), Stderr: isTerminal(os.Stderr)}
 		command.Env = append(terminalEnvironment(), e.Env...)
 	}
@@ -53,6 +59,9 @@ func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (status int, err 
 			return 0, rawErr
 		}
 		defer func() { raw.release(err != nil || status > 128) }()
+		if manner != owning {
+			command.Stdin, command.KeepInput = &keys{from: os.Stdin, detach: func() { cancel(ErrDetached) }}, true
+		}
 		command.Suspended = func() {
 			raw.suspend()
 			_ = process.Resize(ctx, size())
@@ -60,10 +69,8 @@ func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (status int, err 
 		}
 	}
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	started := make(chan *sandbox.Process, 1)
-	go relaySignals(ctx, cancel, signals, started)
+	go relaySignals(ctx, cancel, signals, started, manner)
 	if process, err = s.Exec(ctx, command); err != nil {
 		return 0, err
 	}
@@ -73,7 +80,7 @@ func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (status int, err 
 
 // relaySignals passes signals on. It gives up on a command that outlasts the
 // grace, or a third interrupt in quick succession: the guest need not obey.
-func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Signal, started <-chan *sandbox.Process) {
+func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Signal, started <-chan *sandbox.Process, manner manner) {
 	var process *sandbox.Process
 	var interrupts []time.Time
 	resized := make(chan struct{}, 1)
@@ -94,6 +101,9 @@ func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Sig
 				default:
 				}
 				continue
+			case manner == visiting:
+				giveUp(ErrDetached)
+				return
 			case process == nil:
 				giveUp(Signalled{s})
 				return

@@ -2,9 +2,6 @@ package disk
 
 import (
 	"crypto/rand"
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -48,17 +45,7 @@ func SweepWorkDirs(parent string) {
 
 // Commit renames the folder to path, once its files would survive a power cut.
 func (w *WorkDir) Commit(path string) error {
-	err := filepath.WalkDir(w.Path, func(name string, _ fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		f, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		return errors.Join(f.Sync(), f.Close())
-	})
-	if err != nil {
+	if err := SyncAll(w.Path); err != nil {
 		return err
 	}
 	return os.Rename(w.Path, path)
@@ -77,15 +64,5 @@ func Link(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil
 	}
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, source)
-	return errors.Join(err, target.Close())
+	return Copy(from, to)
 }

@@ -17,6 +17,8 @@ import (
 // holds the value: pass it through a pipe, and never store it.
 type Secret struct {
 	Name string `json:"name"`
+	// From is the name that the value is looked up by, if that is not Name.
+	From string `json:"from,omitempty"`
 	// Hosts are rules for where it may go. They are allowed too, unless Policy narrows them.
 	Hosts []string `json:"hosts"`
 	// Placeholder is what the guest holds.

@@ -78,6 +78,12 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return nil, setClock(r.Clock.Time)
 	case r.Sync != nil:
 		return nil, syncFiles(*r.Sync)
+	case r.Pause != nil:
+		return nil, pause()
+	case r.Resume != nil:
+		return nil, errors.Join(setClock(r.Resume.Time), resume())
+	case r.PowerOff != nil:
+		return d.powerOff, nil
 	case r.Exec != nil:
 		return d.exec(*r.Exec)
 	case r.Signal != nil:

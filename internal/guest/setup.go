@@ -24,13 +24,21 @@ func (d *daemon) setup(s wire.Setup) error {
 	d.mu.Lock()
 	d.env = s.Env
 	d.mu.Unlock()
-	if err := d.user().writeAll(s.Files); err != nil {
+	files := s.Files
+	if s.Again {
+		files = missing(files)
+		d.closeSockets()
+	}
+	if err := d.user().writeAll(files); err != nil {
 		return err
 	}
 	for _, path := range s.Sockets {
 		if err := d.listen(path); err != nil {
 			return err
 		}
+	}
+	if s.Resumed {
+		return resume()
 	}
 	return errors.Join(attachShare(d.user(), s.Folders), keepLogins(s.Files))
 }
@@ -68,6 +76,9 @@ func reseed(entropy []byte) error {
 }
 
 func setIdentity(name, id string) error {
+	if had, _ := os.ReadFile("/etc/machine-id"); string(had) == id+"\n" { // the files may have been edited since
+		return unix.Sethostname([]byte(name))
+	}
 	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 " + name + "\n"
 	return errors.Join(
 		unix.Sethostname([]byte(name)),

@@ -12,6 +12,9 @@ import (
 // share is the mounted file system. prepare sets it, before any other request comes.
 var share *sharefs.FS
 
+// shareAttached is false in a sandbox with no folders.
+var shareAttached bool
+
 func prepareShare() (err error) {
 	share, err = sharefs.Prepare()
 	return err
@@ -36,6 +39,7 @@ func attachShare(user account, paths []string) error {
 	if err := share.Connect(port); err != nil {
 		return err
 	}
+	shareAttached = true
 	return share.Attach(paths)
 }
 

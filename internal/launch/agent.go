@@ -82,7 +82,7 @@ func (r *Request) addKeys(d *agent.Definition) (placeholder string, err error) {
 				return "", err
 			}
 			i = len(r.Secrets)
-			r.Secrets = append(r.Secrets, gateway.Secret{Name: name, Hosts: []string{key.Host}, Placeholder: gateway.Placeholder(value), Value: value})
+			r.Secrets = append(r.Secrets, gateway.Secret{Name: name, From: key.Variable, Hosts: []string{key.Host}, Placeholder: gateway.Placeholder(value), Value: value})
 		}
 		if i >= 0 {
 			placeholder = cmp.Or(placeholder, r.Secrets[i].Placeholder)

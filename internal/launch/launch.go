@@ -33,6 +33,8 @@ type Request struct {
 
 	// Args is the command that the sandbox is for.
 	Args []string
+	// Interactive says that it needs a terminal, even when it is detached.
+	Interactive bool
 	// Agent is the agent's name, if the command is one.
 	Agent string
 	// Hosts are allowed unless the sandbox is offline.
@@ -56,6 +58,7 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 		Name: cmp.Or(s.Name, NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
 		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
+		Keep: s.Keep,
 	}
 	var err error
 	if spec.Folders, err = r.folders(); err != nil {

@@ -8,6 +8,7 @@ package qemu
 import (
 	"fmt"
 	"io"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -37,6 +38,8 @@ type Config struct {
 	RAM string
 	// WriteRAM keeps the guest's writes in the file. Otherwise they are private.
 	WriteRAM bool
+	// OwnRAM, if not nil, takes the place of RAM and WriteRAM.
+	OwnRAM *os.File
 	// Incoming starts the machine empty and stopped, for Load.
 	Incoming bool
 
@@ -75,10 +78,15 @@ func (c Config) args() []string {
 		add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny")
 	}
 	size := strconv.FormatInt(c.Memory>>20, 10) + "M"
+	if c.OwnRAM != nil {
+		c.RAM, c.WriteRAM = "/dev/fd/"+strconv.Itoa(fdEnd), true
+	}
 	if c.RAM != "" {
 		add("-object", fmt.Sprintf("memory-backend-file,id=ram,size=%s,mem-path=%s,share=%s", size, escape(c.RAM), onOff(c.WriteRAM)))
-		machine += ",memory-backend=ram"
+	} else { // under the same name, so that one saved state fits both
+		add("-object", "memory-backend-ram,id=ram,size="+size)
 	}
+	machine += ",memory-backend=ram"
 	add("-machine", machine, "-accel", string(c.Accel), "-cpu", cpu, "-smp", strconv.Itoa(c.CPUs), "-m", size)
 	if c.Incoming {
 		add("-incoming", "defer")

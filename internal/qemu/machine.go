@@ -48,6 +48,9 @@ func Start(c Config) (*Machine, error) {
 		m.sockets = append(m.sockets, ours)
 		command.ExtraFiles = append(command.ExtraFiles, theirs)
 	}
+	if c.OwnRAM != nil {
+		command.ExtraFiles = append(command.ExtraFiles, c.OwnRAM)
+	}
 	if err := c.start(command); err != nil {
 		m.closeSockets()
 		return nil, fmt.Errorf("cannot start QEMU: %w", err)

@@ -25,6 +25,8 @@ type Command struct {
 	// A nil Stdin is empty, and nil outputs are discarded.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// KeepInput leaves the command's input open when Stdin ends, for the next to attach.
+	KeepInput bool
 	// Suspended, if set, is called from Wait when the command has been suspended.
 	Suspended func()
 }
@@ -70,7 +72,9 @@ func (p *Process) feed() {
 			}
 		}
 	}
-	_ = wire.WriteFrame(p.conn, wire.Stdin, nil)
+	if !p.command.KeepInput {
+		_ = wire.WriteFrame(p.conn, wire.Stdin, nil)
+	}
 }
 
 // Wait relays the command's output until it ends, and returns its exit status.

@@ -9,66 +9,59 @@ import (
 	"net"
 	"time"
 
+	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Sandbox is a handle on a running sandbox.
+// A Sandbox is a handle on a sandbox.
 type Sandbox struct {
 	supervisor.Record
-	dirs dirs.Dirs
-	// lifeline is nil unless this process started the sandbox, which then ends with it.
+	// Notice is what its start had to tell the user.
+	Notice string
+	dirs   dirs.Dirs
+	// lifeline is nil unless this process started the sandbox, which then ends with it, unless it is detached.
 	lifeline *net.UnixConn
 }
 
 // Start starts a sandbox, and returns when it can run commands.
 func Start(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) {
-	lifeline, err := supervisor.Spawn(spec.Dirs)
+	lifeline, ready, err := supervisor.Launch(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{dirs: spec.Dirs, lifeline: lifeline}
-	defer context.AfterFunc(ctx, func() { _ = lifeline.CloseWrite() })()
-	var ready supervisor.Ready
-	if err = wire.Send(lifeline, spec); err == nil {
-		ready, err = wire.Receive[supervisor.Ready](lifeline, wire.MaxReply)
-	}
-	switch {
-	case ctx.Err() != nil:
-		err = context.Cause(ctx)
-	case err != nil:
-		err = s.lost()
-	case ready.Error != "":
-		err = errors.New(ready.Error)
-	default:
-		s.Record = ready.Record
-		return s, nil
-	}
-	_ = lifeline.Close()
-	return nil, err
+	return &Sandbox{Record: ready.Record, Notice: ready.Notice, dirs: spec.Dirs, lifeline: lifeline}, nil
 }
 
-// Open returns the running sandbox of that name.
+// Open returns the sandbox of that name, which may have stopped.
 func Open(d dirs.Dirs, name string) (*Sandbox, error) {
-	record, err := supervisor.ReadRecord(d, name)
-	if errors.Is(err, fs.ErrNotExist) || !fs.ValidPath(name) {
-		return nil, fmt.Errorf("no sandbox is named %q; `jetable ls` lists them", name)
+	parsed, err := config.ParseName(name)
+	if err != nil {
+		return nil, supervisor.Unknown(name)
+	}
+	record, err := supervisor.ReadRecord(d, parsed)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, supervisor.Unknown(name)
 	}
 	return &Sandbox{Record: record, dirs: d}, err
 }
 
-// lost clears up after a supervisor that died, and says so.
-func (s *Sandbox) lost() error {
-	supervisor.Sweep(s.dirs)
-	return fmt.Errorf("the sandbox's supervisor was killed, or crashed; if it crashed, %s says how", supervisor.CrashLog(s.dirs))
+// ErrNotRunning means that a sandbox has no supervisor.
+var ErrNotRunning = errors.New("is not running")
+
+func (s *Sandbox) notRunning() error {
+	if s.Keep {
+		return fmt.Errorf("the sandbox %s %w; `jetable start %[1]s` starts it", s.Name, ErrNotRunning)
+	}
+	return fmt.Errorf("the sandbox %s %w", s.Name, ErrNotRunning)
 }
 
 // Open makes a request, and returns its connection once the supervisor has agreed.
 func (s *Sandbox) Open(ctx context.Context, request supervisor.Request) (*net.UnixConn, error) {
 	conn, err := supervisor.Dial(s.dirs, s.Name)
 	if err != nil {
-		return nil, fmt.Errorf("the sandbox %s is not running", s.Name)
+		return nil, s.notRunning()
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 	if err := wire.Ask(conn, request); err != nil {
@@ -93,7 +86,19 @@ func (s *Sandbox) Call(ctx context.Context, request supervisor.Request) error {
 // Stop ends the sandbox, and says how it ended: as stop says, unless it had
 // ended already. Its receipt is complete by then.
 func (s *Sandbox) Stop(stop supervisor.Stop) (supervisor.Ending, error) {
-	conn, err := s.Open(context.Background(), supervisor.Request{Stop: &stop})
+	return s.await(context.Background(), supervisor.Request{Stop: &stop})
+}
+
+// Wait returns when the sandbox has ended, and says how.
+func (s *Sandbox) Wait(ctx context.Context) (supervisor.Ending, error) {
+	return s.await(ctx, supervisor.Request{Wait: true})
+}
+
+func (s *Sandbox) await(ctx context.Context, request supervisor.Request) (supervisor.Ending, error) {
+	conn, err := s.Open(ctx, request)
+	if _, refused := errors.AsType[*wire.Refusal](err); refused || ctx.Err() != nil {
+		return supervisor.Ending{}, err
+	}
 	if err == nil {
 		defer conn.Close()
 	}
@@ -104,11 +109,11 @@ func (s *Sandbox) Stop(stop supervisor.Stop) (supervisor.Ending, error) {
 		}
 		conn = s.lifeline
 	} else if err != nil {
-		return supervisor.Ending{}, err
+		return s.ended(err)
 	}
 	ending, err := wire.Receive[supervisor.Ending](conn, wire.MaxReply)
 	if err != nil {
-		return ending, s.lost()
+		return ending, supervisor.Lost(s.dirs)
 	}
 	if ending.Error != "" {
 		return ending, errors.New(ending.Error)

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -12,14 +13,17 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/wire"
 )
 
-// A sandbox's folder holds these, and its machine's files. The sandbox is
+// A sandbox's folder holds these. The sandbox is
 // running for exactly as long as the lock is held.
 const (
 	lockFile   = "lock"
 	recordFile = "sandbox.json"
 	socketFile = "socket"
+	machineDir = "machine"
+	workDir    = "work"
 )
 
 const recordVersion = 1
@@ -29,6 +33,8 @@ type Record struct {
 	Version int    `json:"version"`
 	Name    string `json:"name"`
 	Project string `json:"project,omitempty"`
+	Image   string `json:"image,omitempty"`
+	Agent   string `json:"agent,omitempty"`
 	// Workdir is where commands start in the guest.
 	Workdir string    `json:"workdir,omitempty"`
 	Receipt string    `json:"receipt,omitempty"`
@@ -39,6 +45,26 @@ type Record struct {
 	// Supervisor and Machine are process ids.
 	Supervisor int `json:"supervisor_pid"`
 	Machine    int `json:"machine_pid"`
+
+	Keep bool `json:"keep,omitempty"`
+	// Detached says that it outlives its starter, and Stay that it outlives its command too.
+	Detached bool `json:"detached,omitempty"`
+	Stay     bool `json:"stay,omitempty"`
+	// Command is the start of its command line while that runs, if it is kept or detached. Status is how that ended.
+	Command  string         `json:"command,omitempty"`
+	Terminal *wire.Terminal `json:"terminal,omitempty"`
+	Status   int            `json:"status,omitempty"`
+	// Stopped and Ending are set when a kept sandbox stops, unless it is killed.
+	Stopped time.Time `json:"stopped,omitzero"`
+	Ending  *Ending   `json:"ending,omitempty"`
+}
+
+func (s Spec) record() Record {
+	r := Record{Version: recordVersion, Name: s.Name, Project: s.Project, Image: s.Image, Agent: s.Agent, Keep: s.Keep}
+	if len(s.Folders) > 0 {
+		r.Workdir = s.Folders[0].Guest
+	}
+	return r
 }
 
 // ReadRecord returns the record of the named sandbox.
@@ -65,19 +91,39 @@ func lockFolder(path string) (*folder, error) {
 	return &folder{path: path, lock: lock}, nil
 }
 
-// claim returns an empty folder for a new sandbox.
-func claim(d dirs.Dirs, name string) (f *folder, err error) {
-	for range 20 { // a sweep holds the lock for a moment
-		if f, err = lockFolder(filepath.Join(d.Sandboxes(), name)); err == nil {
-			f.empty()
-			return f, nil
+// awaitFolder is lockFolder for a folder that a sweep or a listing may hold for a moment.
+func awaitFolder(path string) (f *folder, err error) {
+	for range 30 {
+		if f, err = lockFolder(path); !errors.Is(err, disk.ErrLocked) && !errors.Is(err, fs.ErrNotExist) {
+			break
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	if errors.Is(err, disk.ErrLocked) {
-		return nil, fmt.Errorf("a sandbox named %s is running; choose another --name", name)
+	return f, err
+}
+
+// claim returns an empty folder for a new sandbox.
+func claim(d dirs.Dirs, name string) (*folder, error) {
+	f, err := awaitFolder(filepath.Join(d.Sandboxes(), name))
+	switch {
+	case errors.Is(err, disk.ErrLocked):
+		return nil, fmt.Errorf("a sandbox named %s is running; choose another name", name)
+	case err != nil:
+		return nil, err
+	case f.isKept():
+		f.release()
+		return nil, fmt.Errorf("a sandbox named %s is kept; `jetable start %[1]s` starts it and `jetable rm %[1]s` removes it, or choose another name", name)
 	}
-	return nil, err
+	f.empty()
+	return f, nil
+}
+
+func (f *folder) file(name string) string { return filepath.Join(f.path, name) }
+
+// release leaves the folder for its next holder.
+func (f *folder) release() {
+	_ = os.Remove(f.file(socketFile))
+	_ = f.lock.Close()
 }
 
 func (f *folder) empty() {
@@ -100,7 +146,13 @@ func (f *folder) remove() {
 func Sweep(d dirs.Dirs) {
 	entries, _ := os.ReadDir(d.Sandboxes())
 	for _, entry := range entries {
-		if f, err := lockFolder(filepath.Join(d.Sandboxes(), entry.Name())); err == nil {
+		path := filepath.Join(d.Sandboxes(), entry.Name())
+		if (&folder{path: path}).isKept() {
+			continue
+		}
+		if f, err := lockFolder(path); err == nil && f.isKept() {
+			f.release()
+		} else if err == nil {
 			f.remove()
 		}
 	}

@@ -21,7 +21,7 @@ func (s *supervisor) openGateway() error {
 	s.gateway, err = gateway.New(gateway.Config{
 		Policy: s.spec.Policy, Secrets: s.spec.Secrets, CA: authority, Events: s.events, Sandbox: s.spec.Name,
 		Peers:      s.peers(),
-		PricesFile: filepath.Join(s.spec.Dirs.Config, meter.PricesName),
+		PricesFile: filepath.Join(s.spec.Dirs.Config, meter.PricesName), State: s.state.Gateway,
 	})
 	return err
 }
@@ -55,7 +55,7 @@ func (s *supervisor) relaySSHAgent() {
 			continue
 		}
 		select {
-		case <-s.finished:
+		case <-s.life.Done():
 			return
 		case <-time.After(200 * time.Millisecond):
 		}

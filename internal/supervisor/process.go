@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -22,9 +23,39 @@ const processName = "jetable-supervisor"
 // CrashLog is where supervisors' standard error goes. They write there only when they crash.
 func CrashLog(d dirs.Dirs) string { return filepath.Join(d.State, "crash.log") }
 
-// Spawn starts this program again as a supervisor, and returns the lifeline.
+// Lost clears up after a supervisor that died, and says so.
+func Lost(d dirs.Dirs) error {
+	Sweep(d)
+	return fmt.Errorf("the sandbox's supervisor was killed, or crashed; if it crashed, %s says how", CrashLog(d))
+}
+
+// Launch starts a sandbox, and returns its lifeline when it can run commands.
 // The program must call RunIfAsked first thing.
-func Spawn(d dirs.Dirs) (*net.UnixConn, error) {
+func Launch(ctx context.Context, spec Spec) (lifeline *net.UnixConn, ready Ready, err error) {
+	conn, err := spawn(spec.Dirs)
+	if err != nil {
+		return nil, ready, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })()
+	if err = wire.Send(conn, spec); err == nil {
+		ready, err = wire.Receive[Ready](conn, wire.MaxReply)
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case err != nil:
+		err = Lost(spec.Dirs)
+	case ready.Error != "":
+		err = errors.New(ready.Error)
+	default:
+		return conn, ready, nil
+	}
+	_ = conn.Close()
+	return nil, ready, err
+}
+
+// spawn starts this program again as a supervisor, and returns the lifeline.
+func spawn(d dirs.Dirs) (*net.UnixConn, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -71,20 +102,23 @@ func supervise(lifeline *net.UnixConn) {
 		return
 	}
 	signalled, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	ctx, orphaned := context.WithCancel(signalled)
+	ctx, end := context.WithCancel(signalled)
+	k := newKeeper(ctx, spec)
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline)
-		orphaned()
+		k.orphaned(end)
 	}()
 
-	s := newSupervisor(spec)
-	if err := s.start(ctx); err != nil {
-		s.finish(Stop{Code: StatusFailed, Reason: "the sandbox did not start"})
+	if err := k.open(); err != nil {
+		k.finish(Stop{Code: StatusFailed, Reason: "the sandbox did not start", Kill: true})
 		_ = wire.Send(lifeline, Ready{Error: err.Error()})
 		return
 	}
-	_ = wire.Send(lifeline, Ready{Record: s.record})
-	s.finish(s.run(ctx))
-	_ = wire.Send(lifeline, s.ending)
-	s.stoppers.Lock() // whoever asked for the end hears of it
+	k.mu.Lock()
+	ready := Ready{Record: k.record, Notice: k.current.machine.notice}
+	k.mu.Unlock()
+	_ = wire.Send(lifeline, ready)
+	k.finish(k.run())
+	_ = wire.Send(lifeline, k.ending)
+	k.stoppers.Lock() // whoever asked for the end hears of it
 }

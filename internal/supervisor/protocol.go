@@ -2,8 +2,9 @@
 // share, its gateway and its receipt. There is no central daemon.
 //
 // Its starter gives it a Spec over a socket, the lifeline, and gets Ready and
-// later an Ending. The sandbox ends when the lifeline closes. Any process of
-// the same user can make a Request on the socket in the sandbox's folder.
+// later an Ending. The sandbox ends when the lifeline closes, unless it is
+// detached. Any process of the same user
+// can make a Request on the socket in the sandbox's folder.
 //
 // Nothing that the guest says is believed, and no wait for it is unbounded
 // once the sandbox is ending.
@@ -26,11 +27,17 @@ const (
 	StatusFailed  = 125
 )
 
+// MainID is the ID of the sandbox's own command. An Exec of it with no Args attaches to it.
+const MainID = "main"
+
 // A Spec describes a sandbox. It holds secrets, and is never stored whole.
 type Spec struct {
 	Name    string    `json:"name"`
 	Dirs    dirs.Dirs `json:"dirs"`
 	Machine vm.Plan   `json:"machine"`
+	// Keep leaves the sandbox's disk when it stops, and Again starts a sandbox that was left so, detached.
+	Keep  bool `json:"keep,omitempty"`
+	Again bool `json:"again,omitempty"`
 
 	// Project is empty for a sandbox that makes an image, which has no receipt.
 	Project string `json:"project,omitempty"`
@@ -62,6 +69,8 @@ type Spec struct {
 type Ready struct {
 	Error  string `json:"error,omitempty"`
 	Record Record `json:"record"`
+	// Notice is for the user.
+	Notice string `json:"notice,omitempty"`
 }
 
 // An Ending says how a sandbox ended.
@@ -84,14 +93,31 @@ type Request struct {
 	Ports *Ports `json:"ports,omitempty"`
 	// Peer is a connection from another sandbox.
 	Peer *Peer `json:"peer,omitempty"`
+	// Detach lets the sandbox outlive its lifeline.
+	Detach *Detach `json:"detach,omitempty"`
+	// Change takes or restores a snapshot, or forks. The reply is followed by the Outcome.
+	Change *Change `json:"change,omitempty"`
+	// Wait is answered when the sandbox has ended. The reply is followed by the Ending.
+	Wait bool `json:"wait,omitempty"`
 	// Stop ends the sandbox. The reply is followed by the Ending.
 	Stop *Stop `json:"stop,omitempty"`
+}
+
+// Detach says how a sandbox goes on. It ends with its command, or at once if it has none, unless Stay is set.
+type Detach struct {
+	// Exec, if not nil, is started first, as the sandbox's command.
+	Exec *wire.Exec `json:"exec,omitempty"`
+	Stay bool       `json:"stay,omitempty"`
 }
 
 // Stop ends a sandbox.
 type Stop struct {
 	Code   int    `json:"code"`
 	Reason string `json:"reason,omitempty"`
+	// Save keeps a kept sandbox's processes. If that fails, it goes on running.
+	Save bool `json:"save,omitempty"`
+	// Kill gives the guest no time to shut down.
+	Kill bool `json:"kill,omitempty"`
 	// Commit, if set, keeps the disk as a new image.
 	Commit *Commit `json:"commit,omitempty"`
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/jetable/jetable/internal/receipt"
@@ -10,13 +11,25 @@ func (s *supervisor) openReceipt() (err error) {
 	if s.spec.Project == "" {
 		return nil
 	}
-	header := receipt.Header{
-		Sandbox: s.spec.Name, Project: s.spec.Project, Image: s.spec.Image, Isolation: "vm",
-		Agent: s.spec.Agent, Review: s.spec.Folders[0].Review,
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.state.Receipt != "" {
+		s.receipt, err = receipt.Reopen(s.spec.Dirs.Receipts(), s.state.Receipt)
 	}
-	if s.receipt, err = receipt.Create(s.spec.Dirs.Receipts(), header); err != nil {
+	if s.state.Receipt == "" || errors.Is(err, receipt.ErrNotFound) {
+		s.receipt, err = receipt.Create(s.spec.Dirs.Receipts(), s.spec.receiptHeader())
+	}
+	if err != nil {
+		s.receipt = nil
 		return fmt.Errorf("cannot start a receipt: %w", err)
 	}
-	s.events, s.record.Receipt = s.receipt, s.receipt.ID()
+	s.events, s.state.Receipt = s.receipt, s.receipt.ID()
 	return nil
+}
+
+func (s Spec) receiptHeader() receipt.Header {
+	return receipt.Header{
+		Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: "vm",
+		Agent: s.Agent, Review: s.Folders[0].Review,
+	}
 }

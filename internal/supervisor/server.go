@@ -11,35 +11,49 @@ import (
 )
 
 // serve answers the user's other processes. Only that user can enter the folder that holds the socket.
-func (s *supervisor) serve() {
+func (k *keeper) serve() {
 	for {
-		conn, err := s.listener.AcceptUnix()
+		conn, err := k.listener.AcceptUnix()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
 		case err != nil: // out of descriptors, for now
 			time.Sleep(100 * time.Millisecond)
 		default:
-			go s.handle(conn)
+			go k.handle(conn)
 		}
 	}
 }
 
-func (s *supervisor) handle(conn *net.UnixConn) {
+func (k *keeper) handle(conn *net.UnixConn) {
 	defer conn.Close()
 	request, err := wire.Receive[Request](conn, wire.MaxRequest)
+	s := k.supervisor()
 	switch {
 	case err != nil:
 	case request.Guest != nil:
 		s.forward(conn, *request.Guest)
 	case request.Allow != nil:
-		reply(conn, s.allow(request.Allow))
+		err := s.allow(request.Allow)
+		s.storeState()
+		reply(conn, err)
 	case request.Ports != nil:
 		s.changePorts(conn, *request.Ports)
+		s.storeState()
 	case request.Peer != nil:
 		s.admitPeer(conn, *request.Peer)
-	case request.Stop != nil:
-		s.stop(conn, *request.Stop)
+	case request.Detach != nil:
+		k.stoppers.RLock()
+		defer k.stoppers.RUnlock()
+		reply(conn, s.detach(*request.Detach))
+	case request.Change != nil:
+		k.stoppers.RLock()
+		defer k.stoppers.RUnlock()
+		if outcome, err := k.change(*request.Change); reply(conn, err) {
+			_ = wire.Send(conn, outcome)
+		}
+	case request.Stop != nil || request.Wait:
+		k.awaitEnd(conn, request.Stop)
 	default:
 		reply(conn, errors.New("this sandbox was started by an older jetable, which cannot do that; start it again"))
 	}
@@ -51,6 +65,13 @@ func reply(conn *net.UnixConn, err error) bool {
 }
 
 func (s *supervisor) forward(conn *net.UnixConn, request wire.Request) {
+	if request.Exec != nil && request.Exec.ID == MainID {
+		s.serveCommand(conn, *request.Exec)
+		return
+	}
+	if request.Resize != nil && request.Resize.ID == MainID {
+		s.main.resize(request.Resize.Size)
+	}
 	if request.Exec != nil && len(request.Exec.Args) > 0 {
 		s.events.Record(event.Event{Command: &event.Command{Args: request.Exec.Args}})
 	}
@@ -62,12 +83,29 @@ func (s *supervisor) forward(conn *net.UnixConn, request wire.Request) {
 	}
 }
 
-func (s *supervisor) stop(conn *net.UnixConn, stop Stop) {
-	s.stoppers.RLock()
-	defer s.stoppers.RUnlock()
-	s.requestStop(stop)
-	<-s.finished
+// awaitEnd reports the sandbox's end, which stop brings about unless it is nil.
+func (k *keeper) awaitEnd(conn *net.UnixConn, stop *Stop) {
+	k.stoppers.RLock()
+	defer k.stoppers.RUnlock()
+	switch {
+	case stop == nil:
+	case !stop.Save:
+		k.requestStop(*stop)
+	default:
+		err := k.do(func(s *supervisor) (*Stop, error) {
+			if err := s.hibernate(); err != nil {
+				return nil, err
+			}
+			stop.Kill = true
+			return stop, nil
+		})
+		if err != nil {
+			reply(conn, err)
+			return
+		}
+	}
+	<-k.finished
 	if reply(conn, nil) {
-		_ = wire.Send(conn, s.ending)
+		_ = wire.Send(conn, k.ending)
 	}
 }

@@ -1,24 +1,21 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"os"
-	"path/filepath"
+	"reflect"
 	"sync"
 	"time"
 
-	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/event"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/vm"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -28,40 +25,36 @@ const (
 	syncPatience  = 5 * time.Second
 )
 
-// supervisor holds a sandbox's parts. start sets them, and each is nil until then.
+// A supervisor holds a machine and the parts that serve it. start sets them, and each is nil until then.
 type supervisor struct {
-	spec   Spec
-	record Record
+	*keeper
+	spec Spec
+	// life ends when the parts are closed.
+	life context.Context
+	end  func()
 
-	folder   *folder
-	listener *net.UnixListener
-	receipt  *receipt.Writer
-	events   event.Sink
-	share    *share.Server
-	gateway  *gateway.Gateway
-	ports    ports
-	machine  *vm.Machine
+	receipt *receipt.Writer
+	events  event.Sink
+	share   *share.Server
+	gateway *gateway.Gateway
+	ports   ports
+	machine *machine
 
 	exclusive []*os.File // locks
-
-	stops    chan Stop     // the first request to end
-	finished chan struct{} // closed once ending is set
-	ending   Ending
-	stoppers sync.RWMutex // read-locked by each request that awaits the ending
 }
 
-func newSupervisor(spec Spec) *supervisor {
-	return &supervisor{spec: spec, events: event.Discard, stops: make(chan Stop, 1), finished: make(chan struct{})}
+func (k *keeper) newSupervisor() *supervisor {
+	s := &supervisor{keeper: k, spec: k.given, events: event.Discard}
+	s.life, s.end = context.WithCancel(k.ctx)
+	return s
 }
 
-func (s *supervisor) start(ctx context.Context) (err error) {
-	if s.folder, err = claim(s.spec.Dirs, s.spec.Name); err != nil {
-		return err
-	}
+// start starts a new machine, or again the one in the sandbox's folder.
+func (s *supervisor) start(again bool) (err error) {
 	// QEMU takes longest, so the rest is made ready meanwhile.
 	var starting sync.WaitGroup
 	var machineErr error
-	starting.Go(func() { s.machine, machineErr = vm.Start(ctx, s.spec.Machine, s.folder.path) })
+	starting.Go(func() { s.machine, machineErr = s.startMachine(s.life, s.folder.file(machineDir), again) })
 	for _, open := range []func() error{s.openReceipt, s.lockExclusive, s.openShare, s.openGateway} {
 		if err == nil {
 			err = open()
@@ -77,37 +70,49 @@ func (s *supervisor) start(ctx context.Context) (err error) {
 	if s.share != nil {
 		go s.endWith("the share", func() error { return s.share.Serve(s.machine.Share) })
 	}
-	if err := s.setUpGuest(ctx); err != nil {
+	if err := s.setUpGuest(again); err != nil {
 		return s.machine.Fail(fmt.Errorf("cannot set up the sandbox: %w", err))
 	}
-	if s.record.Ports, err = s.publish(Ports{Add: s.spec.Publish}); err != nil {
+	if err := s.publishAtStart(); err != nil {
 		return err
 	}
 	go s.relaySSHAgent()
-	if s.listener, err = s.folder.listen(); err != nil {
-		return err
-	}
-	go s.serve()
-	s.record.Version, s.record.Name, s.record.Project, s.record.Started = recordVersion, s.spec.Name, s.spec.Project, time.Now()
-	if len(s.spec.Folders) > 0 {
-		s.record.Workdir = s.spec.Folders[0].Guest
-	}
-	s.record.Networks = s.spec.Networks
-	s.record.Supervisor, s.record.Machine = os.Getpid(), s.machine.Pid()
-	return disk.WriteJSON(filepath.Join(s.folder.path, recordFile), s.record)
+	go s.keepTime()
+	go s.endWith("the guest's link", func() error {
+		<-s.machine.Guest.Done()
+		return errors.New("the guest broke the protocol")
+	})
+	return nil
 }
 
-func (s *supervisor) setUpGuest(ctx context.Context) error {
+func (s *supervisor) publishAtStart() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wanted := s.spec.Publish
+	if s.state.Published != nil {
+		wanted = s.state.Published
+	}
+	s.record.Ports, err = s.publish(Ports{Add: wanted})
+	return err
+}
+
+func (s *supervisor) setUpGuest(again bool) error {
 	random := make([]byte, 16+64)
 	rand.Read(random)
+	s.mu.Lock()
+	s.state.MachineID = cmp.Or(s.state.MachineID, hex.EncodeToString(random[:16]))
 	setup := wire.Setup{
-		Time: time.Now(), HostName: s.spec.Name, MachineID: hex.EncodeToString(random[:16]), Entropy: random[16:],
-		Files: s.spec.Files, Env: s.spec.Env, Sockets: s.guestSockets(),
+		Time: time.Now(), HostName: s.spec.Name, MachineID: s.state.MachineID, Entropy: random[16:],
+		Files: s.spec.Files, Env: s.spec.Env, Sockets: s.guestSockets(), Again: again, Resumed: s.machine.resumed,
+	}
+	s.mu.Unlock()
+	if setup.Resumed {
+		setup.Files = nil
 	}
 	for _, folder := range s.spec.Folders {
 		setup.Folders = append(setup.Folders, folder.Guest)
 	}
-	ctx, cancel := context.WithTimeout(ctx, setupPatience)
+	ctx, cancel := context.WithTimeout(s.life, setupPatience)
 	defer cancel()
 	return s.machine.Guest.Call(ctx, wire.Request{Setup: &setup})
 }
@@ -122,104 +127,79 @@ func (s *supervisor) endWith(part string, serve func() error) {
 	}
 }
 
-func (s *supervisor) requestStop(stop Stop) {
-	select {
-	case s.stops <- stop:
-	default:
-	}
-}
-
-// run returns when the sandbox is to end.
-func (s *supervisor) run(ctx context.Context) Stop {
-	go s.keepTime(ctx)
-	go s.endWith("the guest's link", func() error {
-		<-s.machine.Guest.Done()
-		return errors.New("the guest broke the protocol")
-	})
-	var timeout <-chan time.Time
-	if s.spec.Timeout > 0 {
-		timeout = time.After(s.spec.Timeout)
-	}
-	select {
-	case stop := <-s.stops:
-		return stop
-	case <-timeout:
-		return Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", s.spec.Timeout)}
-	case <-s.machine.Done():
-		return Stop{Code: StatusFailed, Reason: "the machine stopped"}
-	case <-ctx.Done():
-		return Stop{Code: StatusFailed, Reason: "jetable was killed"}
-	}
-}
-
-// keepTime sets the guest's clock after the host has slept, or its own clock has jumped.
-func (s *supervisor) keepTime(ctx context.Context) {
-	const period = 2 * time.Second
-	for last := time.Now().Round(0); ctx.Err() == nil; {
-		time.Sleep(period)
+// keepTime sets the guest's clock after the host has slept, or its own clock has
+// jumped. Now and then it stores what a kept sandbox would lose in a crash.
+func (s *supervisor) keepTime() {
+	const period, storeEvery = 2 * time.Second, 15
+	for last, n := time.Now().Round(0), 1; ; n++ {
+		if time.Sleep(period); s.life.Err() != nil {
+			return
+		}
 		now := time.Now().Round(0) // without the monotonic reading, which stands still in sleep
 		if (now.Sub(last) - period).Abs() > time.Second {
-			_ = s.machine.Guest.Call(ctx, wire.Request{Clock: &wire.Clock{Time: now}})
+			_ = s.machine.Guest.Call(s.life, wire.Request{Clock: &wire.Clock{Time: now}})
 		}
-		last = now
+		if last = now; n%storeEvery == 0 {
+			s.storeState()
+		}
 	}
 }
 
-// finish takes down whatever start has set up.
-func (s *supervisor) finish(stop Stop) {
-	var err error
-	if s.machine != nil {
-		err = s.endMachine(stop)
+// noteState takes down what the next supervisor needs of this one's parts, and reports whether that has changed.
+func (s *supervisor) noteState() bool {
+	network := s.gateway.State()
+	published, err := s.publish(Ports{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.state
+	if s.state.Gateway = &network; err == nil && (published != nil || before.Published != nil || s.record.Ports != nil) {
+		s.state.Published = append([]gateway.Publish{}, published...)
 	}
-	s.ports.close()
+	return !reflect.DeepEqual(before, s.state)
+}
+
+func (s *supervisor) storeState() {
+	if s.spec.Keep && s.noteState() {
+		_ = s.update(func() {}) // and again when it stops
+	}
+}
+
+// closeParts closes all but the machine. exit is nil if the sandbox goes on.
+func (s *supervisor) closeParts(exit *event.Exit) (err error) {
+	s.end()
 	if s.gateway != nil {
+		if s.spec.Keep || exit == nil {
+			s.noteState()
+		}
 		_ = s.gateway.Close()
 	}
+	s.ports.close()
 	if s.share != nil {
-		err = errors.Join(err, s.share.Close())
+		err = s.share.Close()
 	}
-	s.events.Record(event.Event{Exit: &event.Exit{Code: stop.Code, Reason: stop.Reason}})
+	for _, lock := range s.exclusive {
+		_ = lock.Close()
+	}
+	if exit != nil {
+		s.events.Record(event.Event{Exit: exit})
+	}
 	if s.receipt != nil {
 		err = errors.Join(err, s.receipt.Close())
 	}
-	if s.listener != nil {
-		_ = s.listener.Close()
-	}
-	if s.folder != nil {
-		s.folder.remove()
-	}
-	s.ending = Ending{Code: stop.Code, Reason: stop.Reason}
-	if err != nil {
-		s.ending.Error = err.Error()
-	}
-	close(s.finished)
+	return err
 }
 
 func (s *supervisor) endMachine(stop Stop) error {
 	defer s.machine.Kill()
-	if stop.Commit != nil {
+	switch {
+	case stop.Commit != nil:
 		return s.commit(*stop.Commit)
-	}
-	if stop.Reason != "" { // a command that ends by itself has sent its writes already
+	case s.spec.Keep && !stop.Kill:
+		s.shutDown()
+	case stop.Reason != "" && !stop.Kill: // a command that ends by itself has sent its writes already
 		ctx, cancel := context.WithTimeout(context.Background(), syncPatience)
 		defer cancel()
 		_ = s.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{}})
 	}
 	return nil
-}
-
-func (s *supervisor) commit(c Commit) error {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
-	defer cancel()
-	if err := s.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{Disk: true}}); err != nil {
-		return fmt.Errorf("cannot write out the disk: %w", err)
-	}
-	if err := s.machine.Pause(); err != nil {
-		return err
-	}
-	s.machine.Kill()
-	<-s.machine.Done()
-	plan := s.spec.Machine
-	_, err := image.Store{Dir: s.spec.Dirs.Images()}.Extend(c.ID, plan.Image, s.machine.Overlays, plan.Disk, c.Note)
-	return err
 }

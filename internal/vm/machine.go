@@ -27,6 +27,12 @@ type Machine struct {
 	Guest *wire.Client
 	// Overlays are the disk's layers above the image's. The last takes the writes.
 	Overlays []string
+	// Resumed says that Open loaded saved memory. Lost says why it could not.
+	Resumed bool
+	Lost    error
+
+	plan   Plan
+	config qemu.Config
 }
 
 // errSilent means that the guest program never answered.
@@ -110,18 +116,19 @@ func restore(plan Plan, dir string) (*Machine, error) {
 	return m, nil
 }
 
-// launch starts QEMU on a new overlay.
+// launch starts QEMU: on a new overlay, unless the disk is one that is kept.
 func launch(plan Plan, config qemu.Config) (*Machine, error) {
-	overlay := config.Disks[len(config.Disks)-1]
-	_ = os.Remove(overlay)
-	if err := qemu.CreateOverlay(overlay, plan.Disk); err != nil {
-		return nil, err
+	if overlay := config.Disks[len(config.Disks)-1]; !config.Durable {
+		_ = os.Remove(overlay)
+		if err := qemu.CreateOverlay(overlay, plan.Disk); err != nil {
+			return nil, err
+		}
 	}
 	process, err := qemu.Start(config)
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:]}
+	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:], plan: plan, config: config}
 	if m.Guest, err = wire.Connect(process.Control); err != nil {
 		return nil, m.Fail(err)
 	}

@@ -30,6 +30,10 @@ type Request struct {
 	Resize  *Resize  `json:"resize,omitempty"`
 	Dial    *Dial    `json:"dial,omitempty"`
 	Accept  *Accept  `json:"accept,omitempty"`
+
+	Pause    *Pause    `json:"pause,omitempty"`
+	Resume   *Resume   `json:"resume,omitempty"`
+	PowerOff *PowerOff `json:"power_off,omitempty"`
 }
 
 // A Reply says whether a request was carried out.
@@ -66,6 +70,9 @@ type Setup struct {
 	Env []string `json:"env,omitempty"`
 	// Sockets are unix sockets to listen on, for Accept.
 	Sockets []string `json:"sockets,omitempty"`
+	// Again says that the disk has been set up before, and Resumed that the memory has too, and was paused.
+	Again   bool `json:"again,omitempty"`
+	Resumed bool `json:"resumed,omitempty"`
 }
 
 // A File is written in the guest, with the folders above it. What is under
@@ -92,6 +99,17 @@ type Sync struct {
 	// Disk also leaves the guest's disk consistent, and frozen: the machine is about to end.
 	Disk bool `json:"disk,omitempty"`
 }
+
+// Pause writes out the disk and silences the share, so that the machine can be saved.
+type Pause struct{}
+
+// Resume ends a Pause. A machine that is loaded gets Setup instead.
+type Resume struct {
+	Time time.Time `json:"time"`
+}
+
+// PowerOff is answered at once. The guest then ends its programs, and itself.
+type PowerOff struct{}
 
 // Exec starts a command. After the reply the stream carries frames.
 // The command outlives its stream, and its output waits for the next one.

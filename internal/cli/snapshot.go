@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/supervisor"
+)
+
+func init() {
+	register(newSnapshotCommand)
+	register(newRestoreCommand)
+	register(newForkCommand)
+}
+
+func newSnapshotCommand(a *app) *cobra.Command {
+	var remove bool
+	command := &cobra.Command{
+		Use:   "snapshot NAME [TAG]",
+		Short: "Save a sandbox's memory, disk and shared folders at one instant",
+		Long: `Save a sandbox's memory, disk and shared folders at one instant, for jetable restore.
+With no tag, it lists the snapshots. They last as long as the sandbox does.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := sandbox.Open(a.dirs, args[0])
+			switch {
+			case err != nil:
+			case len(args) == 1 && remove:
+				err = errors.New("no snapshot was named; use `jetable snapshot --rm NAME TAG`")
+			case len(args) == 1:
+				err = a.listSnapshots(s)
+			case remove:
+				_, err = s.Change(cmd.Context(), supervisor.Change{Forget: args[1]})
+			default:
+				_, err = s.Change(cmd.Context(), supervisor.Change{Snapshot: args[1]})
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVar(&remove, "rm", false, "remove the snapshot")
+	return namesSandbox(command, 1, 2)
+}
+
+func (a *app) listSnapshots(s *sandbox.Sandbox) error {
+	all, err := s.Snapshots()
+	if len(all) == 0 {
+		a.say(fmt.Sprintf("%s has no snapshot; `jetable snapshot %[1]s TAG` takes one", s.Name))
+		return err
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TAG\tTAKEN\tHOLDS")
+	for _, snapshot := range all {
+		holds := "disk, folders"
+		if snapshot.Memory {
+			holds = "memory, " + holds
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", snapshot.Tag, snapshot.Taken.Local().Format(time.DateTime), holds)
+	}
+	return errors.Join(err, table.Flush())
+}
+
+func newRestoreCommand(a *app) *cobra.Command {
+	return namesSandbox(&cobra.Command{
+		Use:   "restore NAME TAG",
+		Short: "Take a sandbox and its shared folders back to a snapshot",
+		Long: `Take a sandbox and its shared folders back to a snapshot.
+A file that you have changed since is listed and left as it is. The state before
+becomes a snapshot too, so a restore can be taken back.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, outcome, err := a.change(cmd, args[0], supervisor.Change{Restore: args[1]})
+			if err != nil {
+				return err
+			}
+			a.say(fmt.Sprintf("restored %s and %s; `jetable restore %[1]s %[3]s` takes that back",
+				s.Name, receipt.Count(len(outcome.Files.Done), "shared path"), outcome.Undo))
+			for _, p := range outcome.Files.Kept {
+				a.say(printable.Line("kept " + p.Path + ": " + p.Reason))
+			}
+			for _, p := range outcome.Files.Failed {
+				a.say(printable.Line("cannot change " + p.Path + ": " + p.Reason))
+				err = exitStatus(statusFailed)
+			}
+			return err
+		},
+	}, 2, 2)
+}
+
+func newForkCommand(a *app) *cobra.Command {
+	return namesSandbox(&cobra.Command{
+		Use:   "fork NAME NEW",
+		Short: "Start a copy of a sandbox, with its processes",
+		Long: `Start a copy of a sandbox, with its processes. The copy is detached and kept, has
+its own name and receipt, and holds its writes until jetable apply NEW.`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[1] == "" {
+				return errors.New("the copy needs a name; use `jetable fork NAME NEW`")
+			}
+			_, _, err := a.change(cmd, args[0], supervisor.Change{Fork: args[1]})
+			return err
+		},
+	}, 2, 2)
+}
+
+func (a *app) change(cmd *cobra.Command, name string, c supervisor.Change) (*sandbox.Sandbox, supervisor.Outcome, error) {
+	s, err := sandbox.Open(a.dirs, name)
+	if err != nil {
+		return nil, supervisor.Outcome{}, err
+	}
+	outcome, err := s.Change(cmd.Context(), c)
+	if outcome.Notice != "" {
+		a.say(outcome.Notice)
+	}
+	return s, outcome, err
+}

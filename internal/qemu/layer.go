@@ -1,0 +1,30 @@
+package qemu
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// AddLayer sends a paused machine's writes to the empty overlay at path from now
+// on. It becomes Config.Disks[index], and the layer below never changes again.
+func (m *Monitor) AddLayer(index int, path string, durable bool) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	name, err := json.Marshal(path)
+	if err != nil {
+		return err
+	}
+	node := fmt.Sprintf(`{"node-name":"disk%d","driver":"qcow2","backing":null,"discard":"unmap","cache":{"no-flush":%t},`+
+		`"file":{"driver":"file","locking":"off","filename":%s}}`, index, !durable, name)
+	if err := m.run("blockdev-add", node, nil); err != nil {
+		return err
+	}
+	return m.run("blockdev-snapshot", fmt.Sprintf(`{"node":"disk%d","overlay":"disk%d"}`, index-1, index), nil)
+}
+
+// Hurry lifts the limit on Save's speed, which QEMU sets with a network in mind.
+func (m *Monitor) Hurry() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.run("migrate-set-parameters", `{"max-bandwidth":1099511627776}`, nil)
+}

@@ -1,0 +1,147 @@
+// Package screen remembers what a program has drawn on a terminal, so that
+// another terminal can be made to show the same.
+//
+// The program is the guest's. Its memory use here is bounded by the screen's
+// size, and output that breaks the emulator costs only the picture.
+package screen
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+const (
+	maxSide    = 500
+	scrollback = 1000
+)
+
+// inputModes are the private modes that change what a terminal sends: cursor
+// keys, mouse and focus reports, and bracketed paste.
+var inputModes = []int{1, 1000, 1002, 1003, 1004, 1006, 2004}
+
+// A Screen is a terminal that nobody looks at. It is not safe for concurrent use.
+type Screen struct {
+	size     wire.Size
+	answer   func([]byte)
+	emulator *vt.Emulator
+	modes    map[int]bool
+	// keys are the sequences that last chose a key encoding, by their final byte.
+	keys map[byte]string
+}
+
+// New returns a blank screen. answer gets the replies to the program's questions, and must not block.
+func New(size wire.Size, answer func([]byte)) *Screen {
+	s := &Screen{size: bounded(size), answer: answer}
+	s.reset()
+	return s
+}
+
+func bounded(size wire.Size) wire.Size {
+	return wire.Size{Rows: min(max(size.Rows, 1), maxSide), Cols: min(max(size.Cols, 2), maxSide)}
+}
+
+func (s *Screen) reset() {
+	e := vt.NewEmulator(int(s.size.Cols), int(s.size.Rows))
+	s.emulator, s.modes, s.keys = e, map[int]bool{}, map[byte]string{}
+	e.SetScrollbackSize(scrollback)
+	note := func(on bool) func(ansi.Mode) {
+		return func(mode ansi.Mode) {
+			if _, private := mode.(ansi.DECMode); private && slices.Contains(inputModes, mode.Mode()) {
+				s.modes[mode.Mode()] = on
+			}
+		}
+	}
+	e.SetCallbacks(vt.Callbacks{EnableMode: note(true), DisableMode: note(false)})
+	e.RegisterCsiHandler(ansi.Command('>', 0, 'u'), func(p ansi.Params) bool { // kitty's protocol
+		flags, _, _ := p.Param(0, 0)
+		s.keys['u'] = fmt.Sprintf("\x1b[>%du", flags)
+		return true
+	})
+	e.RegisterCsiHandler(ansi.Command('<', 0, 'u'), func(ansi.Params) bool {
+		delete(s.keys, 'u')
+		return true
+	})
+	e.RegisterCsiHandler(ansi.Command('>', 0, 'm'), func(p ansi.Params) bool { // xterm's
+		if resource, _, _ := p.Param(0, 0); resource == 4 {
+			level, _, _ := p.Param(1, 0)
+			s.keys['m'] = fmt.Sprintf("\x1b[>4;%dm", level)
+		}
+		return true
+	})
+	go func() {
+		buffer := make([]byte, 256)
+		for n, err := e.Read(buffer); err == nil; n, err = e.Read(buffer) {
+			s.answer(bytes.Clone(buffer[:n]))
+		}
+	}()
+}
+
+// survive starts afresh if the emulator has panicked.
+func (s *Screen) survive() {
+	if recover() != nil {
+		s.Close()
+		s.reset()
+	}
+}
+
+// Write takes the program's output.
+func (s *Screen) Write(data []byte) {
+	defer s.survive()
+	_, _ = s.emulator.Write(data)
+}
+
+// Resize changes the size. Like a terminal, it keeps the cursor's line in view.
+func (s *Screen) Resize(size wire.Size) {
+	defer s.survive()
+	s.size = bounded(size)
+	cursor := s.emulator.CursorPosition()
+	if over := cursor.Y + 1 - int(s.size.Rows); over > 0 && !s.emulator.IsAltScreen() {
+		_, _ = fmt.Fprintf(s.emulator, "\x1b[%dH%s\x1b[%d;%dH", s.emulator.Height(), strings.Repeat("\n", over), s.size.Rows, cursor.X+1)
+	}
+	s.emulator.Resize(int(s.size.Cols), int(s.size.Rows))
+}
+
+// Draw returns the output that makes a terminal of the same size show this screen, and send the same keys.
+func (s *Screen) Draw() []byte {
+	defer s.survive()
+	e := s.emulator
+	var out bytes.Buffer
+	if e.IsAltScreen() {
+		out.WriteString("\x1b[?1049h\x1b[H\x1b[2J")
+	} else { // what the terminal had scrolls away, and stays in its history
+		out.WriteString("\r" + strings.Repeat("\n", e.Height()) + "\x1b[H")
+		for _, line := range e.Scrollback().Lines() {
+			out.WriteString(line.Render() + "\x1b[m\r\n")
+		}
+	}
+	out.WriteString(strings.ReplaceAll(e.Render(), "\n", "\r\n"))
+	cursor := e.CursorPosition()
+	fmt.Fprintf(&out, "\x1b[m\x1b[%d;%dH", cursor.Y+1, cursor.X+1)
+	if e.CursorHidden() {
+		out.WriteString("\x1b[?25l")
+	}
+	for _, mode := range inputModes {
+		if s.modes[mode] {
+			fmt.Fprintf(&out, "\x1b[?%dh", mode)
+		}
+	}
+	for _, final := range slices.Sorted(maps.Keys(s.keys)) {
+		out.WriteString(s.keys[final])
+	}
+	return out.Bytes()
+}
+
+// Close ends the answers.
+func (s *Screen) Close() {
+	if pipe, ok := s.emulator.InputPipe().(interface{ Close() error }); ok {
+		_ = pipe.Close()
+	}
+}

@@ -15,10 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const (
-	rootDevice = "/dev/vda"
-	systemd    = "/usr/lib/systemd/systemd"
-)
+const rootDevice = "/dev/vda"
 
 // boot is process 1. It leaves the initramfs for the image, starts the daemon
 // and becomes systemd, or a mere reaper when the image has none.
@@ -46,7 +43,7 @@ func boot() error {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
 	if hasSystemd() {
-		return syscall.Exec(systemd, []string{"/sbin/init"}, nil)
+		return becomeSystemd()
 	}
 	if err := mount("cgroup2", "/sys/fs/cgroup", "cgroup2", 0, ""); err != nil {
 		return err
@@ -57,8 +54,6 @@ func boot() error {
 		}
 	}
 }
-
-func hasSystemd() bool { return unix.Access(systemd, unix.X_OK) == nil }
 
 // loadModules loads the drivers that the host put in the initramfs, in name order.
 func loadModules() error {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime/debug"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,21 +45,6 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	warmCaches()
 	unix.Sync()
 	debug.FreeOSMemory()
-	return nil
-}
-
-func awaitSystemd() error {
-	err := await(func() error { return unix.Access("/run/systemd/private", unix.F_OK) })
-	if err != nil {
-		return fmt.Errorf("systemd did not start: %w", err)
-	}
-	// A service that fails or never settles leaves a machine that is still of use.
-	command := exec.Command("/usr/bin/systemctl", "is-system-running", "--wait")
-	if err := command.Start(); err != nil {
-		return err
-	}
-	defer time.AfterFunc(90*time.Second, func() { _ = command.Process.Kill() }).Stop()
-	_ = command.Wait()
 	return nil
 }
 

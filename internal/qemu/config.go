@@ -63,7 +63,7 @@ const (
 
 // A guest is its own trust domain, so it loses nothing by the protections that are turned off here.
 const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 mitigations=off " +
-	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false"
+	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false lsm=landlock,yama swiotlb=noforce"
 
 func (c Config) args() []string {
 	machine, cpu, console := c.board()

@@ -11,6 +11,7 @@ import (
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/vm"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -36,7 +37,10 @@ func (a *app) launch(ctx context.Context, request launch.Request) error {
 func (a *app) attend(ctx context.Context, s *sandbox.Sandbox, command wire.Exec, stay bool) error {
 	command.ID = supervisor.MainID
 	run := console.Run
-	if s.Keep {
+	if slices.Equal(command.Args, []string{vm.Console}) && canAsk() { // no key would end it
+		a.say("this is the machine's serial console; " + console.DetachKeys + " leaves it")
+		run = console.RunDetachable
+	} else if s.Keep {
 		run = console.RunDetachable
 	}
 	status, err := run(ctx, s, command)
@@ -55,7 +59,7 @@ func (a *app) attend(ctx context.Context, s *sandbox.Sandbox, command wire.Exec,
 // start starts a sandbox, which the caller must finish.
 func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandbox, error) {
 	request.Dirs, request.Confirm = a.dirs, a.confirm
-	if canAsk() { // Ctrl-C at a question must end jetable, so it is asked before signals are caught
+	if _, imported := request.Imported(); canAsk() && !imported { // Ctrl-C at a question must end jetable, so it is asked before signals are caught
 		if err := request.CheckFolders(); err != nil {
 			return nil, err
 		}

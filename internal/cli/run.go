@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/vm"
 )
 
 func init() {
@@ -22,12 +23,6 @@ func newRunCommand(a *app) *cobra.Command {
 		Use:     "run [flags] -- COMMAND...",
 		Short:   "Run a command in a new sandbox",
 		Example: "  jetable run -- npm test\n  jetable run --offline --read-only -- ./untrusted.sh",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("there is no command to run; give one, as in `jetable run -- make test`")
-			}
-			return nil
-		},
 	}
 	command.Flags().SetInterspersed(false) // flags after the command are the command's
 	return a.launching(command, func(args []string) []string { return args })
@@ -46,7 +41,12 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: settings, Args: program(args)}
+		request := launch.Request{Settings: settings, Dirs: a.dirs, Args: program(args)}
+		if _, imported := request.Imported(); imported && len(args) == 0 {
+			request.Args, request.Interactive = []string{vm.Console}, true
+		} else if len(request.Args) == 0 {
+			return errors.New("there is no command to run; give one, as in `jetable run -- make test`")
+		}
 		if cmd.Flags().Changed("agent") {
 			if _, err := a.addAgent(&request); err != nil {
 				return err

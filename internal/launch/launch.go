@@ -60,6 +60,9 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep,
 	}
+	if base, ok := r.Imported(); ok {
+		return r.specImported(ctx, spec, base)
+	}
 	var err error
 	if spec.Folders, err = r.folders(); err != nil {
 		return spec, err

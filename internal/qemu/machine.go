@@ -24,6 +24,7 @@ type Machine struct {
 	sockets []*net.UnixConn
 	output  tail
 	done    chan struct{}
+	err     error // how QEMU ended; set before done is closed
 }
 
 // Start starts QEMU, and does not wait for it.
@@ -66,7 +67,7 @@ func Start(c Config) (*Machine, error) {
 	}
 	go func() {
 		_, _ = io.Copy(screen, socket(fdConsole))
-		_ = command.Wait()
+		m.err = command.Wait()
 		close(m.done)
 	}()
 	return m, nil
@@ -77,6 +78,9 @@ func (m *Machine) Pid() int { return m.process.Pid }
 
 // Done is closed when QEMU has ended.
 func (m *Machine) Done() <-chan struct{} { return m.done }
+
+// PoweredOff reports, once Done is closed, whether the machine ended in good order.
+func (m *Machine) PoweredOff() bool { return m.err == nil }
 
 // Kill ends the machine at once, and does not wait for its memory to be freed.
 func (m *Machine) Kill() {

@@ -32,6 +32,9 @@ func (c Config) reach(program string) confine.Rules {
 		// QEMU 7 opens a memory file for writing even to map it privately.
 		Write: []string{c.Disks[top], c.RAM, os.DevNull},
 	}
+	if c.PC != nil {
+		rules.Read = append(rules.Read, c.PC.UEFI)
+	}
 	if c.Accel == KVM {
 		rules.Write = append(rules.Write, "/dev/kvm")
 	}

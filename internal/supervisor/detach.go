@@ -123,6 +123,9 @@ func (k *keeper) commandEnded(status int) {
 func (s *supervisor) carryOn() {
 	s.mu.Lock()
 	c := s.state.Command
+	if s.spec.imported() && !s.machine.resumed {
+		c = consoleCommand()
+	}
 	s.record.Detached = true
 	if !s.machine.resumed || c == nil {
 		s.state.Command, s.state.Stay = nil, true

@@ -166,7 +166,7 @@ func (k *keeper) run() Stop {
 		case <-timeout:
 			return Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", k.given.Timeout)}
 		case <-k.current.machine.Done():
-			return Stop{Code: StatusFailed, Reason: "the machine stopped"}
+			return k.current.machineEnded()
 		case <-k.ctx.Done():
 			return Stop{Code: StatusFailed, Reason: "jetable was killed"}
 		}

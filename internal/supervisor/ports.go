@@ -70,6 +70,9 @@ func (s *supervisor) publish(change Ports) (all []gateway.Publish, err error) {
 }
 
 func (s *supervisor) dialGuestPort(ctx context.Context, port uint16) (wire.Conn, error) {
+	if s.spec.imported() {
+		return s.gateway.DialGuest(ctx, "", port)
+	}
 	return s.machine.Guest.Open(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 }
 

@@ -30,6 +30,6 @@ func (s *supervisor) openReceipt() (err error) {
 func (s Spec) receiptHeader() receipt.Header {
 	return receipt.Header{
 		Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: "vm",
-		Agent: s.Agent, Review: s.Folders[0].Review,
+		Agent: s.Agent, Review: len(s.Folders) > 0 && s.Folders[0].Review,
 	}
 }

@@ -9,6 +9,9 @@ import (
 
 // writeInitramfs packs the guest program, as /init, and the image's drivers.
 func writeInitramfs(path string, plan Plan) error {
+	if plan.PC != nil {
+		return nil // it boots by itself
+	}
 	var archive []byte
 	inode := 0
 	add := func(name string, mode int, data []byte) { // cpio's "newc" format

@@ -124,7 +124,7 @@ func launch(plan Plan, config qemu.Config) (*Machine, error) {
 			return nil, err
 		}
 	}
-	process, err := qemu.Start(config)
+	process, err := startQEMU(config)
 	if err != nil {
 		return nil, err
 	}

@@ -32,6 +32,8 @@ type Plan struct {
 	Accel qemu.Accel `json:"accel"`
 	// Guest is the path of the guest program.
 	Guest string `json:"guest"`
+	// PC is set in its place for an imported disk.
+	PC *qemu.PC `json:"pc,omitempty"`
 	// UID and GID are the guest user's.
 	UID int `json:"uid"`
 	GID int `json:"gid"`
@@ -49,8 +51,11 @@ func NewPlan(ctx context.Context, d dirs.Dirs, shape Shape) (Plan, error) {
 	if _, err := qemu.Program(shape.Image.Arch); err != nil {
 		return Plan{}, err
 	}
-	guest, err := guestbin.Find(ctx, d.Data, shape.Image.Arch)
 	accel, _ := Accelerator(d, shape.Image.Arch)
+	if shape.Image.Foreign != nil {
+		return planForeign(Plan{Shape: shape, Dirs: d, Accel: accel})
+	}
+	guest, err := guestbin.Find(ctx, d.Data, shape.Image.Arch)
 	plan := Plan{Shape: shape, Dirs: d, Accel: accel, Guest: guest, UID: os.Getuid(), GID: os.Getgid()}
 	if plan.UID == 0 { // agents refuse to run unattended as root
 		plan.UID, plan.GID = 1000, 1000
@@ -73,7 +78,7 @@ func (s Shape) check() error {
 // hardware is the machine that a plan describes, over the given overlays.
 func (p Plan) hardware(overlays ...string) qemu.Config {
 	return qemu.Config{
-		Arch: p.Image.Arch, Accel: p.Accel, CPUs: p.CPUs, Memory: p.Memory,
+		Arch: p.Image.Arch, Accel: p.Accel, CPUs: p.CPUs, Memory: p.Memory, PC: p.PC,
 		Kernel: p.Image.Kernel(), Disks: append(p.Image.Disks(), overlays...),
 	}
 }

@@ -17,6 +17,8 @@ import (
 
 // daemon answers the host's requests.
 type daemon struct {
+	enclosure *enclosure // nil in a machine
+
 	mu        sync.Mutex
 	account   account
 	env       []string
@@ -72,6 +74,8 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return nil, nil
 	case r.Prepare != nil:
 		return nil, d.prepare(*r.Prepare)
+	case r.Setup != nil && d.enclosure != nil:
+		return nil, d.setupEnclosed(*r.Setup)
 	case r.Setup != nil:
 		return nil, d.setup(*r.Setup)
 	case r.Clock != nil:
@@ -86,6 +90,8 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return d.powerOff, nil
 	case r.Exec != nil:
 		return d.exec(*r.Exec)
+	case r.Export != nil:
+		return export()
 	case r.Signal != nil:
 		return nil, d.signal(*r.Signal)
 	case r.Resize != nil:

@@ -39,6 +39,9 @@ func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
 }
 
 func (d *daemon) start(e wire.Exec) (*process, error) {
+	if e.Root && d.confined() {
+		return nil, errors.New("nothing runs as root behind this wall; use --isolation vm or gvisor")
+	}
 	env := d.environment(e)
 	if _, err := os.Stat(env["PWD"]); err != nil {
 		return nil, fmt.Errorf("cannot work in %s: %w", env["PWD"], errors.Unwrap(err))
@@ -59,6 +62,9 @@ func (d *daemon) start(e wire.Exec) (*process, error) {
 	defer closeAll(streams.theirs)
 
 	args, sys := e.Args, &syscall.SysProcAttr{Credential: user, Setsid: true}
+	if d.confined() {
+		sys.Credential = nil
+	}
 	if e.Terminal != nil && e.Terminal.Stdin {
 		sys.Setctty = true
 		path, args = self, slices.Concat([]string{sessionName, path}, args)

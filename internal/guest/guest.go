@@ -12,10 +12,12 @@ import (
 	"log"
 	"os"
 
+	"github.com/jetable/jetable/internal/guest/confine"
 	"github.com/jetable/jetable/internal/guest/sharefs"
+	"github.com/jetable/jetable/internal/wire"
 )
 
-// The program has three roles, told apart by its name.
+// In a machine the program has three roles, told apart by its name.
 const (
 	initName    = "/init"
 	daemonName  = "@jetable-guest" // systemd spares a process whose name starts with @
@@ -27,9 +29,21 @@ const self = "/proc/self/exe"
 
 // Main runs the role that the process was started for.
 func Main() {
-	sharefs.Main()
 	log.SetFlags(0)
 	log.SetPrefix("jetable-guest: ")
+	if err := confine.IfAsked(); err != nil {
+		log.Fatal(err)
+	}
+	sharefs.Main()
+	switch role() {
+	case wire.RoleEnclosed:
+		log.Fatal(serveEnclosed(os.Args[2]))
+	case wire.RolePorter:
+		if err := port(os.Args[2], os.Args[3:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	switch os.Args[0] {
 	case initName:
 		log.Fatal(boot())

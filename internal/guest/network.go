@@ -26,6 +26,10 @@ func configureNetwork() error {
 	if err != nil {
 		return err
 	}
+	return configureInterface()
+}
+
+func configureInterface() error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -58,29 +62,33 @@ func configureNetwork() error {
 }
 
 func addDefaultRoute() error {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
 	request := struct {
-		header    unix.NlMsghdr
 		route     unix.RtMsg
 		attribute unix.RtAttr
 		gateway   [4]byte
 	}{
-		header: unix.NlMsghdr{Type: unix.RTM_NEWROUTE, Flags: unix.NLM_F_REQUEST | unix.NLM_F_ACK | unix.NLM_F_CREATE | unix.NLM_F_REPLACE},
 		route: unix.RtMsg{Family: unix.AF_INET, Table: unix.RT_TABLE_MAIN, Protocol: unix.RTPROT_BOOT,
 			Scope: unix.RT_SCOPE_UNIVERSE, Type: unix.RTN_UNICAST},
 		attribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_GATEWAY},
 		gateway:   netip.MustParseAddr(wire.GatewayIP).As4(),
 	}
-	request.header.Len = uint32(binary.Size(request))
-	message, err := binary.Append(nil, binary.NativeEndian, request)
+	body, err := binary.Append(nil, binary.NativeEndian, request)
+	return errors.Join(err, askNetlink(unix.RTM_NEWROUTE, body))
+}
+
+// askNetlink has the kernel add what body describes.
+func askNetlink(kind uint16, body []byte) error {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
 	if err != nil {
 		return err
 	}
-	if err := unix.Sendto(fd, message, 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
+	defer unix.Close(fd)
+	const flags = unix.NLM_F_REQUEST | unix.NLM_F_ACK | unix.NLM_F_CREATE | unix.NLM_F_REPLACE
+	header, err := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{Len: uint32(unix.SizeofNlMsghdr + len(body)), Type: kind, Flags: flags})
+	if err != nil {
+		return err
+	}
+	if err := unix.Sendto(fd, append(header, body...), 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
 		return err
 	}
 	answer := make([]byte, 256)

@@ -52,7 +52,7 @@ func (m *mounter) finish(n *node) {
 // mountGuestOnly starts the mount. If it fails, the host goes on keeping the files.
 func (s *server) mountGuestOnly(n *node) {
 	path, _ := n.path()
-	if n.folder.path == "" {
+	if n.folder.path == "" || s.dirs.GuestOnly == "" {
 		return
 	}
 	target, owner, perm := filepath.Join(n.folder.path, path), s.owner, os.FileMode(n.attr.Mode).Perm()

@@ -38,7 +38,9 @@ func Main() {
 	if len(os.Args) != 3 || os.Args[0] != childName {
 		return
 	}
-	if err := serve(3, 4, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}); err != nil {
+	err := serve(3, 4, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]})
+	_ = unix.Close(3) // or a thread that waits for an answer of ours could never exit
+	if err != nil {
 		fmt.Fprintln(os.Stderr, childName+":", err)
 		os.Exit(1)
 	}
@@ -48,7 +50,7 @@ func Main() {
 // Dirs are the folders that the share needs in the guest.
 type Dirs struct {
 	Mount     string // for the one FUSE mount
-	GuestOnly string // on the guest's disk, for the content of guest-only folders
+	GuestOnly string // on the guest's disk, for the content of guest-only folders; empty to leave that with the host
 }
 
 // FS is the mounted file system.
@@ -97,7 +99,8 @@ func mountDevice(dir string) (*os.File, error) {
 		return nil, fmt.Errorf("/dev/fuse: %w", err)
 	}
 	device := os.NewFile(uintptr(fd), "/dev/fuse")
-	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other,default_permissions,max_read=%d", fd, fsproto.MaxData)
+	options := fmt.Sprintf("fd=%d,rootmode=40000,user_id=%d,group_id=%d,allow_other,default_permissions,max_read=%d",
+		fd, os.Getuid(), os.Getgid(), fsproto.MaxData)
 	if err := unix.Mount("jetable", dir, "fuse.jetable", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOATIME, options); err != nil {
 		return nil, errors.Join(err, device.Close())
 	}
@@ -175,13 +178,8 @@ func (fs *FS) Attach(paths []string) error {
 	if _, err := fs.command(commandPaths, strings.Join(paths, "\x00"), nil); err != nil {
 		return fmt.Errorf("cannot mount the share: %w", err)
 	}
-	order := make([]int, len(paths))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(paths[a]), len(paths[b])) }) // outer ones first
 	first := len(fs.attached) == 0
-	for _, i := range order {
+	for _, i := range OuterFirst(paths) {
 		if slices.Contains(fs.attached, paths[i]) {
 			continue
 		}
@@ -194,6 +192,16 @@ func (fs *FS) Attach(paths []string) error {
 		remountGuestOnly(fs.dirs.GuestOnly)
 	}
 	return nil
+}
+
+// OuterFirst returns the indexes of paths in the order in which to mount them.
+func OuterFirst(paths []string) []int {
+	order := make([]int, len(paths))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(len(paths[a]), len(paths[b])) })
+	return order
 }
 
 // bind mounts source at target. Read-only is a courtesy to programs; the host enforces it.

@@ -38,7 +38,10 @@ func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules) err
 // parent starts command and returns when it has ended, since the kernel sends
 // the signal when the thread that started a child ends.
 func parent(command *exec.Cmd, signal os.Signal, started chan<- error) {
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: signal.(syscall.Signal)}
+	if command.SysProcAttr == nil {
+		command.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	command.SysProcAttr.Setpgid, command.SysProcAttr.Pdeathsig = true, signal.(syscall.Signal)
 	if err := command.Start(); err != nil {
 		started <- err
 		return

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,6 +47,7 @@ func serveEnclosed(description string) error {
 			err = wire.Serve(e.control, d.handle)
 		}
 		if share != nil {
+			time.AfterFunc(time.Second, func() { os.Exit(0) })
 			_ = share.Close() // the server lets go of the device, which frees all who wait for it
 		}
 		if errors.Is(err, io.EOF) {

@@ -6,8 +6,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
 
 	"github.com/jetable/jetable/internal/child"
 )
@@ -22,7 +20,7 @@ type Machine struct {
 
 	process *os.Process
 	sockets []*net.UnixConn
-	output  tail
+	output  child.Tail
 	done    chan struct{}
 	err     error // how QEMU ended; set before done is closed
 }
@@ -97,23 +95,3 @@ func (m *Machine) closeSockets() {
 // Output is the last of what QEMU and the guest's console printed. It is untrusted text.
 func (m *Machine) Output() string { return m.output.String() }
 
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const limit = 4 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-limit):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(strings.ReplaceAll(string(t.data), "\r", ""))
-}

@@ -1,0 +1,150 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/ca"
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/guestbin"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// checkWall refuses a wall that is not installed, or that cannot give what is asked for.
+func (r Request) checkWall() error {
+	s := r.Settings
+	if err := wall.CheckFeatures(s); err != nil {
+		return err
+	}
+	if s.Isolation == config.Container {
+		for _, folder := range r.sharedPaths() {
+			if err := wall.CheckShare(folder, os.Getenv); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := wall.Program(s)
+	return err
+}
+
+func (r Request) sharedPaths() (paths []string) {
+	for _, wanted := range append([]config.Share{{Path: r.Settings.Project}}, r.Settings.Shares...) {
+		if host, err := filepath.EvalSymlinks(wanted.Path); err == nil {
+			paths = append(paths, wanted.Path, host)
+		}
+	}
+	return paths
+}
+
+func (r Request) view() (wall.View, error) {
+	return wall.NewView(wall.Host{
+		Getenv: os.Getenv, Readable: r.Settings.Readable, Shared: r.sharedPaths(),
+		Private: []string{r.Dirs.Config, r.Dirs.Data, r.Dirs.State}, Sockets: wall.ListeningSockets(),
+	})
+}
+
+// findOnHost checks that the process wall, which installs nothing, shows the agent's program.
+func (r Request) findOnHost(d *agent.Definition) error {
+	program, err := exec.LookPath(d.Command[0])
+	if err != nil {
+		return fmt.Errorf("the process wall runs this computer's own %s, and `%s` is not installed; install it, or use another --isolation", d.Title, d.Command[0])
+	}
+	view, err := r.view()
+	target, _ := filepath.EvalSymlinks(program)
+	if err == nil && !view.Shows(target) && runtime.GOOS == "linux" {
+		err = fmt.Errorf("%s is in %s, which the process wall does not show; give --readable with the folder that it is installed in", d.Title, filepath.Dir(target))
+	}
+	return err
+}
+
+// enclose completes the spec of a sandbox whose wall is not a machine.
+func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.Image) (err error) {
+	s := r.Settings
+	plan := wall.Plan{Kind: s.Isolation, CPUs: s.CPUs, Memory: int64(s.Memory)}
+	if plan.Program, err = wall.Program(s); err != nil {
+		return err
+	}
+	if plan.Guest, err = guestbin.Find(ctx, r.Dirs.Data, runtime.GOARCH); err != nil {
+		return err
+	}
+	if s.Isolation == config.Process {
+		plan.View, err = r.view()
+		spec.Image, spec.Env = "", slices.Concat(plan.View.Env, spec.Env)
+	} else {
+		plan.Tree, err = r.tree(ctx, base)
+	}
+	if err != nil {
+		return err
+	}
+	if plan.NeedsImport() {
+		if err := progress.Begin("giving the image to " + filepath.Base(plan.Program) + ", once").End(plan.Import(ctx)); err != nil {
+			return err
+		}
+	}
+	authority, err := ca.LoadOrCreate(r.Dirs.CA())
+	if err != nil {
+		return err
+	}
+	spec.Wall, spec.Files = &plan, append(authority.GuestFiles(), spec.Files...)
+	spec.Machine.UID, spec.Machine.GID = plan.User()
+	return nil
+}
+
+// tree returns the image's files, which a machine copies out the first time.
+func (r Request) tree(ctx context.Context, base image.Image) (wall.Tree, error) {
+	tree := wall.TreeOf(r.Dirs, base.ID)
+	if tree.Exists() {
+		return tree, nil
+	}
+	if base.Foreign != nil || base.Arch != runtime.GOARCH {
+		return tree, errors.New("this image is an imported disk, or is for another processor; use --isolation vm")
+	}
+	lock, err := image.Store{Dir: r.Dirs.Images()}.Lock(ctx, "files-"+base.ID)
+	if err != nil {
+		return tree, err
+	}
+	defer lock.Close()
+	if tree.Exists() {
+		return tree, nil
+	}
+	spec := supervisor.Spec{Name: NewName("image"), Dirs: r.Dirs}
+	spec.Policy.Offline = true
+	usual := config.Defaults()
+	shape := vm.Shape{Image: base, CPUs: usual.CPUs, Memory: int64(usual.Memory), Disk: max(base.Size, int64(usual.Disk))}
+	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape); err != nil {
+		return tree, err
+	}
+	step := progress.Begin("copying out the image's files, once")
+	if err := step.End(export(ctx, spec, tree)); err != nil {
+		return tree, fmt.Errorf("cannot copy out the image's files: %w", err)
+	}
+	return tree, nil
+}
+
+func export(ctx context.Context, spec supervisor.Spec, tree wall.Tree) error {
+	s, err := sandbox.Start(ctx, spec)
+	if err != nil {
+		return err
+	}
+	archive, err := s.Open(ctx, supervisor.Request{Guest: &wire.Request{Export: &wire.Export{}}})
+	if err == nil {
+		defer archive.Close()
+		defer context.AfterFunc(ctx, func() { _ = archive.Close() })()
+		err = tree.Fill(archive, spec.Machine.Disk)
+	}
+	_, stopErr := s.Stop(supervisor.Stop{})
+	return errors.Join(err, stopErr)
+}

@@ -1,0 +1,46 @@
+package wall
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/config"
+)
+
+// A feature is a setting that only some walls can honour. docs/walls.md has the same table.
+type feature struct {
+	key   string
+	asked bool
+	walls []config.Wall
+}
+
+func features(s config.Settings) []feature {
+	usual := config.Defaults()
+	machine := []config.Wall{config.VM}
+	limited := []config.Wall{config.VM, config.Container}
+	imaged := []config.Wall{config.VM, config.GVisor, config.Container}
+	return []feature{
+		{"keep", s.Keep, machine},
+		{"disk", s.Disk != usual.Disk, machine},
+		{"cpus", s.CPUs != usual.CPUs, limited},
+		{"memory", s.Memory != usual.Memory, limited},
+		{"image", s.Image != "", imaged},
+		{"packages", len(s.Packages) > 0, imaged},
+		{"setup", len(s.Setup) > 0, imaged},
+	}
+}
+
+// CheckFeatures refuses settings that their wall cannot honour.
+func CheckFeatures(s config.Settings) error {
+	for _, f := range features(s) {
+		if f.asked && !slices.Contains(f.walls, s.Isolation) {
+			var others []string
+			for _, wall := range f.walls {
+				others = append(others, string(wall))
+			}
+			return fmt.Errorf("the %s wall cannot give `%s`; leave that out, or use --isolation %s", s.Isolation, f.key, strings.Join(others, " or "))
+		}
+	}
+	return nil
+}

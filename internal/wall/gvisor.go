@@ -1,0 +1,70 @@
+package wall
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// startGVisor starts the guest program twice: as a porter, which mounts the
+// share in namespaces of its own and runs runsc there, and inside gVisor.
+func (s *Sandbox) startGVisor(plan Plan, dir string) error {
+	share := filepath.Join(dir, "share")
+	bundle, err := json.Marshal(plan.bundle(share))
+	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "config.json"), bundle, 0o600)); err != nil {
+		return err
+	}
+	command := exec.Command(plan.Guest, wire.RolePorter, share, plan.Program,
+		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", filepath.Join(dir, "state"),
+		"run", "--bundle", dir, "sandbox")
+	command.SysProcAttr = ownNamespaces()
+	s.remedy = namespaceRemedy("jetable-guest", filepath.Join(filepath.Dir(plan.Guest), "jetable-guest*"))
+	return s.runWithStreams(command)
+}
+
+// The part of an OCI runtime's config.json that runsc needs.
+type (
+	bundle struct {
+		Version string        `json:"ociVersion"`
+		Process bundleProcess `json:"process"`
+		Root    bundleRoot    `json:"root"`
+		Mounts  []bundleMount `json:"mounts"`
+	}
+	bundleProcess struct {
+		Args         []string            `json:"args"`
+		Dir          string              `json:"cwd"`
+		Capabilities map[string][]string `json:"capabilities"`
+	}
+	bundleRoot struct {
+		Path string `json:"path"`
+	}
+	bundleMount struct {
+		Source      string   `json:"source"`
+		Destination string   `json:"destination"`
+		Type        string   `json:"type"`
+		Options     []string `json:"options,omitempty"`
+	}
+)
+
+func (p Plan) bundle(share string) bundle {
+	// These hold in gVisor's kernel, and mean nothing to the host's.
+	root := strings.Fields(`CAP_CHOWN CAP_DAC_OVERRIDE CAP_DAC_READ_SEARCH CAP_FOWNER CAP_FSETID CAP_KILL CAP_SETGID CAP_SETUID CAP_SETPCAP
+		CAP_NET_BIND_SERVICE CAP_NET_ADMIN CAP_SYS_CHROOT CAP_SYS_PTRACE CAP_SYS_ADMIN CAP_SYS_RESOURCE CAP_MKNOD CAP_AUDIT_WRITE CAP_SETFCAP`)
+	return bundle{
+		Version: "1.0.2",
+		Process: bundleProcess{
+			Args: append([]string{wire.EnclosureProgram}, p.enclosure(wire.Enclosure{GVisor: true})...), Dir: "/",
+			Capabilities: map[string][]string{"bounding": root, "effective": root, "permitted": root, "inheritable": root},
+		},
+		Root: bundleRoot{Path: p.Tree.Files()},
+		Mounts: []bundleMount{
+			{Source: p.Guest, Destination: wire.EnclosureProgram, Type: "bind", Options: []string{"ro"}},
+			{Source: share, Destination: wire.EnclosureShare, Type: "bind"},
+		},
+	}
+}

@@ -1,0 +1,200 @@
+package wall
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// system holds the folders of the host's programs, and what those read to size themselves.
+var system = []string{
+	"/usr", "/etc", "/opt", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+	"/nix/store", "/gnu/store", "/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu",
+}
+
+// tools are the folders in a home where tool chains are installed. None is one
+// where its tool keeps credentials: hence .cargo/bin, and not .cargo.
+var tools = []string{
+	"bin", ".local/bin", ".local/lib", ".local/pipx/venvs", ".local/share/pipx/venvs", ".local/share/uv/python", ".local/share/uv/tools",
+	".local/share/mise/installs", ".local/share/fnm", ".local/share/claude/versions", ".claude/local", ".opencode/bin",
+	".cargo/bin", ".rustup", "go/bin", "sdk", ".nvm/versions", ".npm-global/bin", ".npm-global/lib", ".volta", ".bun/bin", ".bun/install/global",
+	".deno/bin", ".pyenv", ".rbenv", ".asdf", ".sdkman/candidates", ".ghcup", ".nix-profile",
+}
+
+// toolHomes tell a tool where it is, since the sandbox's home is another.
+var toolHomes = [][2]string{
+	{"RUSTUP_HOME", ".rustup"}, {"PYENV_ROOT", ".pyenv"}, {"RBENV_ROOT", ".rbenv"}, {"VOLTA_HOME", ".volta"}, {"ASDF_DATA_DIR", ".asdf"},
+}
+
+// scratch holds the folders that are writable, and private to the sandbox.
+var scratch = []string{"/tmp", "/var/tmp", "/dev/shm", wire.Home}
+
+// A View is what the process wall shows of the host.
+type View struct {
+	// Mounts has each folder before what is in it.
+	Mounts []Mount `json:"mounts"`
+	// Env lets commands find the tools.
+	Env []string `json:"env"`
+}
+
+// A Mount shows a path read-only, unless it is a Link or has Hide.
+type Mount struct {
+	Path string `json:"path"`
+	Link string `json:"link,omitempty"`
+	Hide string `json:"hide,omitempty"`
+}
+
+const (
+	hideFolder = "folder"
+	hideSocket = "socket"
+)
+
+// Host describes the user's side, for NewView.
+type Host struct {
+	Getenv func(string) string
+	// Readable are the paths that the user lists.
+	Readable []string
+	// Private are never shown, and Shared come through the share alone.
+	Private, Shared []string
+	// Sockets are the unix sockets that something on the host listens on.
+	Sockets []string
+}
+
+// NewView shows the system, the known tool folders and what the user lists.
+func NewView(h Host) (View, error) {
+	var v View
+	home := h.Getenv("HOME")
+	for _, path := range system {
+		v.show(path)
+	}
+	v.hide(home, hideFolder) // where it is under one of those
+	for _, name := range tools {
+		if path := filepath.Join(home, name); filepath.IsAbs(home) && !inAny(h.Shared, path) && !within(resolved(path), resolved(home)) {
+			v.show(path)
+		}
+	}
+	for _, path := range h.Readable {
+		if inAny(h.Shared, path) { // a link there is of the sandbox's making
+			continue
+		}
+		if err := checkReadable(path, h.Private); err != nil {
+			return v, fmt.Errorf("cannot make %s readable: %w", path, err)
+		}
+		v.show(path)
+	}
+	for _, path := range h.Private {
+		v.hide(path, hideFolder)
+	}
+	for _, path := range h.Sockets { // a read-only mount does not keep anyone from connecting
+		if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
+			v.hide(path, hideSocket)
+		}
+	}
+	slices.SortStableFunc(v.Mounts, func(a, b Mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })
+	v.setEnv(h.Getenv)
+	return v, nil
+}
+
+func checkReadable(path string, private []string) error {
+	target, err := filepath.EvalSymlinks(path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w; give a path that exists", fs.ErrNotExist)
+	case slices.ContainsFunc(private, func(dir string) bool { return within(resolved(dir), target) }):
+		return errors.New("it holds jetable's own files; give another")
+	case inAny([]string{"/proc", "/sys", "/dev", "/run"}, target):
+		return errors.New("the host's processes, devices and sockets are there; give a path with files")
+	case slices.ContainsFunc(append(scratch, "/var/lib/jetable"), func(dir string) bool { return within(target, dir) }):
+		return errors.New("the sandbox has a folder of its own there; give a path further down")
+	}
+	return nil
+}
+
+// show mounts a path under its real name alone, so that what covers a part of it cannot be walked round.
+func (v *View) show(path string) {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return
+	}
+	if !v.Shows(target) {
+		v.Mounts = append(v.Mounts, Mount{Path: target})
+	}
+	if !v.Shows(path) {
+		v.Mounts = append(v.Mounts, Mount{Path: path, Link: target})
+	}
+}
+
+func (v *View) hide(path, kind string) {
+	if path = resolved(path); v.Shows(path) {
+		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: kind})
+	}
+}
+
+// Shows reports whether the sandbox has the host's path under that name.
+func (v View) Shows(path string) bool {
+	var nearest Mount
+	for _, m := range v.Mounts {
+		if within(m.Path, path) && len(m.Path) >= len(nearest.Path) {
+			nearest = m
+		}
+	}
+	return nearest.Path != "" && nearest.Hide == ""
+}
+
+func (v *View) setEnv(getenv func(string) string) {
+	var path []string
+	for _, dir := range slices.Concat(filepath.SplitList(getenv("PATH")), []string{"/usr/local/bin", "/usr/bin", "/bin"}) {
+		if !filepath.IsAbs(dir) {
+			continue
+		}
+		if !v.Shows(dir) {
+			dir = resolved(dir)
+		}
+		if v.Shows(dir) && !slices.Contains(path, dir) {
+			path = append(path, dir)
+		}
+	}
+	v.Env = []string{"PATH=" + strings.Join(append(path, wire.Home+"/.local/bin"), ":")}
+	for _, tool := range append(toolHomes, [2]string{"JAVA_HOME"}, [2]string{"GOROOT"}) {
+		dir := getenv(tool[0])
+		if dir == "" && tool[1] != "" {
+			dir = filepath.Join(getenv("HOME"), tool[1])
+		}
+		if v.Shows(dir) {
+			v.Env = append(v.Env, tool[0]+"="+dir)
+		}
+	}
+}
+
+// ListeningSockets returns the paths of the host's unix sockets.
+func ListeningSockets() (paths []string) {
+	table, _ := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(table)) {
+		if _, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {
+			paths = append(paths, "/"+name)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func resolved(path string) string {
+	target, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(target, path)
+}
+
+// within reports whether path is dir or is in it, by their names.
+func within(dir, path string) bool {
+	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
+}
+
+func inAny(dirs []string, path string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+}

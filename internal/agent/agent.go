@@ -27,7 +27,10 @@ type Definition struct {
 	Flags       []string `toml:"flags"`
 	Subcommands []string `toml:"subcommands"`
 	// Modes are the values of --permission-mode. The first, the default, never asks.
+	// The second asks, and is the default behind the process wall.
 	Modes []string `toml:"modes"`
+	// ModeNames gives the mode that each of Claude Code's stands for, where there is one.
+	ModeNames map[string]string `toml:"mode-names"`
 	// Headless are the arguments for one turn whose prompt is on standard
 	// input, and Resume those for the next turn.
 	Headless []string          `toml:"headless"`
@@ -71,7 +74,7 @@ type Seed struct {
 	Defaults string `toml:"defaults"`
 	// Drop names top-level keys that only make sense on the host.
 	Drop []string `toml:"drop"`
-	// When is "key", "model" or "present", for a seed that needs one of those.
+	// When is "key", "model", "asks" or "present", for a seed that needs one of those.
 	When string `toml:"when"`
 }
 

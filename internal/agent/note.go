@@ -7,12 +7,26 @@ import (
 	"github.com/jetable/jetable/internal/config"
 )
 
+func surroundings(wall config.Wall) string {
+	const noRoot = "- You have no root and no sudo. Install what you need in your home folder or in /tmp.\n"
+	switch wall {
+	case config.Process:
+		return "You are in a sandbox on the user's computer, made by jetable. You see its programs, read-only, and not the user's home folder.\n\n" + noRoot
+	case config.Container:
+		return "You are in a disposable container, made by jetable.\n\n" + noRoot
+	case config.GVisor:
+		return "You are in a disposable gVisor sandbox, made by jetable.\n\n" +
+			"- You are root. Install whatever you need. There is no systemd and no Docker: start servers by hand.\n"
+	}
+	return "You are in a disposable virtual machine, made by jetable. It is not the user's computer.\n\n" +
+		"- You have passwordless sudo. Install whatever you need, and start services as on any server.\n"
+}
+
 // note tells the agent what kind of machine it is on.
 func note(s config.Settings) string {
 	var b strings.Builder
 	b.WriteString("# This machine\n\n")
-	b.WriteString("You are in a disposable virtual machine, made by jetable. It is not the user's computer.\n\n")
-	b.WriteString("- You have passwordless sudo. Install whatever you need, and start services as on any server.\n")
+	b.WriteString(surroundings(s.Isolation))
 
 	switch {
 	case s.Fresh:

@@ -42,7 +42,7 @@ type Plan struct {
 
 // Plan gathers the user's files and makes the folders that outlive the sandbox.
 func (d *Definition) Plan(r Request) (*Plan, error) {
-	mode, err := d.mode(r.Settings.PermissionMode)
+	mode, err := d.mode(r.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +54,9 @@ func (d *Definition) Plan(r Request) (*Plan, error) {
 		"key-tail":     r.Placeholder[max(0, len(r.Placeholder)-20):],
 		"login-folder": loginFolder,
 	}}
+	if len(d.Modes) > 0 && mode != d.Modes[0] {
+		p.vars["asks"] = mode
+	}
 	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
 		if value := p.vars.fill(d.Env[name]); value != "" {
 			p.Env = append(p.Env, name+"="+value)
@@ -78,9 +81,18 @@ func (d *Definition) Plan(r Request) (*Plan, error) {
 	return p, err
 }
 
-func (d *Definition) mode(wanted string) (string, error) {
+func (d *Definition) mode(s config.Settings) (string, error) {
+	wanted := s.PermissionMode
 	if len(d.Modes) == 0 {
 		return wanted, nil
+	}
+	if wanted == "" && s.Isolation == config.Process { // the weakest wall does not stand in for the prompts
+		return d.Modes[min(1, len(d.Modes)-1)], nil
+	}
+	for name, own := range d.ModeNames {
+		if strings.EqualFold(name, wanted) {
+			return own, nil
+		}
 	}
 	if i := slices.IndexFunc(d.Modes, func(m string) bool { return strings.EqualFold(m, cmp.Or(wanted, m)) }); i >= 0 {
 		return d.Modes[i], nil

@@ -102,7 +102,7 @@ func agentKeys() []key {
 			field: single(func(s *Settings) *string { return &s.Agent }, ParseName, always)},
 		{name: "model", arg: "MODEL", usage: "the agent's model",
 			field: single(func(s *Settings) *string { return &s.Model }, parseWord, overrides)},
-		{name: "permission-mode", arg: "MODE", usage: "one of the agent's own modes (default: it never asks)",
+		{name: "permission-mode", arg: "MODE", usage: "one of Claude Code's modes, or the agent's own (default: it asks only behind the process wall)",
 			field: single(func(s *Settings) *string { return &s.PermissionMode }, parseWord, overrides)},
 		{name: "max-tokens", arg: "N", usage: "refuse model calls after this many tokens",
 			field: limit(func(s *Settings) *int64 { return &s.MaxTokens }, parseTokens)},

@@ -31,10 +31,10 @@ type Check struct {
 // Checks returns every check, in the order that a start meets them.
 func Checks(d dirs.Dirs) []Check {
 	h := host{d}
-	return []Check{
+	return append([]Check{
 		{"settings", h.settings}, {"folders", h.folders}, {"QEMU", h.qemu},
 		{"speed", h.speed}, {"guest program", h.guest}, {"image", h.image},
-	}
+	}, h.walls()...)
 }
 
 type host struct{ dirs dirs.Dirs }
@@ -86,7 +86,7 @@ func (h host) qemu(ctx context.Context) (string, error) {
 func (h host) speed(context.Context) (string, error) {
 	accel, why := vm.Accelerator(h.dirs, runtime.GOARCH)
 	if accel == qemu.TCG {
-		return "jetable emulates, which works but is slow: " + why + ". KVM, or a Mac's hypervisor, is faster", nil
+		return "jetable emulates, which works but is slow: " + why + ". KVM or a Mac's hypervisor is faster, and so is --isolation gvisor, which needs neither", nil
 	}
 	return "hardware virtualisation (" + string(accel) + ")", nil
 }

@@ -94,4 +94,3 @@ func (m *Machine) closeSockets() {
 
 // Output is the last of what QEMU and the guest's console printed. It is untrusted text.
 func (m *Machine) Output() string { return m.output.String() }
-

@@ -2,11 +2,14 @@ package wall
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
+	"strings"
+	"time"
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/qemu"
@@ -57,4 +60,32 @@ func checkDevice(path, module string) error {
 		return fmt.Errorf("this wall needs %s, which you may not open; run `sudo chmod 666 %[1]s`, as most distributions do", path)
 	}
 	return fmt.Errorf("this wall needs %s: %w; run `sudo modprobe %s`, or give your container the device", path, errors.Unwrap(err), module)
+}
+
+// Try is Program, and also has the program do the least that shows that it works. It needs no image.
+func Try(ctx context.Context, s config.Settings) (string, error) {
+	program, err := Program(s)
+	if err != nil || runtime.GOOS != "linux" {
+		return program, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var command *exec.Cmd
+	var remedy string
+	switch s.Isolation {
+	case config.Process:
+		command = exec.CommandContext(ctx, program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", program, "--version")
+		remedy = namespaceRemedy("bwrap", program)
+	case config.GVisor:
+		command = exec.CommandContext(ctx, program, "--version")
+		command.SysProcAttr, remedy = ownNamespaces(), porterRemedy()
+	case config.Container:
+		command, remedy = exec.CommandContext(ctx, program, "version"), engineRemedy(program)
+	default:
+		return program, nil
+	}
+	if output, err := command.CombinedOutput(); err != nil {
+		return program, fmt.Errorf("%s does not work: %s\n%s", program, cmp.Or(strings.TrimSpace(string(output)), err.Error()), remedy)
+	}
+	return program, nil
 }

@@ -37,7 +37,7 @@ func (s *Sandbox) startContainer(plan Plan, dir string) error {
 	defer listener.Close()
 
 	name := "jetable-" + strings.ToLower(rand.Text()[:12])
-	s.remedy = fmt.Sprintf("See that `%s run` works for you, and that /dev/fuse and /dev/net/tun are open to all.", filepath.Base(plan.Program))
+	s.remedy = engineRemedy(plan.Program)
 	s.force = func() { _ = exec.Command(plan.Program, "rm", "--force", name).Run() }
 	// The engine is not killed with the supervisor. It removes the container once the guest has seen its streams close.
 	if err := s.run(exec.Command(plan.Program, plan.container(name, socket)...), syscall.SIGCONT); err != nil {
@@ -55,6 +55,10 @@ func (s *Sandbox) startContainer(plan Plan, dir string) error {
 		}
 	}
 	return nil
+}
+
+func engineRemedy(program string) string {
+	return "See that `" + filepath.Base(program) + " run` works for you, and that /dev/fuse and /dev/net/tun are open to all."
 }
 
 // listen takes a path of any length. Only the folder keeps others from the socket.

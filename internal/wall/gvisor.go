@@ -23,8 +23,14 @@ func (s *Sandbox) startGVisor(plan Plan, dir string) error {
 		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", filepath.Join(dir, "state"),
 		"run", "--bundle", dir, "sandbox")
 	command.SysProcAttr = ownNamespaces()
-	s.remedy = namespaceRemedy("jetable-guest", filepath.Join(filepath.Dir(plan.Guest), "jetable-guest*"))
+	s.remedy = porterRemedy()
 	return s.runWithStreams(command)
+}
+
+// porterRemedy names jetable, since its supervisor makes the porter's namespaces.
+func porterRemedy() string {
+	self, _ := os.Executable()
+	return namespaceRemedy("jetable", self)
 }
 
 // The part of an OCI runtime's config.json that runsc needs.

@@ -121,7 +121,7 @@ func clean(value any, secret bool, paths *strings.Replacer) (_ any, changed bool
 // seed merges what jetable has to say into one file.
 func (c *copier) seed(s Seed, v vars) error {
 	file, present := c.files[guestPath(s.Path)]
-	if s.When == "present" && !present || s.When == "key" && v["key-tail"] == "" || s.When == "model" && v["model"] == "" {
+	if s.When == "present" && !present || s.When == "key" && v["key-tail"] == "" || (s.When == "model" || s.When == "asks") && v[s.When] == "" {
 		return nil
 	}
 	file.Path = guestPath(s.Path)

@@ -162,8 +162,8 @@ func (d *Definition) check() error {
 		}
 	}
 	for _, seed := range d.Files {
-		if seed.Path == "" || !slices.Contains([]string{"", "key", "model", "present"}, seed.When) {
-			return errors.New(`each of its files needs a path, and "when" is key, model or present`)
+		if seed.Path == "" || !slices.Contains([]string{"", "key", "model", "asks", "present"}, seed.When) {
+			return errors.New(`each of its files needs a path, and "when" is key, model, asks or present`)
 		}
 	}
 	return nil

@@ -33,6 +33,11 @@ func (r *Request) AddAgent() (Agent, error) {
 	if err != nil {
 		return Agent{}, err
 	}
+	if r.Settings.Isolation == config.Process {
+		if err := r.findOnHost(d); err != nil {
+			return Agent{}, err
+		}
+	}
 	placeholder, err := r.addKeys(d)
 	if err != nil {
 		return Agent{}, err

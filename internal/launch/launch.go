@@ -8,7 +8,6 @@ import (
 	"crypto/rand"
 
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/qemu"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/supervisor"
@@ -77,18 +75,13 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	if err := r.connect(&spec, image.Image{}); err != nil {
 		return spec, err
 	}
-	if _, err := qemu.Program(runtime.GOARCH); err != nil {
+	if err := r.checkWall(); err != nil {
 		return spec, err
 	}
 
-	base, err := image.Store{Dir: r.Dirs.Images()}.Ensure(ctx, spec.Image)
+	base, err := r.base(ctx)
 	if err != nil {
 		return spec, err
-	}
-	for _, recipe := range r.Recipes {
-		if base, err = r.derive(ctx, base, recipe); err != nil {
-			return spec, err
-		}
 	}
 	if err := r.connect(&spec, base); err != nil {
 		return spec, err
@@ -102,6 +95,10 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	}
 	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, s.Environment()), append(spec.Files, r.Files...)
 
+	if s.Isolation != config.VM {
+		err = r.enclose(ctx, &spec, base)
+		return spec, err
+	}
 	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, r.shape(base)); err != nil {
 		return spec, err
 	}
@@ -117,8 +114,7 @@ func (r Request) Check() error {
 	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil {
 		return err
 	}
-	_, err := qemu.Program(runtime.GOARCH)
-	return err
+	return r.checkWall()
 }
 
 func (r Request) shape(base image.Image) vm.Shape {
@@ -132,4 +128,17 @@ func NewName(project string) string {
 	})
 	stem := cmp.Or(strings.Join(words, "-"), "sandbox")
 	return strings.TrimRight(stem[:min(len(stem), 24)], "-") + "-" + strings.ToLower(rand.Text()[:6])
+}
+
+func (r Request) image(ctx context.Context) (image.Image, error) {
+	base, err := image.Store{Dir: r.Dirs.Images()}.Ensure(ctx, cmp.Or(r.Settings.Image, image.DefaultName))
+	if err != nil {
+		return base, err
+	}
+	for _, recipe := range r.Recipes {
+		if base, err = r.derive(ctx, base, recipe); err != nil {
+			return base, err
+		}
+	}
+	return base, nil
 }

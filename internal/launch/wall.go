@@ -56,6 +56,14 @@ func (r Request) view() (wall.View, error) {
 	})
 }
 
+// base returns the image, or what stands for one behind the process wall.
+func (r Request) base(ctx context.Context) (image.Image, error) {
+	if r.Settings.Isolation == config.Process {
+		return r.hostImage(ctx)
+	}
+	return r.image(ctx)
+}
+
 // findOnHost checks that the process wall, which installs nothing, shows the agent's program.
 func (r Request) findOnHost(d *agent.Definition) error {
 	program, err := exec.LookPath(d.Command[0])

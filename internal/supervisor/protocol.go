@@ -18,6 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/vm"
+	enclosure "github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -35,6 +36,8 @@ type Spec struct {
 	Name    string    `json:"name"`
 	Dirs    dirs.Dirs `json:"dirs"`
 	Machine vm.Plan   `json:"machine"`
+	// Wall is set when the sandbox is not a machine. Machine then has only the user's ids.
+	Wall *enclosure.Plan `json:"wall,omitempty"`
 	// Keep leaves the sandbox's disk when it stops, and Again starts a sandbox that was left so, detached.
 	Keep  bool `json:"keep,omitempty"`
 	Again bool `json:"again,omitempty"`

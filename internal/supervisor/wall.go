@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/vm"
+	enclosure "github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -45,11 +46,26 @@ type saver interface {
 	Hibernate() error
 }
 
+// Isolation names the sandbox's wall.
+func (s Spec) Isolation() string {
+	if s.Wall == nil {
+		return "vm"
+	}
+	return string(s.Wall.Kind)
+}
+
 // powerOffPatience is how long a kept guest has to shut down.
 const powerOffPatience = time.Minute
 
 // startMachine starts the guest, whose files go in dir, or are there already if again is set.
 func (s *supervisor) startMachine(ctx context.Context, dir string, again bool) (*machine, error) {
+	if s.spec.Wall != nil {
+		e, err := enclosure.Start(*s.spec.Wall, dir)
+		if err != nil {
+			return nil, err
+		}
+		return &machine{wall: e, Guest: e.Guest, Share: e.Share, Network: e.Network}, nil
+	}
 	start := vm.Start
 	if again {
 		start = vm.Open

@@ -48,7 +48,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		{"cli"},
 		{"launch", "console", "sandbox", "doctor"},
 		{"supervisor"},
-		{"vm", "qemu", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt"},
+		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt"},
 		{"wire"},
 	}
 	for i, layer := range layers {

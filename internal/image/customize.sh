@@ -26,6 +26,19 @@ if command -v dockerd >/dev/null; then
 	systemctl enable docker.socket
 fi
 
+# sshd starts at its first connection too, and makes its host key then: one made earlier would be every sandbox's.
+if [ -x /usr/sbin/sshd ]; then
+	systemctl disable ssh.service
+	systemctl enable ssh.socket
+	mkdir -p /etc/systemd/system/ssh.service.d
+	cat >/etc/systemd/system/ssh.service.d/jetable.conf <<-'END'
+		[Service]
+		ExecStartPre=
+		ExecStartPre=/bin/sh -c 'cd /etc/ssh; test -e ssh_host_ed25519_key || ssh-keygen -q -t ed25519 -N "" -f ssh_host_ed25519_key'
+		ExecStartPre=/usr/sbin/sshd -t
+	END
+fi
+
 # Folders of the share belong to the user, and root works there too.
 git config --system safe.directory '*'
 git config --system core.checkStat minimal

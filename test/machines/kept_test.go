@@ -12,11 +12,10 @@ import (
 // These are the steps in docs/networks.md.
 const (
 	openServers = `
-		sudo ssh-keygen -A
 		install -D -m 600 key.pub ~/.ssh/authorized_keys
 		sudo -u postgres psql -c "CREATE USER app PASSWORD 'app'" -c 'CREATE DATABASE app OWNER app' -c "ALTER SYSTEM SET listen_addresses = '*'"
 		echo 'host app app all scram-sha-256' | sudo tee -a /etc/postgresql/*/main/pg_hba.conf
-		sudo systemctl restart ssh postgresql`
+		sudo systemctl restart postgresql`
 	ssh  = "ssh -i key -o StrictHostKeyChecking=accept-new -o UserKnownHostsFile=known_hosts db "
 	psql = "psql -Atq postgresql://app:app@db/app -c "
 )

@@ -122,6 +122,7 @@ func TestOtherProtocols(t *testing.T) {
 	})
 	w.net.UDP("git.test", 7)
 	plain := w.net.HTTP("git.test", 8080, internet.Text("hello"))
+	w.net.HTTP("git.test", 8081, internet.Text("hello"))
 	w.allow("git.test:*")
 
 	for _, address := range []string{"git.test:22", "git.test:443"} {
@@ -140,6 +141,11 @@ func TestOtherProtocols(t *testing.T) {
 	if got, err := io.ReadAll(conn); string(got) != "5" || err != nil {
 		t.Errorf("after a half close: %q, %v", got, err)
 	}
+
+	conn = w.dial("tcp", "git.test:8081")
+	w.exchange(conn, "GET / HTTP/1.0\r\n\r\n", "")
+	w.must(conn.(interface{ CloseWrite() error }).CloseWrite())
+	w.wantIn(w.send(conn), "200 OK", "hello")
 
 	w.want(200, "GET http://git.test:8080/a%2Fb?x=1;y", "")
 	if got := plain.Last().Target; got != "/a%2Fb?x=1;y" || plain.Arrivals() != 1 {
@@ -235,6 +241,7 @@ func TestCompanyProxy(t *testing.T) {
 	w.want(200, "GET https://near.test/", "")
 	w.exchange(w.dial("tcp", "git.test:22"), "SSH-2.0\n", "SSH-2.0\n")
 	w.wantClosed("loop.test:443")
+	w.want(403, "TRACE http://ok.test/", "", "Max-Forwards", "0")
 	var asked []string
 	for _, r := range proxy.Requests() {
 		asked = append(asked, r.Method+" "+r.Target)
@@ -243,10 +250,11 @@ func TestCompanyProxy(t *testing.T) {
 		t.Errorf("the proxy was asked %q, want %q", asked, want)
 	}
 
-	w.env = map[string]string{"HTTPS_PROXY": "http://me:wrong@proxy.test:3128"}
+	w.env = map[string]string{"ALL_PROXY": "http://me:wrong@proxy.test:3128"}
 	w.allow("ok.test")
 	w.wantClosed("ok.test:443")
 	w.wantIn(fmt.Sprint(w.decisions()), "wants a password")
+	w.wantIn(w.want(407, "GET http://ok.test/", "").text, "Basic **********")
 }
 
 type peers struct{ *internet.Internet }

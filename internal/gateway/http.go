@@ -45,6 +45,13 @@ func (f *flow) serveHTTP(ctx context.Context, guest, first net.Conn, secure bool
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
+	go func() {
+		select {
+		case <-f.guest.Gone():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
 	var handling sync.RWMutex // each handler holds it for reading
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -59,6 +66,10 @@ func (f *flow) serveHTTP(ctx context.Context, guest, first net.Conn, secure bool
 					cancel()
 				}
 			}()
+			if !secure && r.ProtoMajor == 1 {
+				// net/http takes the end of input for a hang-up, but nc and the like still want their answer.
+				r = r.WithContext(ctx)
+			}
 			s.serve(tracked, r)
 		}),
 		ConnState: func(_ net.Conn, state http.ConnState) {
@@ -140,7 +151,7 @@ func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
 		return refusef("an allowed host may not be used as a proxy")
 	}
-	if r.Method == http.MethodTrace && s.masks {
+	if r.Method == http.MethodTrace && (s.masks || s.upstream.forwarding != nil) {
 		return refusef("TRACE would echo a secret")
 	}
 	if refused := s.checkName("Host header", (&url.URL{Host: r.Host}).Hostname()); refused != nil {
@@ -195,7 +206,7 @@ func (s *session) rewrite(p *httputil.ProxyRequest, call *meter.Call) {
 // fail answers a request that was allowed, and did not work.
 func (s *session) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if r.Context().Err() != nil {
-		return
+		panic(http.ErrAbortHandler)
 	}
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		s.log.refused(s.target, refused)

@@ -25,14 +25,19 @@ func askReadable(h http.Header) {
 
 // filter has the reply's body metered, then masked, on its way to the guest. call may be nil.
 func (s *session) filter(reply *http.Response, call *meter.Call) error {
-	if !s.masks && call == nil {
+	masker := s.masker
+	if proxy := s.upstream.forwarding; proxy != nil && reply.StatusCode >= 400 {
+		// A proxy's error page may quote the request, with the login that was added to it.
+		password, _ := proxy.User.Password()
+		masker = masker.With(proxy.User.Username() + ":" + password)
+	} else if !s.masks && call == nil {
 		return nil
 	}
-	s.masker.Header(reply.Header)
-	s.masker.Header(reply.Trailer)
+	masker.Header(reply.Header)
+	masker.Header(reply.Trailer)
 	if stream, ok := reply.Body.(io.ReadWriteCloser); ok && reply.StatusCode == http.StatusSwitchingProtocols {
 		if !strings.EqualFold(reply.Header.Get("Upgrade"), "websocket") {
-			reply.Body = upgraded{s.masker.Reader(stream), stream}
+			reply.Body = upgraded{masker.Reader(stream), stream}
 			return nil
 		}
 		if reply.Header.Get("Sec-Websocket-Extensions") != "" {
@@ -40,7 +45,7 @@ func (s *session) filter(reply *http.Response, call *meter.Call) error {
 		}
 		reply.Body = upgraded{newMessageReader(stream, func(message []byte) {
 			call.Message(message)
-			s.masker.Bytes(message)
+			masker.Bytes(message)
 		}), stream}
 		return nil
 	}
@@ -57,8 +62,8 @@ func (s *session) filter(reply *http.Response, call *meter.Call) error {
 		reply.Header.Del("Content-Length")
 		reply.ContentLength = -1
 	}
-	body.Reader = s.masker.Reader(call.Reply(reply, body.Reader))
-	body.closed = func() { s.masker.Header(reply.Trailer) }
+	body.Reader = masker.Reader(call.Reply(reply, body.Reader))
+	body.closed = func() { masker.Header(reply.Trailer) }
 	reply.Body = body
 	return nil
 }

@@ -58,6 +58,9 @@ func (m *Meter) Begin(r *http.Request, host, secret string) (*Call, error) {
 	}
 	call := &Call{meter: m, secret: secret, asked: modelInPath(cleaned), requestBytes: max(r.ContentLength, 0)}
 	if !m.limited() {
+		if secret == "" && !sellsTokens(host) {
+			return nil, nil // or any server could have the host gather its replies
+		}
 		return call, nil
 	}
 	if socket {

@@ -43,7 +43,28 @@ you have trusted that exact content. Any later edit needs trust again.`,
 	return cmd
 }
 
+func (a *app) trustPolicy(path string) error {
+	project, err := realFolder(".")
+	if err != nil {
+		return err
+	}
+	widenings, err := config.PolicyWidenings(a.dirs, project, path)
+	for _, w := range widenings {
+		if err == nil && w.File.Path == path {
+			a.say(w.Summary() + "\nTrusted, until the file changes.")
+			return w.File.Trust(a.dirs)
+		}
+	}
+	if err == nil {
+		a.say(path + " needs no trust here")
+	}
+	return err
+}
+
 func (a *app) trust(path string) error {
+	if config.IsPolicy(path) {
+		return a.trustPolicy(path)
+	}
 	var more []*config.File
 	if !strings.EqualFold(filepath.Base(path), config.ProjectFile) {
 		instructions, err := job.Read(path)
@@ -111,6 +132,9 @@ func (a *app) settingsOf(project string, flags *config.Flags, more ...*config.Fi
 	for {
 		s, err := config.Load(a.dirs, project, flags, more...)
 		untrusted, ok := errors.AsType[*config.Untrusted](err)
+		for _, note := range s.Notes {
+			a.say(note)
+		}
 		if !ok || !canAsk() {
 			return s, err
 		}

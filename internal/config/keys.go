@@ -46,6 +46,7 @@ func machineKeys() []key {
 func shareKeys() []key {
 	return []key{
 		{name: "share", arg: "PATH[:ro]", usage: "share another folder", field: field{list: true, set: setShare}},
+		{name: "policy", arg: "FILE", usage: "take rules from a settings file of Claude Code or srt", field: field{list: true, set: setPolicy}},
 		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host", field: field{list: true, set: setReadable}},
 		{name: "read-only", usage: "refuse every write to the project",
 			field: guards(func(s *Settings) *bool { return &s.ReadOnly })},

@@ -74,9 +74,12 @@ func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, [
 		}
 	}
 	if flags != nil {
-		err = s.applyFlags(flags)
+		if err := s.applyFlags(flags); err != nil {
+			return s, nil, err
+		}
 	}
-	return s, widenings, err
+	policies, err := s.applyPolicies()
+	return s, append(widenings, policies...), err
 }
 
 // apply takes in a file, and returns those of its settings that widen.

@@ -27,6 +27,10 @@ type Settings struct {
 	Engine string
 	// Readable holds absolute paths of the host that the process wall shows, read-only.
 	Readable []string
+	// Unreadable holds absolute paths that the process wall must not show.
+	Unreadable []string
+	// Policies are settings files of other sandboxes, which are applied last.
+	Policies []string
 
 	Image    string // empty for the default image
 	Packages []string
@@ -51,11 +55,13 @@ type Settings struct {
 	// already gone from the other fields.
 	Offline     bool
 	OpenNetwork bool
-	Inspect     bool
-	AddHosts    []AddHost
-	HostPorts   []uint16
-	Publish     []Publish
-	Networks    []string
+	// NoPackages leaves the package presets out of the default rules.
+	NoPackages bool
+	Inspect    bool
+	AddHosts   []AddHost
+	HostPorts  []uint16
+	Publish    []Publish
+	Networks   []string
 
 	Secrets []Secret
 	// Env holds VAR=VALUE, and VAR where the value is the host's: see Environment.
@@ -76,6 +82,9 @@ type Settings struct {
 	Tries   int
 	Silence time.Duration
 	Notify  string
+
+	// Notes tell the user what a file asked for and did not get.
+	Notes []string
 
 	// User is the user's own file, which may also define agents. It is nil if there is none.
 	User *File

@@ -38,6 +38,9 @@ func Network(s config.Settings, p Packages, more map[string][]string, defaults [
 	if !s.Offline {
 		allow, packages = slices.Clone(defaults), []string{"@packages"}
 	}
+	if s.NoPackages {
+		packages = nil
+	}
 	for _, item := range s.Allow {
 		name, isPreset := strings.CutPrefix(strings.ToLower(item), "@")
 		if _, isPackage := p.Rules[name]; isPreset && (isPackage || name == "packages") {

@@ -22,21 +22,26 @@ func newTrustCommand(a *app) *cobra.Command {
 		Use:   "trust [FILE]",
 		Short: "Let this project's jetable.toml, as it is now, widen its sandboxes",
 		Long: `A project's jetable.toml, or a job's instructions, may tighten a sandbox freely.
-Whatever widens it (hosts, folders, secrets, ports, limits) takes effect only once
-you have trusted that exact content. Any later edit needs trust again.`,
+Whatever widens it (hosts, folders, secrets, ports, limits), and a devcontainer.json,
+takes effect only once you have trusted that exact content. Any later edit needs trust again.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			path, err := filepath.Abs(append(args, ".")[0])
 			if err != nil {
 				return err
 			}
+			paths := []string{path}
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				path = filepath.Join(path, config.ProjectFile)
+				paths = config.ProjectFiles(path)
 			}
-			if revoke {
-				return a.revoke(path)
+			for _, path := range paths {
+				if revoke {
+					err = errors.Join(err, a.revoke(path))
+				} else {
+					err = errors.Join(err, a.trust(path))
+				}
 			}
-			return a.trust(path)
+			return err
 		},
 	}
 	cmd.Flags().BoolVar(&revoke, "revoke", false, "withdraw trust")
@@ -73,7 +78,7 @@ func (a *app) trust(path string) error {
 		}
 		more = append(more, instructions.Settings)
 	}
-	widenings, err := config.Widenings(a.dirs, filepath.Dir(path), more...)
+	widenings, err := config.Widenings(a.dirs, config.ProjectOf(path), more...)
 	if err != nil {
 		return err
 	}

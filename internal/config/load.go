@@ -50,6 +50,15 @@ func LoadUser(d dirs.Dirs) (s Settings, err error) {
 	return s, err
 }
 
+// LoadFlags is LoadUser with the flags on top.
+func LoadFlags(d dirs.Dirs, flags *Flags) (Settings, error) {
+	s, err := LoadUser(d)
+	if err == nil {
+		err = s.applyFlags(flags)
+	}
+	return s, err
+}
+
 func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, []*Untrusted, error) {
 	s, err := LoadUser(d)
 	if err != nil {
@@ -60,8 +69,12 @@ func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, [
 	if err != nil {
 		return s, nil, err
 	}
-	var widenings []*Untrusted
-	for _, f := range append([]*File{file}, more...) {
+	files := append([]*File{file}, more...)
+	widenings, err := s.adoptDevContainer(files, flags)
+	if err != nil {
+		return s, nil, err
+	}
+	for _, f := range files {
 		if f == nil {
 			continue
 		}

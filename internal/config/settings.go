@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"runtime"
 	"time"
+
+	"github.com/jetable/jetable/internal/devcontainer"
 )
 
 // Settings describe a sandbox. Lists gather what every source says; for the
@@ -35,10 +37,13 @@ type Settings struct {
 	Image    string // empty for the default image
 	Packages []string
 	Setup    []string // shell scripts
-	CPUs     int
-	Memory   Size
-	Disk     Size
-	Timeout  time.Duration // zero for none
+	// DevContainer is the project's, unless it has none or another image was chosen.
+	DevContainer *devcontainer.Config
+
+	CPUs    int
+	Memory  Size
+	Disk    Size
+	Timeout time.Duration // zero for none
 
 	Shares    []Share
 	ReadOnly  bool

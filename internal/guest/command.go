@@ -18,7 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+const defaultPath = wire.Path
 
 // environment is a set of variables.
 type environment map[string]string

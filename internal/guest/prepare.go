@@ -35,6 +35,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	if err := user.writeAll(append(p.Files, resolver)); err != nil {
 		return err
 	}
+	provideSudo()
 	// An image has no udev to open these to everyone.
 	for _, device := range []string{"/dev/fuse", "/dev/net/tun"} {
 		_ = os.Chmod(device, 0o666)

@@ -24,7 +24,9 @@ const (
 		systemd-tmpfiles-setup-dev-early.service systemd-update-done.service`
 )
 
-func hasSystemd() bool { return unix.Access(systemd, unix.X_OK) == nil }
+func hasSystemd() bool {
+	return unix.Access(systemd, unix.X_OK) == nil && unix.Access(wire.NoSystemd, unix.F_OK) != nil
+}
 
 func becomeSystemd() error {
 	var masks []wire.File

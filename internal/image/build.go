@@ -15,16 +15,43 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/child"
+	"github.com/jetable/jetable/internal/debian"
 	"github.com/jetable/jetable/internal/progress"
 )
 
-const suite = "trixie"
+const suite = debian.Suite
 
-// basePackages are in every built image, beside the kernel.
-var basePackages = strings.Fields(`
-	systemd systemd-sysv dbus kmod sudo procps iproute2 netbase tzdata less nano file
-	ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo
-	python3 python3-pip python3-venv nodejs npm gcc g++ make libc6-dev pkgconf`)
+// systemPackages are in every built image, and toolPackages in all but a minimal one.
+var (
+	systemPackages = strings.Fields(`systemd kmod sudo`)
+	toolPackages   = strings.Fields(`
+		systemd-sysv dbus procps iproute2 netbase tzdata less nano file rsync openssh-sftp-server
+		ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo
+		python3 python3-pip python3-venv nodejs npm gcc g++ make libc6-dev pkgconf`)
+)
+
+// Contents say what to build an image with.
+type Contents struct {
+	// Minimal leaves out the tools.
+	Minimal bool
+	// Packages are Debian's, beside the usual ones.
+	Packages []string
+}
+
+func (c Contents) packages() []string {
+	if c.Minimal {
+		return slices.Concat(systemPackages, c.Packages)
+	}
+	return slices.Concat(systemPackages, toolPackages, c.Packages)
+}
+
+func (c Contents) String() string {
+	system := "Debian " + suite
+	if c.Minimal {
+		system = "minimal " + system
+	}
+	return strings.Join(append([]string{system}, c.Packages...), ", ")
+}
 
 // dpkgOptions leave out what a machine with no reader, and jetable's own initramfs, does not need.
 var dpkgOptions = []string{
@@ -32,35 +59,6 @@ var dpkgOptions = []string{
 	"path-exclude=/etc/kernel/postinst.d/*",
 	"path-exclude=/usr/share/man/man*/*", "path-exclude=/usr/share/locale/*",
 	"path-exclude=/usr/share/doc/*", "path-include=/usr/share/doc/*/copyright",
-}
-
-// Ensure is Get, but builds the default image if it is asked for and missing.
-func (s Store) Ensure(ctx context.Context, name string) (Image, error) {
-	if image, err := s.Get(name); name != DefaultName || !errors.Is(err, ErrNotFound) {
-		return image, err
-	}
-	lock, err := s.Lock(ctx, name)
-	if err != nil {
-		return Image{}, err
-	}
-	defer lock.Close()
-	if image, err := s.Get(name); !errors.Is(err, ErrNotFound) {
-		return image, err
-	}
-	return s.build(ctx, name, nil)
-}
-
-// Build makes a new version of the named image: Debian, with more packages if any are given.
-func (s Store) Build(ctx context.Context, name string, packages []string) (Image, error) {
-	if err := errors.Join(CheckName(name), CheckPackages(packages)); err != nil {
-		return Image{}, err
-	}
-	lock, err := s.Lock(ctx, name)
-	if err != nil {
-		return Image{}, err
-	}
-	defer lock.Close()
-	return s.build(ctx, name, packages)
 }
 
 // CheckPackages refuses what apt would take for anything but a package.
@@ -74,18 +72,16 @@ func CheckPackages(packages []string) error {
 	return nil
 }
 
-func (s Store) build(ctx context.Context, name string, packages []string) (Image, error) {
+// Bootstrap adds an image that mmdebstrap builds. The name is only for the user to read.
+func (s Store) Bootstrap(ctx context.Context, name string, contents Contents) (Image, error) {
 	if err := errors.Join(CheckBuildTools()...); err != nil {
-		return Image{}, fmt.Errorf("cannot build the image: %w", err)
+		return Image{}, fmt.Errorf("cannot build the image: %w\nWithout root, `jetable image build --from %s` builds it more slowly", err, DebianImage())
 	}
 	step := progress.Begin("building the image " + name + ", which takes a minute or two")
 	image, err := s.Add(NewID(), func(dir string) (Image, error) {
-		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: strings.Join(append([]string{"Debian " + suite}, packages...), ", ")}
-		return image, bootstrap(ctx, &image, packages, step)
+		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: contents.String()}
+		return image, bootstrap(ctx, &image, contents.packages(), step)
 	})
-	if err == nil {
-		err = s.Name(name, image)
-	}
 	return image, step.End(err)
 }
 
@@ -103,7 +99,7 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 	apt := readHostApt(ctx)
 	args := []string{
 		"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose",
-		"--include=" + strings.Join(slices.Concat([]string{"linux-image-cloud-" + image.Arch}, basePackages, packages), ","),
+		"--include=" + strings.Join(slices.Concat([]string{"linux-image-cloud-" + image.Arch}, packages), ","),
 		`--customize-hook=chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`,
 	}
 	for _, option := range dpkgOptions {
@@ -115,10 +111,10 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 	args = append(append(args, suite, "-"), apt.sources...)
 
 	tree := filepath.Join(image.Dir, "tree")
-	debian := buildCommand(ctx, output, "mmdebstrap", args...)
-	debian.Env = slices.Concat(debian.Env, apt.env, []string{"JETABLE_CUSTOMIZE=" + customize})
+	builder := buildCommand(ctx, output, "mmdebstrap", args...)
+	builder.Env = slices.Concat(builder.Env, apt.env, []string{"JETABLE_CUSTOMIZE=" + customize})
 	packer := buildCommand(ctx, output, "fakeroot", "sh", "-c", pack, "pack", tree, diskPath(image.Dir, 0))
-	if err := runPipeline(debian, packer); err != nil {
+	if err := runPipeline(builder, packer); err != nil {
 		return fmt.Errorf("cannot build the image: %w; check the network and apt's mirror, then run jetable again", err)
 	}
 

@@ -40,14 +40,13 @@ if [ -x /usr/sbin/sshd ]; then
 fi
 
 # Folders of the share belong to the user, and root works there too.
-git config --system safe.directory '*'
-git config --system core.checkStat minimal
-git config --system init.defaultBranch main
+printf '[safe]\n\tdirectory = *\n[core]\n\tcheckStat = minimal\n[init]\n\tdefaultBranch = main\n' >>/etc/gitconfig
 printf '[global]\nbreak-system-packages = true\n' >/etc/pip.conf
 
 # The host reads these to know what the package presets allow.
 mkdir -p /var/lib/jetable
 cd /var/lib/jetable
 cat /etc/apt/sources.list /etc/apt/sources.list.d/* 2>/dev/null | grep -oE 'https?://[^ ]+' | sort -u >mirrors.apt
-HOME=/nonexistent npm config get registry >mirrors.npm
-python3 -c 'from pip._internal.models.index import PyPI as p; print(p.simple_url); print("https://" + p.file_storage_domain)' >mirrors.pip
+touch mirrors.npm mirrors.pip
+! command -v npm >/dev/null || HOME=/nonexistent npm config get registry >mirrors.npm
+! command -v pip3 >/dev/null || python3 -c 'from pip._internal.models.index import PyPI as p; print(p.simple_url); print("https://" + p.file_storage_domain)' >mirrors.pip

@@ -4,6 +4,7 @@
 //
 //	images/ID/image.json
 //	images/ID/kernel, modules/*   what boots it
+//	images/ID/modules.zip         all of that kernel's modules, for images that borrow it
 //	images/ID/disk.0              a raw ext4 file system
 //	images/ID/disk.1 ...          qcow2 overlays, each on the one before
 //	images/names/NAME.json        the IDs that a name has stood for
@@ -40,6 +41,12 @@ type Image struct {
 	// Env is given to every command.
 	Env     []string `json:"env,omitempty"`
 	Mirrors Mirrors  `json:"mirrors"`
+	// Digest is that of the OCI image that it began as, if any.
+	Digest string `json:"digest,omitempty"`
+	// Project is the folder that it was derived for, if it is for only one.
+	Project string `json:"project,omitempty"`
+	// Agent is the script that installed an agent, if that is what made it from its parent.
+	Agent string `json:"agent,omitempty"`
 	// Foreign is set for an imported disk.
 	Foreign *Foreign `json:"foreign,omitempty"`
 
@@ -59,6 +66,8 @@ func (i Image) Kernel() string { return filepath.Join(i.Dir, "kernel") }
 
 // Modules is the folder of the drivers that are needed to reach the disk. Their names sort in loading order.
 func (i Image) Modules() string { return filepath.Join(i.Dir, "modules") }
+
+func (i Image) allModules() string { return filepath.Join(i.Dir, "modules.zip") }
 
 // Disks are the paths of the layers, lowest first.
 func (i Image) Disks() []string {

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/jetable/jetable/internal/disk"
 )
 
 // drivers are what the guest needs before, or without, the image's own modules.
@@ -51,7 +54,40 @@ func copyKernel(tree fs.FS, image Image) error {
 			return err
 		}
 	}
-	return nil
+	return packModules(tree, modules, image)
+}
+
+// packModules keeps the kernel's folder of modules, which cannot be had from the disk later.
+func packModules(tree fs.FS, dir string, image Image) error {
+	f, err := os.OpenFile(image.allModules(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	archive := zip.NewWriter(f)
+	err = fs.WalkDir(tree, dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		data, err := fs.ReadFile(tree, name)
+		if err != nil {
+			return err
+		}
+		w, err := archive.CreateHeader(&zip.FileHeader{Name: strings.TrimPrefix(name, path.Dir(dir)+"/")})
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+	return errors.Join(err, archive.Close(), f.Close())
+}
+
+// linkKernel gives image the kernel of another.
+func linkKernel(from, image Image) error {
+	err := errors.Join(disk.Link(from.Kernel(), image.Kernel()), os.CopyFS(image.Modules(), os.DirFS(from.Modules())))
+	if exists(from.allModules()) {
+		err = errors.Join(err, disk.Link(from.allModules(), image.allModules()))
+	}
+	return err
 }
 
 // loadOrder reads modules.dep. A driver that it lacks is built into the kernel.

@@ -22,12 +22,6 @@ var ErrNotFound = errors.New("no such image")
 // A Store is the folder that holds the images.
 type Store struct{ Dir string }
 
-// history is what a name has stood for, oldest first.
-type history struct {
-	Version int      `json:"version"`
-	IDs     []string `json:"ids"`
-}
-
 // CheckName refuses what cannot be an image's name.
 func CheckName(name string) error {
 	if !regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*$`).MatchString(name) || len(name) > 64 {
@@ -36,21 +30,13 @@ func CheckName(name string) error {
 	return nil
 }
 
-func (s Store) historyPath(name string) string { return filepath.Join(s.Dir, "names", name+".json") }
-
 // Get returns the image that name stands for now.
 func (s Store) Get(name string) (Image, error) {
-	if err := CheckName(name); err != nil {
-		return Image{}, err
-	}
-	h, err := disk.ReadJSON[history](s.historyPath(name), formatVersion)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(h.IDs) == 0 {
-		return Image{}, fmt.Errorf("%w: %s; make it with `jetable image build %[2]s`", ErrNotFound, name)
-	}
+	h, err := s.History(name)
 	if err != nil {
 		return Image{}, err
 	}
-	return s.ByID(h.IDs[len(h.IDs)-1])
+	return s.ByID(h.ID(h.Current))
 }
 
 // ByID returns one image.
@@ -64,18 +50,9 @@ func (s Store) ByID(id string) (Image, error) {
 	return image, err
 }
 
-// Name makes name stand for image. The caller holds the name's Lock.
-func (s Store) Name(name string, image Image) error {
-	h, err := disk.ReadJSON[history](s.historyPath(name), formatVersion)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return disk.WriteJSON(s.historyPath(name), history{Version: formatVersion, IDs: append(h.IDs, image.ID)})
-}
-
 // Lock waits until no other process is making the image of this name or ID.
 func (s Store) Lock(ctx context.Context, key string) (*os.File, error) {
-	return disk.Lock(ctx, filepath.Join(s.Dir, "locks", key), func() {
+	return disk.Lock(ctx, filepath.Join(s.Dir, "locks", fileName(key)), func() {
 		progress.Say("waiting for another jetable, which is making the same image")
 	})
 }
@@ -109,7 +86,7 @@ func (s Store) Extend(id string, parent Image, overlays []string, size int64, no
 	return s.Add(id, func(dir string) (Image, error) {
 		image := parent
 		image.Parent, image.Note, image.Size, image.Layers, image.Dir = parent.ID, note, size, parent.Layers+len(overlays), dir
-		err := errors.Join(disk.Link(parent.Kernel(), image.Kernel()), os.CopyFS(image.Modules(), os.DirFS(parent.Modules())))
+		err := linkKernel(parent, image)
 		for layer, path := range append(parent.Disks(), overlays...) {
 			err = errors.Join(err, disk.Link(path, diskPath(dir, layer)))
 		}

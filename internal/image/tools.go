@@ -1,13 +1,11 @@
 package image
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -15,10 +13,15 @@ import (
 // buildPath adds the folders that hold mke2fs, which a user's PATH often lacks.
 func buildPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }
 
+// UsesMmdebstrap reports whether images are built on the host. Otherwise they begin as DebianImage.
+func UsesMmdebstrap() bool {
+	return exists("/etc/debian_version") && os.Getenv("JETABLE_DEBIAN_IMAGE") == ""
+}
+
 // CheckBuildTools returns what would stop a build, each with its remedy.
 func CheckBuildTools() []error {
-	if runtime.GOOS != "linux" {
-		return []error{errors.New("images are built with mmdebstrap, which needs Debian or Ubuntu")}
+	if !UsesMmdebstrap() {
+		return nil
 	}
 	needs := [][2]string{{"mmdebstrap", "mmdebstrap"}, {"fakeroot", "fakeroot"}, {"mke2fs", "e2fsprogs"}}
 	if os.Getuid() != 0 {

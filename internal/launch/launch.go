@@ -129,16 +129,3 @@ func NewName(project string) string {
 	stem := cmp.Or(strings.Join(words, "-"), "sandbox")
 	return strings.TrimRight(stem[:min(len(stem), 24)], "-") + "-" + strings.ToLower(rand.Text()[:6])
 }
-
-func (r Request) image(ctx context.Context) (image.Image, error) {
-	base, err := image.Store{Dir: r.Dirs.Images()}.Ensure(ctx, cmp.Or(r.Settings.Image, image.DefaultName))
-	if err != nil {
-		return base, err
-	}
-	for _, recipe := range r.Recipes {
-		if base, err = r.derive(ctx, base, recipe); err != nil {
-			return base, err
-		}
-	}
-	return base, nil
-}

@@ -42,3 +42,12 @@ func Word(s string) string {
 	}
 	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
+
+// Words spells a command for a shell.
+func Words(command []string) string {
+	quoted := make([]string, len(command))
+	for i, word := range command {
+		quoted[i] = Word(word)
+	}
+	return strings.Join(quoted, " ")
+}

@@ -17,6 +17,12 @@ const (
 	Home = "/home/agent"
 )
 
+// Path is where commands are looked for, unless the image says otherwise.
+const Path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// NoSystemd is a file that keeps an image's systemd, which was set up for no machine, from being started.
+const NoSystemd = "/etc/jetable-no-systemd"
+
 // A Request opens each stream of the control link, and a Reply answers it.
 // Exactly one field is set.
 type Request struct {

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"runtime"
 
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/npm"
@@ -38,7 +37,7 @@ func (r *Request) offerPackage(ctx context.Context, script string, base image.Im
 		}
 		defer conn.Close()
 		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}}, os.Getenv)
-		source := npm.Source{Client: http.DefaultClient, Registries: packages.NPM, Arch: runtime.GOARCH}
+		source := npm.Source{Client: http.DefaultClient, Registries: packages.NPM, Arch: base.Arch}
 		fmt.Fprintln(remarks, "downloading", spec)
 		if err := source.Archive(ctx, spec, conn); err != nil {
 			fmt.Fprintf(remarks, "leaving %s to npm: %v\n", spec, err)

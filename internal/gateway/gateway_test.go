@@ -20,6 +20,7 @@ import (
 	"github.com/jetable/jetable/internal/event"
 	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -261,8 +262,8 @@ type peers struct{ *internet.Internet }
 
 func (p peers) Has(name string) bool { return name == "db" }
 
-func (p peers) Dial(ctx context.Context, name string, port uint16) (net.Conn, error) {
-	return p.Internet.Dial(ctx, "tcp", netip.AddrPortFrom(p.Addr(name), port).String())
+func (p peers) Dial(ctx context.Context, t rule.Target) (net.Conn, error) {
+	return p.Internet.Dial(ctx, "tcp", netip.AddrPortFrom(p.Addr(t.Name), t.Port).String())
 }
 
 func TestPeersNeedNoRule(t *testing.T) {

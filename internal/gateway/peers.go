@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// MaxInbound is how many connections to a guest may be open.
+	// MaxInbound is how many connections and UDP flows to a guest may be open.
 	MaxInbound = 1024
 	// inboundPatience is how long the guest has to answer one.
 	inboundPatience = 30 * time.Second
@@ -25,7 +25,8 @@ const (
 // The guest chooses the names, which are single labels as rule.Name returns them.
 type Peers interface {
 	Has(name string) bool
-	Dial(ctx context.Context, name string, port uint16) (net.Conn, error)
+	// Dial leads to the peer's DialGuest, or for UDP to the Serve of its OpenFlow.
+	Dial(ctx context.Context, t rule.Target) (net.Conn, error)
 }
 
 // sandboxName returns the sandbox that a host name would mean: NAME or NAME.jetable.internal.
@@ -34,26 +35,36 @@ func sandboxName(host string) (name string, ok bool) {
 	return name, name != "" && host != wire.HostName && !strings.Contains(name, ".")
 }
 
-// findPeer decides, once, whether the flow is for a peer. Sandboxes come and
-// go, and a connection must not be admitted as one kind and relayed as the other.
-func (f *flow) findPeer() {
-	if name, ok := sandboxName(f.target.Name); ok && f.peers != nil && f.peers.Has(name) {
-		f.peer, f.target.Name = true, name
+// findPeer reports whether t is a peer, and if so gives it the peer's short name. Ask once for
+// a connection: sandboxes come and go, and it must not be admitted as one kind and relayed as the other.
+func (g *Gateway) findPeer(t rule.Target) (rule.Target, bool) {
+	name, ok := sandboxName(t.Name)
+	if ok = ok && g.peers != nil && g.peers.Has(name); ok {
+		t.Name = name
 	}
+	return t, ok
 }
 
-// admitPeer is admit for a peer. Only deny rules have a say.
-func (f *flow) admitPeer(ctx context.Context) (net.Conn, error) {
-	rules, long := rule.Set{Deny: f.rules.Load().Deny, Open: true}, f.target
+// decidePeer is decide for a peer. Only deny rules have a say.
+func (g *Gateway) decidePeer(short rule.Target) *refusal {
+	rules, long := rule.Set{Deny: g.rules.Load().Deny, Open: true}, short
 	long.Name += "." + wire.Domain
-	for _, t := range []rule.Target{f.target, long} {
+	for _, t := range []rule.Target{short, long} {
 		if v := rules.Connection(t); v.DeniedBy != "" {
-			return nil, deniedBy(v.DeniedBy)
-		} else if v.PerRequest {
-			return nil, refusef("a deny rule is about its requests, and requests between sandboxes are not read")
+			return deniedBy(v.DeniedBy)
+		} else if v.PerRequest || !v.Allowed {
+			return refusef("a deny rule is about its requests, and requests between sandboxes are not read")
 		}
 	}
-	return f.connect(ctx, f.target, route{peer: true}, nil)
+	return nil
+}
+
+func (g *Gateway) dialPeer(ctx context.Context, t rule.Target) (net.Conn, error) {
+	conn, err := g.peers.Dial(ctx, t)
+	if t.UDP && err == nil {
+		conn = datagramConn{conn}
+	}
+	return conn, err
 }
 
 // missesPeer reports whether t, which no rule allows, looks meant for a sandbox.
@@ -67,6 +78,8 @@ type inbound struct {
 	mu     sync.Mutex
 	dialer *netstack.Dialer
 	open   int
+	flows  map[netstack.Flow]chan []byte // where the guest's UDP answers go
+	turn   uint16                        // chooses the next flow's source port
 }
 
 // Plugged notes the newest link.

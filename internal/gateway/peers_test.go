@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -18,8 +19,17 @@ type neighbour struct{ *world }
 
 func (n neighbour) Has(name string) bool { return name == "db" }
 
-func (n neighbour) Dial(ctx context.Context, _ string, port uint16) (net.Conn, error) {
-	return n.gateway.DialGuest(ctx, "web", port)
+func (n neighbour) Dial(ctx context.Context, t rule.Target) (net.Conn, error) {
+	if !t.UDP {
+		return n.gateway.DialGuest(ctx, "web", t.Port)
+	}
+	flow, err := n.gateway.OpenFlow("web", t.Port)
+	if err != nil {
+		return nil, err
+	}
+	near, far := net.Pipe()
+	go flow.Serve(far)
+	return near, nil
 }
 
 // newNeighbour echoes on ports 7 and 80, and tells who called.
@@ -73,6 +83,33 @@ func TestAPeerGetsEveryByteAndSeesWhoCalls(t *testing.T) {
 	w.wantClosed("db.example.test:7")
 }
 
+func TestDatagramsReachAPeerWholeAndEachCallerGetsItsOwnAnswers(t *testing.T) {
+	w := newWorld(t)
+	db, _ := newNeighbour(w)
+	server, err := db.guest.ListenUDP(53) // which the gateway answers itself for any other host
+	w.must(err)
+	defer server.Close()
+	go func() {
+		buf := make([]byte, 1<<16)
+		for n, from, err := server.ReadFrom(buf); err == nil; n, from, err = server.ReadFrom(buf) {
+			_, _ = server.WriteTo(bytes.ToUpper(buf[:n]), from)
+		}
+	}()
+	w.start(gateway.Config{Peers: db, Policy: gateway.Policy{Offline: true, Deny: []string{"db:54"}}})
+	first, second := w.dial("udp", "db:53"), w.dial("udp", "db.jetable.internal:53")
+	for _, text := range []string{"one", strings.Repeat("long", 10_000)} {
+		w.exchange(first, text, strings.ToUpper(text))
+		w.exchange(second, "two", "TWO")
+	}
+
+	denied := w.dial("udp", "db:54")
+	_, _ = denied.Write([]byte("no"))
+	if _, err := denied.Read(make([]byte, 1)); err == nil {
+		t.Error("a denied port answered")
+	}
+	w.wantRefusal("db", "denied")
+}
+
 func TestDenyRulesHoldForPeersUnderEitherName(t *testing.T) {
 	w := newWorld(t)
 	db, callers := newNeighbour(w)
@@ -90,16 +127,16 @@ func TestInboundConnectionsAreBoundedAndEndWithTheGateway(t *testing.T) {
 	db, _ := newNeighbour(newWorld(t))
 	var conns []net.Conn
 	for range gateway.MaxInbound {
-		conn, err := db.Dial(t.Context(), "db", 7)
+		conn, err := db.Dial(t.Context(), rule.Target{Port: 7})
 		db.must(err)
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	if _, err := db.Dial(t.Context(), "db", 7); err == nil || !strings.Contains(err.Error(), "limit") {
+	if _, err := db.Dial(t.Context(), rule.Target{Port: 7}); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Fatalf("got %v", err)
 	}
 	db.must(conns[0].Close())
-	conn, err := db.Dial(t.Context(), "db", 7)
+	conn, err := db.Dial(t.Context(), rule.Target{Port: 7})
 	db.must(err)
 
 	db.must(db.gateway.Close())
@@ -107,7 +144,7 @@ func TestInboundConnectionsAreBoundedAndEndWithTheGateway(t *testing.T) {
 		t.Error("a connection outlived the gateway")
 	}
 	db.must(conn.Close())
-	if _, err := db.Dial(t.Context(), "db", 7); err == nil || !strings.Contains(err.Error(), "down") {
+	if _, err := db.Dial(t.Context(), rule.Target{Port: 7}); err == nil || !strings.Contains(err.Error(), "down") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -27,8 +27,6 @@ func deniedBy(rule string) *refusal { return refusef("denied by the rule %s", ru
 func (g *Gateway) decide(t rule.Target) (rule.Verdict, *refusal) {
 	v := g.rules.Load().Connection(t)
 	switch {
-	case !v.Allowed && v.DeniedBy == "" && g.missesPeer(t) && t.UDP:
-		return v, refusef("only TCP passes between sandboxes")
 	case !v.Allowed && v.DeniedBy == "" && g.missesPeer(t):
 		return v, refusef("no sandbox of that name is on this one's networks")
 	case g.policy.Offline:

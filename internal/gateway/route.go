@@ -116,7 +116,7 @@ func (g *Gateway) connect(ctx context.Context, t rule.Target, way route, err err
 func (g *Gateway) dial(ctx context.Context, t rule.Target, way route) (conn net.Conn, err error) {
 	switch {
 	case way.peer:
-		conn, err = g.peers.Dial(ctx, t.Name, t.Port)
+		conn, err = g.dialPeer(ctx, t)
 	case t.UDP:
 		conn, err = g.out.Direct(ctx, "udp", way.addrs, t.Port)
 	case way.proxy == nil:

@@ -49,7 +49,7 @@ func (g *Gateway) answersDNS(dst netip.AddrPort, t rule.Target) bool {
 // TCP dials before it accepts, so that the guest sees a closed port as closed.
 func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 	f := &flow{Gateway: g.Gateway, target: g.target(r.Dst, false)}
-	f.findPeer()
+	f.target, f.peer = g.findPeer(f.target)
 	t := f.target
 	if r.Open > MaxConnections {
 		g.log.refused(t, refusef("the sandbox has %d connections open, which is the limit", MaxConnections))
@@ -90,7 +90,10 @@ func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 // admit decides, records an allowed connection, and makes it.
 func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 	if f.peer {
-		return f.admitPeer(ctx)
+		if refused := f.decidePeer(f.target); refused != nil {
+			return nil, refused
+		}
+		return f.connect(ctx, f.target, route{peer: true}, nil)
 	}
 	v, refused := f.decide(f.target)
 	if refused != nil {

@@ -26,14 +26,17 @@ type udpFlows struct {
 
 // UDP answers DNS, and queues any other datagram for the goroutine of its flow.
 func (g handler) UDP(ctx context.Context, flow netstack.Flow, payload []byte) {
-	t := g.target(flow.Dst, true)
-	if g.answersDNS(flow.Dst, t) {
+	if g.inbound.takeAnswer(flow, payload) {
+		return
+	}
+	t, peer := g.findPeer(g.target(flow.Dst, true))
+	if !peer && g.answersDNS(flow.Dst, t) {
 		if reply := g.names.Answer(payload); reply != nil {
 			flow.Reply(reply)
 		}
 		return
 	}
-	queue, refused := g.udpQueue(ctx, flow, t)
+	queue, refused := g.udpQueue(ctx, flow, t, peer)
 	if refused != nil {
 		g.log.refused(t, refused)
 		flow.Refuse()
@@ -45,13 +48,16 @@ func (g handler) UDP(ctx context.Context, flow netstack.Flow, payload []byte) {
 	}
 }
 
-func (g *Gateway) udpQueue(ctx context.Context, flow netstack.Flow, t rule.Target) (chan []byte, *refusal) {
+func (g *Gateway) udpQueue(ctx context.Context, flow netstack.Flow, t rule.Target, peer bool) (chan []byte, *refusal) {
 	g.udp.mu.Lock()
 	defer g.udp.mu.Unlock()
 	if queue := g.udp.queues[flow]; queue != nil {
 		return queue, nil
 	}
 	v, refused := g.decide(t)
+	if peer {
+		refused = g.decidePeer(t)
+	}
 	if refused != nil {
 		return nil, refused
 	}
@@ -64,7 +70,10 @@ func (g *Gateway) udpQueue(ctx context.Context, flow netstack.Flow, t rule.Targe
 	queue := make(chan []byte, udpQueue)
 	g.udp.queues[flow] = queue
 	g.running.Go(func() {
-		way, err := g.route(ctx, t, v)
+		way, err := route{peer: true}, error(nil)
+		if !peer {
+			way, err = g.route(ctx, t, v)
+		}
 		conn, err := g.connect(ctx, t, way, err)
 		if refused, ok := errors.AsType[*refusal](err); ok {
 			g.log.refused(t, refused)

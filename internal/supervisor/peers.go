@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -21,13 +22,14 @@ import (
 // peerPatience bounds the wait for a supervisor that has been suspended.
 const peerPatience = time.Minute
 
-// Peer connects to a TCP port of the sandbox on behalf of another. After the
+// Peer connects to a port of the sandbox on behalf of another. After the
 // reply the connection is that one.
 type Peer struct {
 	// From and Networks are the caller's, as its supervisor knows them.
 	From     string   `json:"from"`
 	Networks []string `json:"networks"`
 	Port     uint16   `json:"port"`
+	UDP      bool     `json:"udp,omitempty"`
 }
 
 // peers are the sandboxes that share a network with one.
@@ -55,14 +57,14 @@ func (p peers) Has(name string) bool {
 	return err == nil && overlap(record.Networks, p.networks)
 }
 
-func (p peers) Dial(ctx context.Context, name string, port uint16) (net.Conn, error) {
-	conn, err := Dial(p.dirs, name)
+func (p peers) Dial(ctx context.Context, t rule.Target) (net.Conn, error) {
+	conn, err := Dial(p.dirs, t.Name)
 	if err != nil {
-		return nil, fmt.Errorf("the sandbox %s is not running", name)
+		return nil, fmt.Errorf("the sandbox %s is not running", t.Name)
 	}
 	_ = conn.SetDeadline(time.Now().Add(peerPatience))
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if err := wire.Ask(conn, Request{Peer: &Peer{From: p.name, Networks: p.networks, Port: port}}); err != nil {
+	if err := wire.Ask(conn, Request{Peer: &Peer{From: p.name, Networks: p.networks, Port: t.Port, UDP: t.UDP}}); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}
@@ -74,6 +76,14 @@ func (p peers) Dial(ctx context.Context, name string, port uint16) (net.Conn, er
 func (s *supervisor) admitPeer(conn *net.UnixConn, peer Peer) {
 	if !overlap(peer.Networks, s.spec.Networks) {
 		reply(conn, errors.New("it is on none of this sandbox's networks"))
+		return
+	}
+	if peer.UDP {
+		if flow, err := s.gateway.OpenFlow(peer.From, peer.Port); reply(conn, err) {
+			flow.Serve(conn)
+		} else if err == nil {
+			flow.Close()
+		}
 		return
 	}
 	guest, err := s.gateway.DialGuest(context.Background(), peer.From, peer.Port)

@@ -25,6 +25,7 @@ type Caller interface {
 // server that listens on the guest's loopback alone is out of its reach.
 type Dialer struct {
 	ctx     context.Context // ends with the link
+	link    *link
 	stack   *stack.Stack
 	running *sync.RWMutex // held for reading, it keeps the stack from being destroyed
 }
@@ -79,4 +80,10 @@ func (d *Dialer) Dial(ctx context.Context, from netip.Addr, port uint16) (net.Co
 		return nil, err
 	}
 	return gonet.NewTCPConn(&queue, endpoint), nil
+}
+
+// Flow returns the flow whose Reply sends datagrams from an address to a port of
+// the guest. The guest's answers reach the Handler with an equal Flow.
+func (d *Dialer) Flow(from netip.AddrPort, port uint16) Flow {
+	return Flow{Src: netip.AddrPortFrom(guestAddr, port), Dst: from, link: d.link}
 }

@@ -68,7 +68,7 @@ func Serve(ctx context.Context, stream io.ReadWriteCloser, h Handler) error {
 	})
 	s.SetTransportProtocolHandler(tcp.ProtocolNumber, forwarder.HandlePacket)
 	if caller, ok := h.(Caller); ok {
-		caller.Plugged(&Dialer{ctx: ctx, stack: s, running: &running})
+		caller.Plugged(&Dialer{ctx: ctx, link: l, stack: s, running: &running})
 	}
 
 	err = l.receive(func(from Flow, payload []byte) { h.UDP(ctx, from, payload) })

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"text/tabwriter"
@@ -22,6 +23,7 @@ import (
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/receipt"
 )
 
 func init() { register(newJobCommand) }
@@ -172,6 +174,21 @@ func (a *app) recoverJobs() {
 			a.say(err.Error())
 		}
 	}
+}
+
+// jobFor returns the job that `logs` is asked for, by its name or as this folder's latest.
+// r is the receipt that the same question gives, or nil: a job has a log before it has a sandbox.
+func (a *app) jobFor(args []string, r *receipt.Receipt) (job.Record, bool) {
+	a.recoverJobs()
+	records, _ := job.List(a.dirs)
+	here, _ := realFolder(".")
+	for _, j := range slices.Backward(records) {
+		named := len(args) == 0 && j.Project == here || len(args) == 1 && j.Name == args[0]
+		if r != nil && r.ID == j.Receipt || named && (r == nil || j.Started.After(r.Started) || j.Outcome == job.Running) {
+			return j, true
+		}
+	}
+	return job.Record{}, false
 }
 
 func (a *app) listJobs() error {

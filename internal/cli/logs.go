@@ -21,7 +21,7 @@ func newLogsCommand(a *app) *cobra.Command {
 	var follow, network bool
 	command := &cobra.Command{
 		Use:   "logs [NAME]",
-		Short: "Show what a detached or kept sandbox's command printed",
+		Short: "Show a job's progress, or what a detached or kept sandbox's command printed",
 		Long: `Show what a detached or kept sandbox's command printed, also after it has gone.
 With no name, it is this folder's latest.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -29,6 +29,9 @@ With no name, it is this folder's latest.`,
 				return a.networkLog(cmd.Context(), args, follow)
 			}
 			r, err := a.findReceipt(args)
+			if j, ok := a.jobFor(args, r); ok {
+				return j.CopyLog(cmd.Context(), a.dirs, os.Stdout, follow)
+			}
 			if err != nil {
 				return err
 			}

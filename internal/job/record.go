@@ -182,7 +182,6 @@ func (r *Record) CopyLog(ctx context.Context, d dirs.Dirs, w io.Writer, follow b
 		lock, lockErr := disk.TryLock(r.path(d, lockFile))
 		if lockErr == nil {
 			_ = lock.Close()
-			Recover(d)
 		}
 		if _, err := io.Copy(w, log); err != nil || !follow || !errors.Is(lockErr, disk.ErrLocked) {
 			return err

@@ -192,6 +192,13 @@ func (j *Job) collect(end ending) ending {
 
 // leave stops the machine, or lets it stay. A machine that has ended knows best why.
 func (j *Job) leave(end ending) ending {
+	if j.settings.Stay && (end.outcome == Done || end.outcome == CheckFailed) {
+		err := j.stay()
+		if err == nil {
+			return end
+		}
+		j.display.say("the machine cannot stay: %v", err)
+	}
 	stop := supervisor.Stop{Code: end.outcome.Status()}
 	if end.outcome != Done {
 		stop.Reason = end.detail
@@ -206,6 +213,19 @@ func (j *Job) leave(end ending) ending {
 		return ending{Crashed, err.Error()}
 	}
 	return end
+}
+
+func (j *Job) stay() error {
+	if err := j.sandbox.Detach(context.Background(), supervisor.Detach{Stay: true}); err != nil {
+		return err
+	}
+	j.display.say("the machine stays up until `jetable stop %s`", j.Name)
+	for _, p := range j.sandbox.Ports {
+		address := fmt.Sprintf("http://localhost:%d", p.Host)
+		j.Addresses = append(j.Addresses, address)
+		j.display.say("its port %d is at %s", p.Guest, address)
+	}
+	return nil
 }
 
 func (j *Job) sumUp() {

@@ -27,6 +27,8 @@ const (
 	maxPackages = 64
 )
 
+var errNotFound = errors.New("the registry does not have it")
+
 // A Source is where packages come from, and what they are for.
 type Source struct {
 	Client *http.Client
@@ -75,11 +77,16 @@ func (s Source) resolve(ctx context.Context, spec string) ([]manifest, error) {
 	optional, errs := make([]manifest, len(names)), make([]error, len(names))
 	var fetching sync.WaitGroup
 	for i, name := range names {
-		fetching.Go(func() { optional[i], errs[i] = s.manifest(ctx, name, root.OptionalDependencies[name]) })
+		fetching.Go(func() {
+			// A mirror may lack other platforms' builds.
+			if optional[i], errs[i] = s.manifest(ctx, name, root.OptionalDependencies[name]); errors.Is(errs[i], errNotFound) {
+				errs[i] = nil
+			}
+		})
 	}
 	fetching.Wait()
 	optional = slices.DeleteFunc(optional, func(m manifest) bool {
-		return !admits(m.OS, "linux") || !admits(m.CPU, strings.Replace(s.Arch, "amd64", "x64", 1)) || len(m.Dependencies) > 0 || len(m.hooks()) > 0
+		return m.Dist.Tarball == "" || !admits(m.OS, "linux") || !admits(m.CPU, strings.Replace(s.Arch, "amd64", "x64", 1)) || len(m.Dependencies) > 0 || len(m.hooks()) > 0
 	})
 	return append([]manifest{root}, optional...), errors.Join(errs...)
 }
@@ -140,6 +147,9 @@ func (s Source) get(ctx context.Context, address string) (io.ReadCloser, error) 
 	}
 	if response.StatusCode != http.StatusOK {
 		_ = response.Body.Close()
+		if response.StatusCode == http.StatusNotFound {
+			return nil, fmt.Errorf("%s: %w", address, errNotFound)
+		}
 		return nil, fmt.Errorf("%s: %s", address, response.Status)
 	}
 	return response.Body, nil

@@ -58,7 +58,7 @@ func archive(t *testing.T, spec string, manifests map[string]string) (map[string
 func TestOnlyTheGuestsPlatformIsFetched(t *testing.T) {
 	files, err := archive(t, "@team/agent", map[string]string{
 		"/own/@team/agent/latest": `,"bin":"cli.js","scripts":{"postinstall":"node 'set up.js'"},"optionalDependencies":
-			{"linux":"npm:@team/agent@1-linux","arm":"1","mac":"1","linux-musl":"1","compiled":"1"}`,
+			{"linux":"npm:@team/agent@1-linux","arm":"1","mac":"1","linux-musl":"1","compiled":"1","gone":"1"}`,
 		"/own/@team/agent/1-linux": `,"os":["!win32"],"cpu":["x64"]`,
 		"/arm/1":                   `,"cpu":["arm64"]`,
 		"/mac/1":                   `,"os":["darwin"]`,
@@ -83,7 +83,7 @@ func TestAnythingElseIsLeftToNpm(t *testing.T) {
 		"/forged/latest": `,"dist":{"integrity":"sha512-AAAA"}`,
 	}
 	for spec, want := range map[string]string{
-		"needy": "dependencies", "ranged": "exact version", "needy@^2": "exact version", "sly": "exact version", "forged": "digest", "missing": "404",
+		"needy": "dependencies", "ranged": "exact version", "needy@^2": "exact version", "sly": "exact version", "forged": "digest", "missing": "does not have it",
 	} {
 		if files, err := archive(t, spec, manifests); err == nil || !strings.Contains(err.Error(), want) || files[".complete 600"] != "" {
 			t.Errorf("%s: got %v, %v", spec, files, err)

@@ -70,10 +70,7 @@ func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, [
 		return s, nil, err
 	}
 	files := append([]*File{file}, more...)
-	widenings, err := s.adoptDevContainer(files, flags)
-	if err != nil {
-		return s, nil, err
-	}
+	var widenings []*Untrusted
 	for _, f := range files {
 		if f == nil {
 			continue
@@ -91,8 +88,12 @@ func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, [
 			return s, nil, err
 		}
 	}
+	container, err := s.adoptDevContainer(files, flags)
+	if err != nil {
+		return s, nil, err
+	}
 	policies, err := s.applyPolicies()
-	return s, append(widenings, policies...), err
+	return s, slices.Concat(widenings, container, policies), err
 }
 
 // apply takes in a file, and returns those of its settings that widen.

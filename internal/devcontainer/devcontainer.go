@@ -21,6 +21,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/jetable/jetable/internal/dockerfile"
+	"github.com/jetable/jetable/internal/oci"
 	"github.com/jetable/jetable/internal/textfile"
 )
 
@@ -99,6 +100,9 @@ func Read(project, path string) (*Config, error) {
 	}
 	if c.Image != "" && !strings.ContainsAny(c.Image, ":/@") {
 		c.Image += ":latest"
+	}
+	if source, _ := oci.Parse(c.Image, project); source.IsFile() {
+		return nil, fmt.Errorf("%q is not a registry's image", c.Image)
 	}
 	for _, key := range []string{"containerEnv", "remoteEnv"} {
 		variables := take[map[string]string](top, key)

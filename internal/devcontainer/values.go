@@ -42,12 +42,16 @@ func (c *Config) addCommand(raw json.RawMessage) error {
 	return nil
 }
 
+// maxVariable is about the longest that Linux passes to a program.
+const maxVariable = 127 << 10
+
 // Environment returns an image's variables, followed by the file's. With a nil
 // getenv it takes nothing from the host, and so may be kept in an image.
 func (c *Config) Environment(image []string, getenv func(string) string) []string {
 	env := slices.Clone(image)
 	for _, pair := range c.Env {
-		env = append(env, c.expand(pair, env, getenv))
+		pair = c.expand(pair, env, getenv)
+		env = append(env, pair[:min(len(pair), maxVariable)]) // or variables that name each other would double at each step
 	}
 	return env
 }

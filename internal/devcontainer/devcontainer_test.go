@@ -1,0 +1,85 @@
+package devcontainer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func read(t testing.TB, text string) (*Config, error) {
+	t.Helper()
+	project := filepath.Join(t.TempDir(), "app")
+	if err := errors.Join(
+		os.Mkdir(project, 0o755), os.WriteFile(project+"/.devcontainer.json", []byte(text), 0o644),
+		os.WriteFile(project+"/../outside", []byte("FROM outside"), 0o644), os.Symlink("../outside", project+"/link"),
+		os.WriteFile(project+"/Dockerfile", []byte("FROM inside"), 0o644), syscall.Mkfifo(project+"/pipe", 0o644),
+	); err != nil {
+		t.Fatal(err)
+	}
+	return Read(project, Find(project))
+}
+
+const example = "\ufeff/* a comment */ {\r\n" + `
+	"name": "x", "image": "ubuntu", "customizations": {}, "runArgs": ["--privileged"], "mounts": [],
+	"forwardPorts": [3000, "localhost:4000", "db:5432"], "appPort": "8000:80",
+	"containerEnv": {"A": "${localEnv:SET} ${localEnv:UNSET:fallback}", "B": "${localWorkspaceFolderBasename}"},
+	"remoteEnv": {"C": "${containerEnv:B}:${containerEnv:BASE}"},
+	"onCreateCommand": ["echo", "a b"],
+	"postCreateCommand": {"one": "echo ${HOME}", "two": ["true"]},
+} // the end`
+
+func TestAFileIsRead(t *testing.T) {
+	c, err := read(t, example)
+	if err != nil {
+		t.Fatal(err)
+	}
+	host := func(name string) string { return map[string]string{"SET": "host"}[name] }
+	got := fmt.Sprintf("%s %q %q %q\n%q\n%q", c.Image, c.Ports, c.Commands, c.Unsupported, c.Environment([]string{"BASE=base"}, host), c.Environment(nil, nil))
+	want := `ubuntu:latest ["3000" "4000" "8000:80"] ["echo 'a b'" "echo ${HOME}" "true"] ["forwardPorts db:5432" "mounts" "runArgs"]
+["BASE=base" "A=host fallback" "B=app" "C=app:base"]
+["A= fallback" "B=app" "C=app:"]`
+	if got != want {
+		t.Error(got)
+	}
+}
+
+func TestComposeIsLeftOutWhole(t *testing.T) {
+	c, err := read(t, `{"dockerComposeFile": "x.yml", "postCreateCommand": "x"}`)
+	if err != nil || len(c.Asks()) > 0 || len(c.Unsupported) != 2 {
+		t.Error(c, err)
+	}
+}
+
+func TestBadFilesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"{\n\"image\" 1}":                   "line 2",
+		`[]`:                                "not a JSON object",
+		`{"image": 1}`:                      "image has the wrong kind",
+		`{"image": "/home/me/private.tar"}`: "not a registry's",
+		`{"postCreateCommand": 1}`:          "postCreateCommand is neither",
+		`{"build": {"dockerfile": "../outside"}}`:                  "cannot read",
+		`{"build": {"dockerfile": "link"}}`:                        "cannot read",
+		`{"build": {"dockerfile": "pipe"}}`:                        "pipe",
+		`{"build": {"dockerfile": "Dockerfile", "context": ".."}}`: "outside the project",
+		`{"build": {"dockerfile": "Dockerfile", "target": "x"}}`:   "no stage named x",
+	} {
+		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(example)
+	f.Add(`{"build": {"dockerfile": "Dockerfile", "args": {"A": "b"}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		if c, err := read(t, text); err == nil && (bytes.Contains(c.Content, []byte("FROM outside")) && !strings.Contains(text, "FROM outside") || len(c.Environment(nil, nil)) != len(c.Env)) {
+			t.Error(c)
+		}
+	})
+}

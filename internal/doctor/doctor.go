@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/confine"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/guestbin"
 	"github.com/jetable/jetable/internal/image"
@@ -33,7 +34,7 @@ func Checks(d dirs.Dirs) []Check {
 	h := host{d}
 	return append([]Check{
 		{"settings", h.settings}, {"folders", h.folders}, {"QEMU", h.qemu},
-		{"speed", h.speed}, {"guest program", h.guest}, {"image", h.image},
+		{"speed", h.speed}, {"confinement", confinement}, {"guest program", h.guest}, {"image", h.image},
 	}, h.walls()...)
 }
 
@@ -89,6 +90,13 @@ func (h host) speed(context.Context) (string, error) {
 		return "jetable emulates, which works but is slow: " + why + ". KVM or a Mac's hypervisor is faster, and so is --isolation gvisor, which needs neither", nil
 	}
 	return "hardware virtualisation (" + string(accel) + ")", nil
+}
+
+func confinement(context.Context) (string, error) {
+	if confine.Available() {
+		return "Landlock limits QEMU and the share to their own files", nil
+	}
+	return "no Landlock, so QEMU is not limited to its own files; Linux 5.19 and later have it", nil
 }
 
 func (h host) guest(context.Context) (string, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/devcontainer"
 	"github.com/jetable/jetable/internal/job"
 )
 
@@ -71,7 +72,7 @@ func (a *app) trust(path string) error {
 		return a.trustPolicy(path)
 	}
 	var more []*config.File
-	if !strings.EqualFold(filepath.Base(path), config.ProjectFile) {
+	if !strings.EqualFold(filepath.Base(path), config.ProjectFile) && path != devcontainer.Find(config.ProjectOf(path)) {
 		instructions, err := job.Read(path)
 		if err != nil {
 			return err

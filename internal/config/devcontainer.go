@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -43,7 +42,7 @@ func ProjectFiles(project string) []string {
 	if shared == "" {
 		return []string{own}
 	}
-	if _, err := os.Lstat(own); err != nil {
+	if file, err := findFile(project, ProjectFile); file == nil && err == nil {
 		return []string{shared}
 	}
 	return []string{own, shared}

@@ -135,6 +135,7 @@ func (r Request) tree(ctx context.Context, base image.Image) (wall.Tree, error) 
 	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape); err != nil {
 		return tree, err
 	}
+	spec.Machine = spec.Machine.WithSavedTemplate()
 	step := progress.Begin("copying out the image's files, once")
 	if err := step.End(export(ctx, spec, tree)); err != nil {
 		return tree, fmt.Errorf("cannot copy out the image's files: %w", err)

@@ -90,8 +90,6 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return d.powerOff, nil
 	case r.Exec != nil:
 		return d.exec(*r.Exec)
-	case r.Export != nil:
-		return export()
 	case r.Signal != nil:
 		return nil, d.signal(*r.Signal)
 	case r.Resize != nil:

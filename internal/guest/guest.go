@@ -40,10 +40,9 @@ func Main() {
 	case wire.RoleEnclosed:
 		log.Fatal(serveEnclosed(os.Args[2]))
 	case wire.RolePorter:
-		if err := port(os.Args[2], os.Args[3:]); err != nil {
-			log.Fatal(err)
-		}
-		return
+		exit(port(os.Args[2], os.Args[3:]))
+	case wire.RoleExport:
+		exit(exportDisk(os.Args[2]))
 	}
 	switch os.Args[0] {
 	case initName:
@@ -55,4 +54,11 @@ func Main() {
 	}
 	fmt.Fprintln(os.Stderr, "jetable-guest runs only inside a sandbox; start one with jetable")
 	os.Exit(2)
+}
+
+func exit(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(0)
 }

@@ -44,6 +44,9 @@ func openStdio(t *wire.Terminal, owner int) (s stdio, err error) {
 				s.ours[i], s.theirs[i] = w, r
 			}
 		}
+		if owner == os.Getuid() { // gVisor would refuse even this
+			continue
+		}
 		if err := s.theirs[i].Chown(owner, -1); err != nil {
 			return s, err
 		}

@@ -16,11 +16,8 @@ import (
 	"github.com/jetable/jetable/internal/guestbin"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
-	"github.com/jetable/jetable/internal/vm"
 	"github.com/jetable/jetable/internal/wall"
-	"github.com/jetable/jetable/internal/wire"
 )
 
 // checkWall refuses a wall that is not installed, or that cannot give what is asked for.
@@ -51,7 +48,7 @@ func (r Request) sharedPaths() (paths []string) {
 
 func (r Request) view() (wall.View, error) {
 	return wall.NewView(wall.Host{
-		Getenv: os.Getenv, Readable: r.Settings.Readable, Shared: r.sharedPaths(),
+		Getenv: os.Getenv, Readable: r.Settings.Readable, Unreadable: r.Settings.Unreadable, Shared: r.sharedPaths(),
 		Private: []string{r.Dirs.Config, r.Dirs.Data, r.Dirs.State}, Sockets: wall.ListeningSockets(),
 	})
 }
@@ -92,7 +89,7 @@ func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.
 		plan.View, err = r.view()
 		spec.Image, spec.Env = "", slices.Concat(plan.View.Env, spec.Env)
 	} else {
-		plan.Tree, err = r.tree(ctx, base)
+		plan.Tree, err = r.tree(ctx, plan.Guest, base)
 	}
 	if err != nil {
 		return err
@@ -111,8 +108,8 @@ func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.
 	return nil
 }
 
-// tree returns the image's files, which a machine copies out the first time.
-func (r Request) tree(ctx context.Context, base image.Image) (wall.Tree, error) {
+// tree returns the image's files, which are copied out of its disk the first time.
+func (r Request) tree(ctx context.Context, guest string, base image.Image) (wall.Tree, error) {
 	tree := wall.TreeOf(r.Dirs, base.ID)
 	if tree.Exists() {
 		return tree, nil
@@ -128,32 +125,8 @@ func (r Request) tree(ctx context.Context, base image.Image) (wall.Tree, error) 
 	if tree.Exists() {
 		return tree, nil
 	}
-	spec := supervisor.Spec{Name: NewName("image"), Dirs: r.Dirs}
-	spec.Policy.Offline = true
-	usual := config.Defaults()
-	shape := vm.Shape{Image: base, CPUs: usual.CPUs, Memory: int64(usual.Memory), Disk: max(base.Size, int64(usual.Disk))}
-	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape); err != nil {
-		return tree, err
-	}
-	spec.Machine = spec.Machine.WithSavedTemplate()
-	step := progress.Begin("copying out the image's files, once")
-	if err := step.End(export(ctx, spec, tree)); err != nil {
-		return tree, fmt.Errorf("cannot copy out the image's files: %w", err)
+	if err := progress.Begin("copying out the image's files, once").End(tree.Fill(ctx, guest, base)); err != nil {
+		return tree, fmt.Errorf("cannot copy out the image's files: %w; make the image again, or use --isolation vm", err)
 	}
 	return tree, nil
-}
-
-func export(ctx context.Context, spec supervisor.Spec, tree wall.Tree) error {
-	s, err := sandbox.Start(ctx, spec)
-	if err != nil {
-		return err
-	}
-	archive, err := s.Open(ctx, supervisor.Request{Guest: &wire.Request{Export: &wire.Export{}}})
-	if err == nil {
-		defer archive.Close()
-		defer context.AfterFunc(ctx, func() { _ = archive.Close() })()
-		err = tree.Fill(archive, spec.Machine.Disk)
-	}
-	_, stopErr := s.Stop(supervisor.Stop{})
-	return errors.Join(err, stopErr)
 }

@@ -37,24 +37,12 @@ func (p Plan) WithTemplate(ctx context.Context) (Plan, error) {
 	return p, err
 }
 
-// WithSavedTemplate is WithTemplate for a single start, which is not worth saving one for.
-func (p Plan) WithSavedTemplate() Plan {
-	if key, err := p.key(); err == nil {
-		if dir := p.templateDir(key); os.Chtimes(dir, time.Time{}, time.Now()) == nil {
-			p.Template = dir
-		}
-	}
-	return p
-}
-
-func (p Plan) templateDir(key string) string { return filepath.Join(p.Dirs.Templates(), "saved", key) }
-
 func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 	key, err := p.key()
 	if err != nil {
 		return "", err
 	}
-	dir := p.templateDir(key)
+	dir := filepath.Join(p.Dirs.Templates(), "saved", key)
 	failure := filepath.Join(p.Dirs.Templates(), "failed", key)
 	settled := func() (string, bool) {
 		if os.Chtimes(dir, time.Time{}, time.Now()) == nil {

@@ -42,7 +42,7 @@ func (p Plan) bubblewrap(root bool) []string {
 			args = append(args, "--symlink", m.Link, m.Path)
 		case m.Hide == hideFolder:
 			args = append(args, "--tmpfs", m.Path)
-		case m.Hide == hideSocket:
+		case m.Hide == hideFile:
 			args = append(args, "--ro-bind", "/dev/null", m.Path)
 		default:
 			args = append(args, "--ro-bind", m.Path, m.Path)

@@ -2,6 +2,8 @@ package wall
 
 import (
 	"archive/tar"
+	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +12,13 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strconv"
 	"syscall"
 
+	"github.com/jetable/jetable/internal/child"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -52,8 +57,38 @@ func (t Tree) Exists() bool {
 	return err == nil
 }
 
-// Fill makes the tree from the answer to wire.Export, of at most limit bytes.
-func (t Tree) Fill(archive io.Reader, limit int64) error {
+// Fill makes the tree from an image. The guest program reads the disk, in a
+// process that has confined itself to those descriptors before it reads a byte.
+func (t Tree) Fill(ctx context.Context, guest string, from image.Image) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var complaint child.Tail
+	reader := exec.CommandContext(ctx, guest, wire.RoleExport, strconv.Itoa(from.Layers))
+	reader.Env, reader.Dir, reader.Stderr = []string{}, "/", &complaint
+	for _, path := range from.Disks() {
+		layer, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer layer.Close()
+		reader.ExtraFiles = append(reader.ExtraFiles, layer)
+	}
+	archive, err := reader.StdoutPipe()
+	if err == nil {
+		err = child.Start(reader, syscall.SIGKILL)
+	}
+	if err != nil {
+		return err
+	}
+	err = t.fill(bufio.NewReaderSize(archive, 256<<10), from.Size)
+	cancel()
+	if _ = reader.Wait(); err != nil && complaint.String() != "" {
+		return errors.New(complaint.String())
+	}
+	return err
+}
+
+func (t Tree) fill(archive io.Reader, limit int64) error {
 	work, err := disk.NewWorkDir(filepath.Join(filepath.Dir(t.Dir), "work"))
 	if err != nil {
 		return err
@@ -81,7 +116,7 @@ func unpack(dir string, archive io.Reader, limit int64) error {
 	if err := errors.Join(root.MkdirAll(wire.EnclosureShare[1:], 0o755), root.WriteFile(wire.EnclosureProgram[1:], nil, 0o644)); err != nil {
 		return err
 	}
-	entries := tar.NewReader(archive)
+	entries, buffer := tar.NewReader(archive), make([]byte, 256<<10)
 	for range maxEntries {
 		header, err := entries.Next()
 		if err != nil {
@@ -96,14 +131,14 @@ func unpack(dir string, archive io.Reader, limit int64) error {
 		if within(wire.EnclosureDir[1:], header.Name) {
 			continue
 		}
-		if err := unpackOne(root, header, entries); err != nil {
+		if err := unpackOne(root, header, entries, buffer); err != nil {
 			return err
 		}
 	}
 	return fmt.Errorf("there are over %d files", maxEntries)
 }
 
-func unpackOne(root *os.Root, header *tar.Header, content io.Reader) error {
+func unpackOne(root *os.Root, header *tar.Header, content io.Reader, buffer []byte) error {
 	mode := header.FileInfo().Mode()
 	switch header.Typeflag {
 	case tar.TypeDir:
@@ -120,7 +155,7 @@ func unpackOne(root *os.Root, header *tar.Header, content io.Reader) error {
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(f, content)
+		_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, buffer)
 		// Python takes its compiled files as stale unless their sources keep their times.
 		return errors.Join(err, f.Chmod(mode.Perm()|0o600), f.Close(), root.Chtimes(header.Name, header.ModTime, header.ModTime))
 	}

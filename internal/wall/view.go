@@ -53,14 +53,14 @@ type Mount struct {
 
 const (
 	hideFolder = "folder"
-	hideSocket = "socket"
+	hideFile   = "file"
 )
 
 // Host describes the user's side, for NewView.
 type Host struct {
 	Getenv func(string) string
-	// Readable are the paths that the user lists.
-	Readable []string
+	// Readable and Unreadable are the paths that the user lists. The nearer one to a file decides, and Readable a tie.
+	Readable, Unreadable []string
 	// Private are never shown, and Shared come through the share alone.
 	Private, Shared []string
 	// Sockets are the unix sockets that something on the host listens on.
@@ -74,11 +74,15 @@ func NewView(h Host) (View, error) {
 	for _, path := range system {
 		v.show(path)
 	}
-	v.hide(home, hideFolder) // where it is under one of those
+	v.hide(home) // where it is under one of those
 	for _, name := range tools {
 		if path := filepath.Join(home, name); filepath.IsAbs(home) && !inAny(h.Shared, path) && !within(resolved(path), resolved(home)) {
 			v.show(path)
 		}
+	}
+	for _, path := range h.Unreadable {
+		v.Mounts = slices.DeleteFunc(v.Mounts, func(m Mount) bool { return within(path, m.Path) || within(resolved(path), m.Path) })
+		v.hide(path)
 	}
 	for _, path := range h.Readable {
 		if inAny(h.Shared, path) { // a link there is of the sandbox's making
@@ -89,13 +93,10 @@ func NewView(h Host) (View, error) {
 		}
 		v.show(path)
 	}
-	for _, path := range h.Private {
-		v.hide(path, hideFolder)
-	}
-	for _, path := range h.Sockets { // a read-only mount does not keep anyone from connecting
-		if info, err := os.Lstat(path); err == nil && info.Mode().Type() == fs.ModeSocket {
-			v.hide(path, hideSocket)
-		}
+	unreadable := slices.DeleteFunc(slices.Clone(h.Unreadable), func(path string) bool { return slices.Contains(h.Readable, path) })
+	// A read-only mount does not keep anyone from connecting to a socket.
+	for _, path := range slices.Concat(unreadable, h.Private, h.Sockets) {
+		v.hide(path)
 	}
 	slices.SortStableFunc(v.Mounts, func(a, b Mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })
 	v.setEnv(h.Getenv)
@@ -131,9 +132,14 @@ func (v *View) show(path string) {
 	}
 }
 
-func (v *View) hide(path, kind string) {
-	if path = resolved(path); v.Shows(path) {
-		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: kind})
+func (v *View) hide(path string) {
+	if path = resolved(path); !v.Shows(path) {
+		return
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: hideFolder})
+	} else if err == nil {
+		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: hideFile})
 	}
 }
 

@@ -8,6 +8,8 @@ const (
 	// RolePorter stays outside gVisor, whose own FUSE cannot carry the share. It
 	// mounts the share at the folder that is its argument, and runs the command that follows.
 	RolePorter = "porter"
+	// RoleExport prints the files of a disk as a tar archive. Its argument counts the layers, which are descriptors 3 and on.
+	RoleExport = "export"
 )
 
 // The descriptors on which an enclosed guest, or a porter, finds its streams.
@@ -41,6 +43,3 @@ type Enclosure struct {
 	// Limited has the guest refuse to start unless its control group limits it.
 	Limited bool `json:"limited,omitempty"`
 }
-
-// Export is answered with the files of the guest's disk, as a tar archive.
-type Export struct{}

@@ -32,7 +32,6 @@ type Request struct {
 	Clock   *Clock   `json:"clock,omitempty"`
 	Sync    *Sync    `json:"sync,omitempty"`
 	Exec    *Exec    `json:"exec,omitempty"`
-	Export  *Export  `json:"export,omitempty"`
 	Signal  *Signal  `json:"signal,omitempty"`
 	Resize  *Resize  `json:"resize,omitempty"`
 	Dial    *Dial    `json:"dial,omitempty"`

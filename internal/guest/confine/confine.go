@@ -45,9 +45,16 @@ func Self(uid, gid int) error {
 	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&none)), 0); errno != 0 {
 		return fmt.Errorf("cannot give up capabilities: %w", errno)
 	}
+	return restrict(filter())
+}
+
+// ToDescriptors leaves this process its memory and the descriptors that it has, and nothing else of the host.
+func ToDescriptors() error { return restrict(readerFilter(uint32(os.Getpid()))) }
+
+func restrict(calls program) error {
 	runtime.LockOSThread() // the filter takes no_new_privs from this thread to the others
 	defer runtime.UnlockOSThread()
-	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), install(filter()))
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), install(calls))
 	if err != nil {
 		return fmt.Errorf("cannot filter system calls: %w", err)
 	}

@@ -61,13 +61,35 @@ func nativeArch() uint32 {
 	return unix.AUDIT_ARCH_X86_64
 }
 
+const equals, hasBits = unix.BPF_JEQ, unix.BPF_JSET
+
+// native refuses the calls of other architectures, whose numbers differ.
+func native(rules ...program) program {
+	const x32 = 0x40000000
+	body := slices.Concat(load(atNumber), when(hasBits, []uint32{x32}, answer(absent)), slices.Concat(rules...))
+	return slices.Concat(load(atArch), when(equals, []uint32{nativeArch()}, body), answer(absent))
+}
+
+// readerFilter allows what Go's runtime needs in the process with this id, and reading and writing.
+func readerFilter(pid uint32) program {
+	return native(
+		when(equals, []uint32{
+			unix.SYS_READ, unix.SYS_PREAD64, unix.SYS_WRITE, unix.SYS_MMAP, unix.SYS_MUNMAP, unix.SYS_MADVISE, unix.SYS_FUTEX,
+			unix.SYS_RT_SIGACTION, unix.SYS_RT_SIGPROCMASK, unix.SYS_RT_SIGRETURN, unix.SYS_SIGALTSTACK, unix.SYS_RESTART_SYSCALL,
+			unix.SYS_NANOSLEEP, unix.SYS_CLOCK_GETTIME, unix.SYS_SCHED_YIELD, unix.SYS_SCHED_GETAFFINITY, unix.SYS_GETPID, unix.SYS_GETTID,
+			unix.SYS_EPOLL_CREATE1, unix.SYS_EPOLL_CTL, unix.SYS_EPOLL_PWAIT, unix.SYS_EVENTFD2, unix.SYS_EXIT, unix.SYS_EXIT_GROUP,
+		}, answer(allow)),
+		when(equals, []uint32{unix.SYS_CLONE}, load(atArgs), when(hasBits, []uint32{unix.CLONE_THREAD}, answer(allow)), answer(refuse)),
+		when(equals, []uint32{unix.SYS_TGKILL}, load(atArgs), when(equals, []uint32{pid}, answer(allow)), answer(refuse)),
+		answer(refuse),
+	)
+}
+
+// filter is for a sandbox's commands.
 func filter() program {
-	const equals, hasBits, x32 = unix.BPF_JEQ, unix.BPF_JSET, 0x40000000
 	// Of the families, only these are parted by a network namespace. A vsock would reach a hypervisor.
 	families := []uint32{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}
-	native := slices.Concat(
-		load(atNumber),
-		when(hasBits, []uint32{x32}, answer(absent)),
+	return native(
 		when(equals, refused, answer(refuse)),
 		when(equals, opaque, answer(absent)),
 		// A new user namespace would give every capability back.
@@ -79,5 +101,4 @@ func filter() program {
 			load(atArgs+8), when(equals, []uint32{unix.TIOCSTI, unix.TIOCLINUX}, answer(refuse)), answer(allow)),
 		answer(allow),
 	)
-	return slices.Concat(load(atArch), when(equals, []uint32{nativeArch()}, native), answer(absent))
 }

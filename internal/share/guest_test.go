@@ -72,7 +72,7 @@ func plant(t tester, dir string, files ...string) string {
 // A tree describes each file by its path.
 type tree map[string]string
 
-// treeOf reads a folder, with or without the modification times of what is no folder.
+// treeOf reads a folder, with or without modification times.
 func treeOf(t tester, dir string, times bool) tree {
 	t.Helper()
 	files := tree{}
@@ -86,7 +86,7 @@ func treeOf(t tester, dir string, times bool) tree {
 		}
 		target, _ := os.Readlink(path)
 		name := path[len(dir)+1:]
-		if files[name] = describe(info.Mode(), string(content)+target); times && !info.IsDir() {
+		if files[name] = describe(info.Mode(), string(content)+target); times {
 			files[name] += " " + info.ModTime().String()
 		}
 		return err

@@ -14,7 +14,10 @@ import (
 )
 
 // tools is a folder of programs that guests are given, read-only.
-func tools() string { return filepath.Join(box.Store(), "share-tools") }
+func tools() string {
+	store, _ := filepath.EvalSymlinks(box.Store()) // the guest has a folder at its real path
+	return filepath.Join(store, "share-tools")
+}
 
 func installTools() error {
 	commands := [][]string{

@@ -30,7 +30,7 @@ type spot struct {
 }
 
 // errHidden is what the guest gets for a hidden file. It is not ENOENT, because
-// git would take a tracked file for deleted, and commit that.
+// git must not take a tracked file for deleted, and commit that.
 var errHidden = unix.EACCES
 
 func (s *spot) close() {

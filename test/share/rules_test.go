@@ -30,7 +30,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 	}
 
 	run("a hidden file", func(s scene) {
-		attempts := `fails cat app/.env; fails ln app/.env link; ln -sf app/.env symlink; fails cat symlink; rm symlink
+		attempts := `cat app/.env 2>&1 | grep -q "No such file"; fails ln app/.env link; ln -sf app/.env symlink; fails cat symlink; rm symlink
 			fails mv app moved; fails rm app/.env; fails cp app/code app/.env; fails mv app/code app/.env; ls -A app`
 		equal(s, asRoot(s, attempts), "code")
 		s.host("echo edited > ../temp; mv ../temp ../app/.env; touch arrived")

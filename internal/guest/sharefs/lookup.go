@@ -3,7 +3,9 @@
 package sharefs
 
 import (
+	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -32,7 +34,9 @@ func (s *server) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, out *f
 	}
 	if parent.folder.uncached || parent.dir.partial && parent.child(name) == nil {
 		reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpStat})
-		if !status.Ok() && status != fuse.ENOENT {
+		if status == fuse.EACCES && !isGit(h.Pid) {
+			return fuse.ENOENT // an error, unlike a missing node, is not cached
+		} else if !status.Ok() && status != fuse.ENOENT {
 			return status
 		}
 		if parent.folder.uncached {
@@ -52,6 +56,13 @@ func (s *server) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, out *f
 	}
 	s.entry(e.node, out)
 	return fuse.OK
+}
+
+// isGit reports whether a thread is git's. Told that a hidden file is missing, git
+// would commit its deletion, while told that it is forbidden, most others give up.
+func isGit(thread uint32) bool {
+	name, _ := os.ReadFile("/proc/" + strconv.Itoa(int(thread)) + "/comm")
+	return string(name) == "git\n" || strings.HasPrefix(string(name), "git-")
 }
 
 func (s *server) lookupFolder(name string, out *fuse.EntryOut) fuse.Status {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -55,6 +56,7 @@ func serve(device, control int, dirs Dirs) error {
 	// The loop keeps its processor while it waits briefly, so others need one more.
 	runtime.GOMAXPROCS(2)
 	debug.SetGCPercent(200)
+	slackenTimers()
 	if err := unix.SetNonblock(device, true); err != nil {
 		return err
 	}
@@ -79,6 +81,16 @@ func serve(device, control int, dirs Dirs) error {
 		},
 	})
 	return s.loop()
+}
+
+// slackenTimers lets the kernel be late in waking this process's threads. Whenever
+// work resumes, Go's monitor thread naps for 20 µs fifty times over, and each nap
+// costs an emulated machine as much as a request.
+func slackenTimers() {
+	threads, _ := os.ReadDir("/proc/self/task")
+	for _, thread := range threads {
+		_ = os.WriteFile("/proc/"+thread.Name()+"/timerslack_ns", []byte("4000000"), 0)
+	}
 }
 
 func (s *server) loop() error {
@@ -152,7 +164,7 @@ func rawIO(call uintptr, fd int, buf []byte) (int, unix.Errno) {
 // pollBriefly waits a moment for a descriptor. Told of the wait, the scheduler
 // would wake two more threads for each request.
 func pollBriefly(fds []unix.PollFd) bool {
-	timeout := unix.NsecToTimespec(int64(20 * time.Millisecond))
+	timeout := unix.NsecToTimespec(int64(250 * time.Millisecond))
 	for {
 		n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL,
 			uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +40,7 @@ func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules) err
 // parent starts command and returns when it has ended, since the kernel sends
 // the signal when the thread that started a child ends.
 func parent(command *exec.Cmd, signal os.Signal, started chan<- error) {
+	keepInherited()
 	if command.SysProcAttr == nil {
 		command.SysProcAttr = &syscall.SysProcAttr{}
 	}
@@ -51,3 +54,13 @@ func parent(command *exec.Cmd, signal os.Signal, started chan<- error) {
 	for errors.Is(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
 	}
 }
+
+// keepInherited keeps from children whatever the user's shell left open, such as a folder or a socket.
+var keepInherited = sync.OnceFunc(func() {
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+})

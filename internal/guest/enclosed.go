@@ -90,6 +90,11 @@ func (d *daemon) prepareEnclosed() (err error) {
 			return err
 		}
 	}
+	if e.GVisor {
+		if err := mendOldGVisor(); err != nil {
+			return err
+		}
+	}
 	mounted := make(chan error, 1)
 	go func() { mounted <- e.mountShare() }()
 	if e.HostFiles {

@@ -1,0 +1,61 @@
+//go:build linux
+
+package walls
+
+import (
+	"net"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/fixture/box"
+)
+
+const containers = "podman ps --all --quiet --filter label=jetable"
+
+func TestAContainerIsLimitedAndRemoved(t *testing.T) {
+	b := behind(t, config.Container)
+	s := b.Start("--memory", "256M", "--cpus", "1")
+	same(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 2")
+	powerless(t, s)
+	same(t, s.Must(`cd /sys/fs/cgroup; cat pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us 2>/dev/null | cut -d' ' -f1`), "4096\n100000")
+	if r := s.Sh(`perl -e '$x = "x" x shift' 400000000`); r.Status != 137 {
+		t.Errorf("memory is not limited: %v", r)
+	}
+	s.Stop()
+	same(t, b.Host(containers), "")
+
+	s = b.Start()
+	kill(t, s, s.Supervisor)
+	box.Await(t, "the container's removal", func() bool { return b.Host(containers) == "" })
+}
+
+// The engine here is Podman under another name, and without its limits.
+func TestAnEngineThatDropsALimitIsRefused(t *testing.T) {
+	b := behind(t, config.Container)
+	b.Write("../podman-lax", "#!/bin/bash\nexec podman \"${@/#4096/-1}\"\n")
+	settings := filepath.Join(b.Dirs().Config, "config.toml")
+	b.Write(settings, "engine = '"+b.Host("chmod +x ../podman-lax; realpath ../podman-lax")+"'\n"+b.Read(settings))
+	refused(t, b.Run("run", "--", "true"), "did not limit the container's processes")
+}
+
+func TestAShareWithTheEnginesSocketIsRefused(t *testing.T) {
+	b := behind(t, config.Container)
+	t.Chdir(b.Project)
+	listener, err := net.Listen("unix", "engine.sock")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	b.Env = append(b.Env, "DOCKER_HOST=unix://"+filepath.Join(b.Project, "engine.sock"))
+	refused(t, b.Run("run", "--", "true"), "socket of a container engine")
+}
+
+func TestGVisorHasItsOwnKernelAndKeepsNothing(t *testing.T) {
+	b := behind(t, config.GVisor)
+	s := b.Start()
+	holds(t, strings.ToLower(s.Must("dmesg; sudo touch /usr/bin/new")), "gvisor")
+	kill(t, s, s.Supervisor)
+	b.Must("run", "--", "test", "!", "-e", "/usr/bin/new")
+}

@@ -1,0 +1,59 @@
+//go:build linux
+
+package walls
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/fixture/box"
+)
+
+func TestAWallThatCannotStartRunsNothing(t *testing.T) {
+	for wall, c := range map[config.Wall]struct{ program, remedy, install string }{
+		config.Process:   {"bwrap", `bwrap" flags=(unconfined) { userns, }`, "bubblewrap"},
+		config.GVisor:    {"runsc", `jetable" flags=(unconfined) { userns, }`, "runsc"},
+		config.Container: {"podman", "`podman run`", "podman"},
+	} {
+		t.Run(string(wall), func(t *testing.T) {
+			b := behind(t, wall)
+			b.Must("run", "--", "true")
+			b.Host(`mkdir ../stubs; printf '#!/bin/sh\necho "setting up uid map: Permission denied" >&2; exit 1' >../stubs/` + c.program + "; chmod +x ../stubs/*")
+			b.Env = append(b.Env, "PATH="+filepath.Join(b.Project, "../stubs")+":"+b.Host("echo $PATH"))
+			refused(t, b.Run("run", "--", "touch", "marker"), "Permission denied", c.remedy)
+			if r := b.Run("doctor"); r.Status != 125 || !strings.Contains(r.Stdout, "FAIL  "+string(wall)) || !strings.Contains(r.Stdout, c.remedy) {
+				t.Error(r)
+			}
+			same(t, b.Host("ls -A"), "")
+			b.Env = append(b.Env, "PATH="+b.Project)
+			refused(t, b.Run("run", "--", "touch", "marker"), "apt-get install "+c.install)
+		})
+	}
+}
+
+func TestAskingForWhatAWallLacks(t *testing.T) {
+	b := box.New(t)
+	for flags, says := range map[string]string{
+		"process --keep": "`keep`", "process --image tools": "`image`", "process --memory 1G": "vm or container",
+		"gvisor --cpus 7": "`cpus`", "container --disk 10G": "`disk`",
+		"process --readable /run": "sockets", "process --readable /": "of its own", "process --readable ../absent": "exists",
+	} {
+		refused(t, b.Run(strings.Fields("run --isolation "+flags+" -- true")...), says)
+	}
+	s := b.Start("--isolation", "process")
+	if r := b.Run("snapshot", s.Name, "one"); r.Status != 125 {
+		t.Error(r)
+	}
+}
+
+func TestAProjectCannotWeakenItsWall(t *testing.T) {
+	b := box.New(t)
+	b.Write("jetable.toml", "isolation = 'process'\n")
+	refused(t, b.Run("run", "--", "true"), "isolation", "trust")
+}
+
+func TestDoctorTriesEachWall(t *testing.T) {
+	holds(t, box.New(t).Must("doctor"), "--isolation gvisor uses", "--isolation container uses", "--isolation process uses")
+}

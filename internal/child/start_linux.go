@@ -26,10 +26,14 @@ func Start(command *exec.Cmd, signal os.Signal) error {
 }
 
 // StartConfined is Start for a command that is to reach only what rules list.
-func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules) error {
+// It also inherits what restrict does to the thread that calls it.
+func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules, restrict func() error) error {
 	started := make(chan error, 2)
 	go func() {
 		started <- confine.Call(rules, func() error {
+			if err := restrict(); err != nil {
+				return err
+			}
 			parent(command, signal, started)
 			return nil
 		})

@@ -14,7 +14,7 @@ import (
 )
 
 // StartConfined is Start, since only Linux has Landlock.
-func StartConfined(command *exec.Cmd, signal os.Signal, _ confine.Rules) error {
+func StartConfined(command *exec.Cmd, signal os.Signal, _ confine.Rules, _ func() error) error {
 	return Start(command, signal)
 }
 

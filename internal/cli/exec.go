@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -12,6 +13,7 @@ import (
 func init() { register(newExecCommand) }
 
 func newExecCommand(a *app) *cobra.Command {
+	var e wire.Exec
 	command := &cobra.Command{
 		Use:   "exec NAME [-- COMMAND...]",
 		Short: "Run a command, or a shell, in a running sandbox",
@@ -26,12 +28,14 @@ func newExecCommand(a *app) *cobra.Command {
 			if args = args[1:]; len(args) == 0 {
 				args = loginShell
 			}
-			stop := stopFor(console.Run(cmd.Context(), s, wire.Exec{Args: args}))
+			e.Args = args
+			stop := stopFor(console.Run(cmd.Context(), s, e))
 			if stop.Reason != "" {
 				a.say(stop.Reason)
 			}
 			return exitStatus(stop.Code)
 		},
 	}
-	return command
+	command.Flags().BoolVar(&e.Root, "root", false, "run it as root")
+	return namesSandbox(command, 0, math.MaxInt)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/devcontainer"
+	"github.com/jetable/jetable/internal/hostmem"
 )
 
 // Settings describe a sandbox. Lists gather what every source says; for the
@@ -23,6 +24,7 @@ type Settings struct {
 	Name   string
 	Keep   bool
 	Detach bool
+	Idle   time.Duration // zero for never
 
 	Isolation Wall
 	// Engine is the program that runs containers. Empty means Podman, or else Docker.
@@ -126,7 +128,7 @@ func Defaults() Settings {
 	return Settings{
 		Isolation: VM,
 		CPUs:      min(runtime.NumCPU(), 4),
-		Memory:    4 * GiB,
+		Memory:    min(4*GiB, Size(hostmem.Read().Share())),
 		Disk:      40 * GiB,
 		Agent:     "claude",
 		Tries:     3,

@@ -86,6 +86,8 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return nil, pause()
 	case r.Resume != nil:
 		return nil, errors.Join(setClock(r.Resume.Time), resume())
+	case r.Usage != nil:
+		return usage()
 	case r.PowerOff != nil:
 		return d.powerOff, nil
 	case r.Exec != nil:

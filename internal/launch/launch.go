@@ -56,7 +56,7 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 		Name: cmp.Or(s.Name, NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
 		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
-		Keep: s.Keep,
+		Keep: s.Keep, Idle: s.Idle,
 	}
 	if base, ok := r.Imported(); ok {
 		return r.specImported(ctx, spec, base)

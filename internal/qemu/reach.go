@@ -10,7 +10,7 @@ import (
 )
 
 func (c Config) start(command *exec.Cmd) error {
-	if len(c.Extra) > 0 {
+	if len(c.Extra) > 0 && !c.borrowsRAM() {
 		return child.Start(command, os.Kill)
 	}
 	if c.WriteRAM { // a confined QEMU cannot make a file
@@ -20,7 +20,7 @@ func (c Config) start(command *exec.Cmd) error {
 		}
 		_ = f.Close()
 	}
-	return child.StartConfined(command, os.Kill, c.reach(command.Path))
+	return child.StartConfined(command, os.Kill, c.reach(command.Path), c.guardRAM)
 }
 
 // reach is all that QEMU can open: its own installation, and this machine's files.
@@ -44,3 +44,6 @@ func (c Config) reach(program string) confine.Rules {
 	}
 	return rules
 }
+
+// borrowsRAM reports whether the memory file is also other machines'.
+func (c Config) borrowsRAM() bool { return c.RAM != "" && !c.WriteRAM && c.OwnRAM == nil }

@@ -50,6 +50,14 @@ func Open(d dirs.Dirs, name string) (*Sandbox, error) {
 // ErrNotRunning means that a sandbox has no supervisor.
 var ErrNotRunning = errors.New("is not running")
 
+// CheckRunning returns an ErrNotRunning unless the sandbox runs.
+func (s *Sandbox) CheckRunning() error {
+	if s.Running() {
+		return nil
+	}
+	return s.notRunning()
+}
+
 func (s *Sandbox) notRunning() error {
 	if s.Keep {
 		return fmt.Errorf("the sandbox %s %w; `jetable start %[1]s` starts it", s.Name, ErrNotRunning)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jetable/jetable/internal/event"
@@ -23,6 +24,9 @@ type keeper struct {
 	folder   *folder
 	listener *net.UnixListener
 	main     *session
+
+	// visitors are the clients that have a stream to the guest, and visits counts all there have been.
+	visitors, visits atomic.Int64
 
 	swapping sync.RWMutex
 	current  *supervisor

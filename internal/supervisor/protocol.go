@@ -41,6 +41,8 @@ type Spec struct {
 	// Keep leaves the sandbox's disk when it stops, and Again starts a sandbox that was left so, detached.
 	Keep  bool `json:"keep,omitempty"`
 	Again bool `json:"again,omitempty"`
+	// Idle, unless 0, saves a kept sandbox that nobody has used for this long.
+	Idle time.Duration `json:"idle,omitempty"`
 
 	// Project is empty for a sandbox that makes an image, which has no receipt.
 	Project string `json:"project,omitempty"`

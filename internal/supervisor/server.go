@@ -65,6 +65,9 @@ func reply(conn *net.UnixConn, err error) bool {
 }
 
 func (s *supervisor) forward(conn *net.UnixConn, request wire.Request) {
+	s.visits.Add(1)
+	s.visitors.Add(1)
+	defer s.visitors.Add(-1)
 	if request.Exec != nil && request.Exec.ID == MainID {
 		s.serveCommand(conn, *request.Exec)
 		return
@@ -92,14 +95,7 @@ func (k *keeper) awaitEnd(conn *net.UnixConn, stop *Stop) {
 	case !stop.Save:
 		k.requestStop(*stop)
 	default:
-		err := k.do(func(s *supervisor) (*Stop, error) {
-			if err := s.hibernate(); err != nil {
-				return nil, err
-			}
-			stop.Kill = true
-			return stop, nil
-		})
-		if err != nil {
+		if err := k.save(*stop); err != nil {
 			reply(conn, err)
 			return
 		}

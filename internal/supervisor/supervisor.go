@@ -78,6 +78,7 @@ func (s *supervisor) start(again bool) (err error) {
 	}
 	go s.relaySSHAgent()
 	go s.keepTime()
+	go s.saveWhenIdle()
 	go s.endWith("the guest's link", func() error {
 		<-s.machine.Guest.Done()
 		return errors.New("the guest broke the protocol")

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/hostmem"
 	"github.com/jetable/jetable/internal/qemu"
 )
 
@@ -75,6 +76,10 @@ func Open(ctx context.Context, old Plan, dir string) (*Machine, error) {
 	plan = plan.keptIn(dir)
 	var lost error
 	if IsSaved(dir) {
+		saved := filepath.Join(dir, memoryDir)
+		if err := hostmem.Read().Check(plan.Memory, allocated(filepath.Join(saved, ramFile))+allocated(filepath.Join(saved, stateFile))); err != nil {
+			return nil, err
+		}
 		var m *Machine
 		if m, lost = resume(plan, dir); lost == nil {
 			return m, m.run()
@@ -160,9 +165,13 @@ func addLayer(path string, size int64) error {
 	return errors.Join(os.Rename(draft, path), disk.Sync(filepath.Dir(path)))
 }
 
-func isLarge(path string) bool {
+func isLarge(path string) bool { return allocated(path) > sealAbove }
+
+// allocated is the size of a file without its holes, or 0.
+func allocated(path string) int64 {
 	var stat syscall.Stat_t
-	return syscall.Stat(path, &stat) == nil && stat.Blocks*512 > sealAbove
+	_ = syscall.Stat(path, &stat)
+	return stat.Blocks * 512
 }
 
 // copyDisks makes to a machine's folder with these disks, whose top layer is small.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/guestbin"
+	"github.com/jetable/jetable/internal/hostmem"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/qemu"
 )
@@ -72,7 +73,7 @@ func (s Shape) check() error {
 	case s.Disk < s.Image.Size:
 		return fmt.Errorf("the image does not fit on a disk of %d MiB; give --disk %dM or more", s.Disk>>20, (s.Image.Size+1<<20-1)>>20)
 	}
-	return nil
+	return hostmem.Read().Check(s.Memory, 0)
 }
 
 // hardware is the machine that a plan describes, over the given overlays.

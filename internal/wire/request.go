@@ -40,6 +40,7 @@ type Request struct {
 	Pause    *Pause    `json:"pause,omitempty"`
 	Resume   *Resume   `json:"resume,omitempty"`
 	PowerOff *PowerOff `json:"power_off,omitempty"`
+	Usage    *Usage    `json:"usage,omitempty"`
 }
 
 // A Reply says whether a request was carried out.
@@ -116,6 +117,12 @@ type Resume struct {
 
 // PowerOff is answered at once. The guest then ends its programs, and itself.
 type PowerOff struct{}
+
+// Usage is what the guest has done since it booted. The reply is followed by it, filled in.
+type Usage struct {
+	Busy    time.Duration `json:"busy,omitempty"`
+	Packets uint64        `json:"packets,omitempty"`
+}
 
 // Exec starts a command. After the reply the stream carries frames.
 // The command outlives its stream, and its output waits for the next one.

@@ -107,7 +107,7 @@ func claim(d dirs.Dirs, name string) (*folder, error) {
 	f, err := awaitFolder(filepath.Join(d.Sandboxes(), name))
 	switch {
 	case errors.Is(err, disk.ErrLocked):
-		return nil, fmt.Errorf("a sandbox named %s is running; choose another name", name)
+		return nil, fmt.Errorf("a sandbox named %s is running; choose another --name", name)
 	case err != nil:
 		return nil, err
 	case f.isKept():

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
@@ -20,6 +21,7 @@ import (
 
 const (
 	maxSide    = 500
+	maxCell    = 128 // bytes
 	scrollback = 1000
 )
 
@@ -76,6 +78,15 @@ func (s *Screen) reset() {
 		}
 		return true
 	})
+	e.RegisterOscHandler(8, func([]byte) bool { return true }) // each cell could hold a link of any length
+	for _, final := range []byte("@ILMPSTXZb") { // these repeat something, as often as the guest says
+		e.RegisterCsiHandler(int(final), func(p ansi.Params) bool {
+			if count, _, _ := p.Param(0, 1); count > maxSide {
+				p[0] = maxSide
+			}
+			return false
+		})
+	}
 	go func() {
 		buffer := make([]byte, 256)
 		for n, err := e.Read(buffer); err == nil; n, err = e.Read(buffer) {
@@ -95,7 +106,17 @@ func (s *Screen) survive() {
 // Write takes the program's output.
 func (s *Screen) Write(data []byte) {
 	defer s.survive()
-	_, _ = s.emulator.Write(data)
+	// A cell would hold any number of combining marks, but only from one write.
+	start, run := 0, 0
+	for i, b := range data {
+		if run++; b < utf8.RuneSelf {
+			run = 0
+		} else if run > maxCell && utf8.RuneStart(b) {
+			_, _ = s.emulator.Write(data[start:i])
+			start, run = i, 0
+		}
+	}
+	_, _ = s.emulator.Write(data[start:])
 }
 
 // Resize changes the size. Like a terminal, it keeps the cursor's line in view.

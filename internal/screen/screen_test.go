@@ -53,6 +53,13 @@ func TestShrinkingKeepsTheCursorsLine(t *testing.T) {
 	}
 }
 
+func TestCellsAreSmall(t *testing.T) {
+	s := after(t, "\x1b]8;;"+strings.Repeat("link", 1000)+"\aa"+strings.Repeat("\u0301", 30000)+"b")
+	if drawn := s.Draw(); len(drawn) > 100*maxCell {
+		t.Errorf("one line takes %d bytes", len(drawn))
+	}
+}
+
 func TestPlain(t *testing.T) {
 	p, got := NewPlain(), ""
 	for _, b := range []byte("\x1b[31mré\x1b[m\x1b]52;c;AAAA\a\x1b[6n\x07d\t\r\n") {

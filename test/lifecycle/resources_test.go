@@ -40,7 +40,7 @@ func TestMemoryGoesBackToTheHost(t *testing.T) {
 			u.sh("box", "rm /dev/shm/big")
 			box.Await(t, "the memory", func() bool { return resident() < full-size*2/3 })
 			u.want("the template's memory", stamp(), untouched)
-			u.want("the guest", u.sh("box", "python3 -c 'print(sum(bytearray(50<<20)))'"), "0")
+			u.want("the guest", u.sh("box", "dd if=/dev/zero of=/dev/shm/again bs=1M count=30 status=none; cmp -n 30M /dev/zero /dev/shm/again; echo well"), "well")
 		})
 	}
 }

@@ -42,9 +42,9 @@ func TestSandboxesOnANetworkReachEachOtherAndNoOthersDo(t *testing.T) {
 		wantReceipt(t, b, api, "db", true)
 	})
 	t.Run("by UDP", func(t *testing.T) {
-		db.For(t).Must(`setsid perl -MIO::Socket -e '$s = IO::Socket::INET->new(LocalPort => 53, Proto => "udp"); fork and exit;
+		db.For(t).Must(`setsid perl -MIO::Socket -e '$s = IO::Socket::INET->new(LocalPort => 5353, Proto => "udp"); fork and exit;
 			$s->send(uc) while $s->recv($_, 99)' >/dev/null 2>&1 </dev/null`)
-		want(t, api.For(t).Must(`exec 3<>/dev/udp/db/53; echo hello >&3; timeout 60 head -1 <&3`), "HELLO")
+		want(t, api.For(t).Must(`exec 3<>/dev/udp/db/5353; echo hello >&3; timeout 60 head -1 <&3`), "HELLO")
 	})
 	t.Run("not across a sandbox that is on both networks", func(t *testing.T) {
 		refused(t, web, "db:8000")

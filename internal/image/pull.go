@@ -142,7 +142,7 @@ func unpack(ctx context.Context, image *Image, found *oci.Image, output io.Write
 		{Typeflag: tar.TypeDir, Name: "/root", Mode: 0o700},
 		{Typeflag: tar.TypeReg, Name: wire.NoSystemd, Mode: 0o644},
 	} {
-		if !tree.Exists(needed.Name) {
+		if needed.Mode == 0o1777 || !tree.Exists(needed.Name) { // a layer may have made /tmp only by naming a file in it
 			err = errors.Join(err, tree.Add(&needed, nil))
 		}
 	}

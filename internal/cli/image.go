@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/launch"
@@ -32,10 +34,11 @@ func newImageCommand(a *app) *cobra.Command {
 
 func (a *app) images() image.Store { return image.Store{Dir: a.dirs.Images()} }
 
-// imageArg returns the store's name for the first argument, or for the default image.
+// imageArg returns the store's name for the first argument, or for the image that the user's sandboxes start from.
 func (a *app) imageArg(args []string) string {
 	if len(args) == 0 {
-		return image.DefaultName
+		settings, _ := config.LoadUser(a.dirs)
+		args = []string{cmp.Or(settings.Image, image.DefaultName)}
 	}
 	dir, _ := os.Getwd()
 	dir, _ = filepath.EvalSymlinks(dir)

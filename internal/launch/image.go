@@ -125,5 +125,11 @@ func setupScript(scripts []string) string {
 	for _, script := range scripts {
 		text += `"$shell" -ec ` + printable.Word(script) + "\n"
 	}
-	return text
+	return text + handOver
 }
+
+// handOver gives the user what root has made in guest-only folders, and where language images keep their caches.
+const handOver = `for dir in /var/lib/jetable/guest-only/*/data "$GOPATH" "$CARGO_HOME" "$RUSTUP_HOME"; do
+	[ ! -d "$dir" ] || chown -hR ` + wire.User + `:` + wire.User + ` "$dir" || :
+done
+`

@@ -7,21 +7,17 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
-	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// origin is where the guest sees the repository's git directory. The host never
-// runs git on an agent's work, so the guest pushes the branch there itself,
-// under the share's rules and into its journal.
-const origin = "/var/lib/jetable/origin.git"
-
-// shareOrigin shares the git directory of a project whose working tree is read-only.
-func shareOrigin(request *launch.Request) error {
-	s := request.Settings
+// shareGit keeps the git directory writable in a project whose working tree is
+// read-only. The host never runs git on an agent's work, so the guest pushes
+// the branch there itself, under the share's rules and into its journal.
+func shareGit(s *config.Settings) error {
 	gitDir := filepath.Join(s.Project, ".git")
 	info, err := os.Lstat(gitDir)
 	switch {
@@ -29,24 +25,19 @@ func shareOrigin(request *launch.Request) error {
 		return fmt.Errorf("--fresh clones a git repository, and %s is not the top of one; run it there, or leave out --fresh", s.Project)
 	case s.ReadOnly:
 		return errors.New("--fresh adds a branch, which --read-only forbids; leave out --read-only, as --fresh does not touch the working tree")
-	case !info.IsDir():
-		linked, err := share.GitFolders(share.Folder{Host: s.Project, Guest: s.Project})
-		if err != nil || len(linked) == 0 {
-			return errors.Join(fmt.Errorf("%s does not lead to a repository", gitDir), err)
-		}
-		gitDir = linked[0].Host
+	case info.IsDir(): // a linked worktree's is shared anyway
+		s.Shares = append(slices.Clone(s.Shares), config.Share{Path: gitDir})
 	}
-	request.Folders = append(request.Folders, share.Folder{Host: gitDir, Guest: origin, GitDir: true, Review: s.Review})
 	return nil
 }
 
-// The scripts get the project, the clone, the branch and origin as $1 to $4.
+// The scripts get the project, the clone and the branch as $1 to $3.
 const (
 	// The hook sends each commit at once, so that a machine that dies loses none.
 	cloneScript = `
 head=$(git -C "$1" rev-parse --quiet --verify HEAD) || { echo "the repository has no commit yet"; exit 1; }
-if git --git-dir="$4" show-ref --quiet "refs/heads/$3"; then echo "the branch $3 exists; choose another --name"; exit 1; fi
-git clone --quiet --shared --no-checkout "$4" "$2"
+if git -C "$1" show-ref --quiet "refs/heads/$3"; then echo "the branch $3 exists; choose another --name"; exit 1; fi
+git clone --quiet --shared --no-checkout --template= "$1" "$2"
 cd "$2"
 git checkout --quiet -B "$3" "$head"
 git config user.name >/dev/null || git config user.name jetable
@@ -78,7 +69,7 @@ func (j *Job) bringBack(ctx context.Context) error {
 func (j *Job) git(ctx context.Context, what, script string) error {
 	var output tail
 	status, err := j.sandbox.Run(ctx, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Workdir, j.workdir, j.Branch, origin}},
+		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Workdir, j.workdir, j.Branch}},
 		Stdout: &output, Stderr: &output,
 	})
 	if err == nil && status != 0 {

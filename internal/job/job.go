@@ -55,7 +55,7 @@ func New(in *Instructions, request launch.Request) (*Job, error) {
 	}
 	if s.Fresh {
 		j.Branch = "jetable/" + j.Name
-		if err := shareOrigin(&request); err != nil {
+		if err := shareGit(&request.Settings); err != nil {
 			return nil, err
 		}
 	} else if s.ReadOnly {

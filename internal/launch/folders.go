@@ -38,7 +38,9 @@ func (r Request) folders() ([]share.Folder, error) {
 		}
 		folders = nest(folders, folder)
 	}
-	git, err := share.GitFolders(folders[0], folders[1:]...)
+	project := folders[0]
+	project.ReadOnly = project.ReadOnly && !s.Fresh // the clone's commits come back to its git directory
+	git, err := share.GitFolders(project, folders[1:]...)
 	return slices.Concat(folders, git, r.Folders), err
 }
 

@@ -1,0 +1,96 @@
+//go:build linux
+
+package agents
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/fixture/model"
+)
+
+// lookForKey counts the places in the guest that hold the real key.
+const lookForKey = `k=` + keyHead + `; k=${k}` + keyTail + `
+echo "leaks: $(sudo sh -c 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find /home/agent /etc/jetable /etc/environment /run /tmp -xdev -type f -size -256k -not -path "*/node_modules/*" -exec cat {} +' 2>/dev/null | grep -acF "$k")."`
+
+func sawOnlyTheRealKey(t *testing.T, m *model.Server) {
+	t.Helper()
+	for _, r := range m.Requests() {
+		if r.Key != key || strings.Contains(r.Body, key) {
+			t.Errorf("%s%s got the key %q, or had it in the body", r.Host, r.Path, r.Key)
+		}
+	}
+}
+
+func TestAgentsEditRunSudoAndCommit(t *testing.T) {
+	for name, c := range map[string]struct{ prompt, next []string }{
+		"claude":   {[]string{"-p", "Add a greeting."}, []string{"--continue", "-p", "What did you do?"}},
+		"opencode": {prompt: []string{"run", "--title=test", "Add a greeting."}}, // which is slow to start twice
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := box.New(t)
+			b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
+			b.Write("AGENTS.md", "The project's own rule.")
+			b.Write(filepath.Join(b.Home, ".claude/CLAUDE.md"), "The user's own rule.")
+			b.Write(filepath.Join(b.Home, "dotfiles/knitting/SKILL.md"), "---\nname: knitting\ndescription: A skill behind a link.\n---\nKnit.")
+			b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; git add .; git commit -qm start`)
+			m := serveModel(t,
+				model.Write(filepath.Join(b.Project, "greeting.txt"), "hello\n"),
+				model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >~/.claude/CLAUDE.md; `+lookForKey),
+				model.Say("The greeting is committed."),
+				model.Say("I remember."),
+			)
+
+			holds(t, "the output", b.Must(append([]string{name, "--"}, c.prompt...)...), "The greeting is committed.")
+			holds(t, "the host's log", b.Host("git log -1 --stat; git show HEAD:greeting.txt"), "Add a greeting", "hello")
+			holds(t, "the conversation", m.Last().Body, "owner: root", "leaks: 0.",
+				"disposable virtual machine", "The user's own rule.", "The project's own rule.", "A skill behind a link.")
+			if got := b.Host("git status --short; cat ~/.claude/CLAUDE.md"); got != "The user's own rule." {
+				t.Errorf("the host has %q", got)
+			}
+
+			b.Host(`grep -rqa "The greeting is committed." ~/.local/state/jetable/conversations`)
+			if c.next != nil {
+				holds(t, "a new sandbox's output", b.Must(append([]string{name, "--"}, c.next...)...), "I remember.")
+			}
+			sawOnlyTheRealKey(t, m)
+		})
+	}
+}
+
+func TestAgentsCompleteATurn(t *testing.T) {
+	for name, c := range map[string]struct {
+		variable, instructions string
+		args                   []string
+	}{
+		"codex":  {"CODEX_API_KEY", ".codex/AGENTS.md", []string{"exec", "--skip-git-repo-check", "Go."}},
+		"gemini": {"GEMINI_API_KEY", ".gemini/GEMINI.md", []string{"-p", "Go."}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := box.New(t)
+			b.Env = append(b.Env, c.variable+"="+key)
+			b.Write(filepath.Join(b.Home, c.instructions), "A rule of my own.")
+			m := serveModel(t, model.Run("sudo id -un >whoami.txt"), model.Say("Finished."))
+
+			holds(t, "the output", b.Must(append([]string{name, "--"}, c.args...)...), "Finished.")
+			holds(t, "the file", b.Read("whoami.txt"), "root")
+			holds(t, "the conversation", m.Last().Body, "disposable virtual machine", "A rule of my own.")
+			sawOnlyTheRealKey(t, m)
+		})
+	}
+}
+
+func TestTheDefaultAgentOpensOnItsPrompt(t *testing.T) {
+	b := box.New(t)
+	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key, "TERM=xterm-256color")
+	m := serveModel(t, model.Say("Bonjour."))
+	terminal := b.Terminal(b.Command())
+	terminal.Expect(`bypass.{1,12}permissions.{1,12}on`)
+	terminal.Type("Salutations")
+	terminal.Expect(`Salutations`)
+	terminal.Type("\r")
+	terminal.Expect(`Bonjour\.`)
+	holds(t, "the conversation", m.Last().Body, "Salutations")
+}

@@ -1,0 +1,34 @@
+//go:build linux
+
+package jobs
+
+import (
+	"path/filepath"
+	"testing"
+)
+
+func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {
+	b := newBox(t)
+	b.Host("git init -q; echo committed >file; git add .; git commit -qm start; echo dirty >file; echo staged >new; git add new; git worktree add -q --detach ../linked")
+	const state = "git status --short; git rev-parse HEAD; cat file .git/config; ls .git/hooks"
+	before := b.Host(state)
+	outside := t.TempDir()
+	for name, text := range map[string]string{
+		"one": "$ cp file seen; git add .; git commit -qm mine; echo left >report.md; echo x >" + b.Project + "/file; test -e report.md",
+		"two": "---\nsilence: 12s\n---\n$ echo half >partial; sleep 600",
+	} {
+		b.Write(filepath.Join(outside, name+".md"), text)
+	}
+	b.Must("job", "-d", "--fresh", "--name", "one", filepath.Join(outside, "one.md"))
+	b.Must("job", "-d", "--fresh", "--name", "two", "--project", "../linked", filepath.Join(outside, "two.md"))
+	holds(t, b.Must("logs", "-f", "one"), "done after", "jetable/one")
+	holds(t, b.Must("logs", "-f", "two"), "silent after")
+
+	got := b.Host("git fsck --no-progress; git log --format=%s jetable/one; git show jetable/one:seen jetable/one:report.md jetable/two:partial")
+	if want := "Save what the job left uncommitted\nmine\nstart\ncommitted\nleft\nhalf"; got != want {
+		t.Errorf("the branches hold %q", got)
+	}
+	if after := b.Host(state); after != before {
+		t.Errorf("the repository went from\n%s\nto\n%s", before, after)
+	}
+}

@@ -94,7 +94,7 @@ func (t *translation) network() {
 
 // locate returns a policy's path as an absolute one, with the links before any wildcard resolved.
 func (t *translation) locate(text string) string {
-	place, err := parseShare(strings.TrimSuffix(strings.TrimSpace(text), "/**"), t.base)
+	place, err := parseShare(trimmed(text), t.base)
 	if err != nil && t.err == nil {
 		t.err = fmt.Errorf("filesystem: %q is not a path; correct it", text)
 	}
@@ -104,6 +104,8 @@ func (t *translation) locate(text string) string {
 	fixed, pattern := doublestar.SplitPattern(place.Path)
 	return filepath.Join(resolve(fixed), pattern)
 }
+
+func trimmed(path string) string { return strings.TrimSuffix(strings.TrimSpace(path), "/**") }
 
 func isGlob(path string) bool { return strings.ContainsAny(path, "*?[") }
 
@@ -154,7 +156,7 @@ func (t *translation) writes() {
 		case !isFolder(path):
 			t.omit("filesystem.allowWrite", text, "only folders that exist are shared")
 		default:
-			t.set("share", path)
+			t.set("share", trimmed(text)) // unresolved, so that a link in the project is seen for one
 		}
 	}
 	switch {
@@ -189,9 +191,9 @@ func (t *translation) reads() {
 			t.set("show", globs[0])
 		case inProject || slices.ContainsFunc(s.Shares, func(share Share) bool { return share.Path == path }):
 		case s.Isolation == Process && !isGlob(path):
-			t.set("readable", path)
+			t.set("readable", trimmed(text))
 		case isFolder(path):
-			t.set("share", path+":ro")
+			t.set("share", trimmed(text)+":ro")
 		default:
 			t.omit("filesystem.allowRead", text, "only folders that exist are shared")
 		}

@@ -22,6 +22,11 @@ func (r Request) folders() ([]share.Folder, error) {
 		if info, statErr := os.Stat(host); err != nil || statErr != nil || !info.IsDir() {
 			return nil, fmt.Errorf("cannot share %s: it is not a folder; give one that exists", wanted.Path)
 		}
+		if link, ok := linkIn(s.Project, wanted.Path); ok {
+			if _, inside := beneath(s.Project, host); !inside {
+				return nil, fmt.Errorf("cannot share %s: %s is a link out of the project, which a sandbox could have made; if you mean %s, name that", wanted.Path, link, host)
+			}
+		}
 		folder := share.Folder{
 			Host: host, Guest: host, ReadOnly: wanted.ReadOnly || s.ReadOnly, Review: s.Review,
 			Hide: s.Hide, Show: s.Show, Hold: s.Hold, GuestOnly: s.GuestOnly,
@@ -130,4 +135,16 @@ func beneath(dir, path string) (string, bool) {
 func (r Request) CheckFolders() error {
 	_, err := r.folders()
 	return err
+}
+
+// linkIn returns a symlink on the way to path that lies in dir.
+func linkIn(dir, path string) (string, bool) {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := os.Readlink(path); err == nil {
+			if _, inside := beneath(dir, filepath.Dir(path)); inside {
+				return path, true
+			}
+		}
+	}
+	return "", false
 }

@@ -82,6 +82,14 @@ func TestSharingHomeNeedsConfirmation(t *testing.T) {
 	expect(t, b.Run("run", "--yes", "--", "true"), 125, "jetable's own files")
 }
 
+func TestALinkInTheProjectCannotRedirectAShare(t *testing.T) {
+	b := box.New(t)
+	b.Host("mkdir -p ~/.ssh/sub; ln -s ~/.ssh data")
+	for _, path := range []string{"data", "data/sub:ro"} {
+		expect(t, b.Run("run", "--share", path, "--", "true"), 125, "a link out of the project")
+	}
+}
+
 func TestAStartSendsNoPacket(t *testing.T) {
 	b := box.New(t)
 	// The counters are those of the tests' own namespace, and include packets that found no route.

@@ -41,9 +41,10 @@ func TestRealClients(t *testing.T) {
 
 	const urls = " https://ok.test/ https://api.test/ https://no.test/"
 	give(t, b, "Fetch.java")
+	b.Host("javac --release 11 Fetch.java") // which takes a minute when emulated
 	for _, client := range []struct{ name, script string }{
 		{"curl, with no variables", `env -i curl -sSv` + urls + ` 2>&1 || true`},
-		{"Node, with no variables", `env -i node -e 'for (const u of process.argv.slice(1)) fetch(u).then(r => r.text()).then(console.log, e => console.log(e.cause))'` + urls},
+		{"Node, with no variables", `env -i node --liftoff-only -e 'for (const u of process.argv.slice(1)) fetch(u).then(r => r.text()).then(console.log, e => console.log(e.cause))'` + urls},
 		{"Python's urllib and requests", `python3 -c '
 import sys, urllib.request, requests
 assert sys.version_info >= (3, 13)
@@ -51,7 +52,7 @@ for url in sys.argv[1:]:
     try: print(urllib.request.urlopen(url).read() == requests.get(url).content and requests.get(url).text)
     except OSError as e: print(e)'` + urls},
 		{"a JDK whose own store lacks the authority", `sudo rm /usr/lib/jvm/default-java/lib/security/cacerts
-			java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC Fetch.java` + urls},
+			java -XX:TieredStopAtLevel=1 -XX:+UseSerialGC Fetch` + urls},
 	} {
 		step(client.name, func(t *testing.T, s *box.Sandbox) {
 			wantIn(t, strings.ToLower(s.Must(client.script)), "ok-reached", "api-reached", "refused")
@@ -67,7 +68,7 @@ for url in sys.argv[1:]:
 	})
 	step("a host without a secret shows its own certificate", func(t *testing.T, s *box.Sandbox) {
 		own := n.TLS("ok.test").Certificates[0].Leaf.Issuer.CommonName
-		issuer := func(host string) string { return s.Must(`curl -sv https://` + host + ` 2>&1 | grep issuer:`) }
+		issuer := func(host string) string { return s.Must(`curl -svk https://` + host + ` 2>&1 | grep issuer:`) }
 		if !strings.Contains(issuer("ok.test"), own) || strings.Contains(issuer("api.test"), own) {
 			t.Errorf("ok.test has %s, and api.test %s", issuer("ok.test"), issuer("api.test"))
 		}

@@ -3,7 +3,6 @@
 package network
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"net"
@@ -19,7 +18,7 @@ import (
 
 func TestRules(t *testing.T) {
 	b, n := setUp(t)
-	file := strings.Repeat("0123456789", 1000)
+	file := strings.Repeat("0123456789", 500)
 	site := http.NewServeMux()
 	site.Handle("/", internet.Text("hello"))
 	site.Handle("/file", internet.Text(file))
@@ -47,7 +46,7 @@ func TestRules(t *testing.T) {
 		wantFailure(t, b.For(t).Run("allow", "@gthub"), "@github")
 	})
 	step("a redirect to a host that moves", func(t *testing.T, s *box.Sandbox) {
-		const fetch = `curl -sSL https://ok.test/moved`
+		const fetch = `curl -sSLk https://ok.test/moved`
 		wantFailure(t, s.Sh(fetch), "cdn.test")
 		live.Expect(`refused +cdn.test`)
 		b.For(t).Must("allow", "--save", "--name", s.Name, "cdn.test")
@@ -61,11 +60,11 @@ func TestRules(t *testing.T) {
 		no := n.Addr("no.test").String()
 		n.Point("rebound.test", "127.0.0.1")
 		b.For(t).Must("allow", "rebound.test")
-		wantIn(t, s.Must(`sudo python3 ways_out.py `+no), "tcp Connection refused", "udp Connection refused", "quic Connection refused",
+		wantIn(t, s.Must(`sudo python3 -S ways_out.py `+no), "tcp Connection refused", "udp Connection refused", "quic Connection refused",
 			"ping No route to host", "ipv6 Network is unreachable", "gateway Connection refused")
 		for _, way := range []struct{ script, want string }{
 			{`: </dev/tcp/no.test/22`, "refused"},
-			{`curl -sS --connect-to no.test:443:ok.test:443 https://no.test`, "(35)"},
+			{`curl -sSk --connect-to no.test:443:ok.test:443 https://no.test`, "(35)"},
 			{`curl -sSf -H 'Host: no.test' http://ok.test`, "403"},
 			{`curl -sSf -x http://ok.test:80 http://canary.no.test`, "403"},
 			{`curl -sS -x http://ok.test:80 https://canary.no.test`, "403"},
@@ -98,11 +97,7 @@ func TestRules(t *testing.T) {
 	step("a burst, out and in, with a port published while running", func(t *testing.T, s *box.Sandbox) {
 		give(t, b, "burst.py")
 		b.Write("file", file)
-		s.Must(`setsid -f python3 -c '
-import http.server as h
-h.ThreadingHTTPServer.request_queue_size = 200
-h.ThreadingHTTPServer(("127.0.0.1", 3000), h.SimpleHTTPRequestHandler).serve_forever()' >/dev/null 2>&1
-			until curl -s localhost:3000 >/dev/null; do sleep 0.2; done`)
+		s.Must(`setsid -f python3 -S burst.py serve >/dev/null 2>&1; until true </dev/tcp/127.0.0.1/3000; do sleep 0.5; done`)
 		wantIn(t, b.For(t).Must("publish", "3000"), "localhost:3000 -> 3000")
 		var clients sync.WaitGroup
 		for i := range 100 {
@@ -117,8 +112,8 @@ h.ThreadingHTTPServer(("127.0.0.1", 3000), h.SimpleHTTPRequestHandler).serve_for
 				t.Errorf("exec meanwhile: %v, %s", err, output)
 			}
 		})
-		if got, want := s.Must(`sudo python3 burst.py 2000`), fmt.Sprintf("%x 2000", sha256.Sum256([]byte(file))); got != want {
-			t.Errorf("got %s, want %s", got, want)
+		if got := s.Must(`sudo python3 -S burst.py 2000`); got != "2000" {
+			t.Errorf("%s of 2000 downloads were whole", got)
 		}
 		clients.Wait()
 

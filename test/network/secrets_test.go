@@ -19,6 +19,7 @@ import (
 	"github.com/jetable/jetable/internal/fixture/model"
 )
 
+// curl runs with -k, since reading the roots takes it seconds when emulated. TestRealClients verifies.
 func TestSecrets(t *testing.T) {
 	b, n := setUp(t)
 	b.Env = b.Env[:len(b.Env)-1] // the token is stored, not exported
@@ -45,25 +46,25 @@ func TestSecrets(t *testing.T) {
 	step := steps(t, s)
 
 	step("HTTP/2, and a server without it", func(t *testing.T, s *box.Sandbox) {
-		wantIn(t, s.Must(`curl -sS --http2 -w ' %{http_version} ' -H "x-api-key: $TOKEN" https://api.test/echo https://old.test`), " 2 hello")
+		wantIn(t, s.Must(`curl -sSk --http2 -w ' %{http_version} ' -H "x-api-key: $TOKEN" https://api.test/echo https://old.test`), " 2 hello")
 		if api.Last().Proto != "HTTP/2.0" || old.Last().Header.Get("X-Api-Key") != token {
 			t.Errorf("the servers got %+v and %+v", api.Last(), old.Last())
 		}
 	})
 	step("an echo", func(t *testing.T, s *box.Sandbox) {
-		got := s.Must(`curl -sS -A "$TOKEN" -H "Authorization: Bearer $TOKEN" https://api.test/echo | tee /var/tmp/echo`)
+		got := s.Must(`curl -sSk -A "$TOKEN" -H "Authorization: Bearer $TOKEN" https://api.test/echo | tee /var/tmp/echo`)
 		wantIn(t, got, "Bearer ********", "User-Agent: jetablePlaceholder")
 		if h := api.Last().Header; h.Get("Authorization") != "Bearer "+token || strings.Contains(got+h.Get("User-Agent"), token) {
 			t.Errorf("the server got %v, and the guest %s", h, got)
 		}
 	})
 	step("git and Basic", func(t *testing.T, s *box.Sandbox) {
-		s.Must(`curl -sSf -u user:$TOKEN https://api.test/repo.git/HEAD; cd /var/tmp
+		s.Must(`curl -sSfk -u user:$TOKEN https://api.test/repo.git/HEAD; cd /var/tmp
 			git clone -q https://user:$TOKEN@api.test/repo.git; cd repo; git commit -q --allow-empty -m pushed; git push -q`)
 		wantIn(t, b.For(t).Host("git -C "+repositories+"/repo.git log -1 --format='%s by %an <%ae>'"), "pushed by Test <test@example.test>")
 	})
 	step("each event arrives before the next is sent", func(t *testing.T, s *box.Sandbox) {
-		curl := s.Command(`curl -sSN https://api.test/events`)
+		curl := s.Command(`curl -sSNk https://api.test/events`)
 		stdout, _ := curl.StdoutPipe()
 		background(t, curl)
 		defer close(next)
@@ -77,17 +78,18 @@ func TestSecrets(t *testing.T) {
 		}
 	})
 	step("a WebSocket", func(t *testing.T, s *box.Sandbox) {
-		wantIn(t, s.Must(`node --experimental-websocket -e '
-			const socket = new WebSocket("wss://api.test/socket", {headers: {Authorization: "Bearer " + process.env.TOKEN}})
-			socket.onopen = () => socket.send("there and back")
-			socket.onerror = e => console.log(e.error)
-			socket.onmessage = e => { console.log(e.data); process.exit() }'`), "there and back")
+		const frame = `\x81\x85\0\0\0\0hello` // text, with a mask of zeros
+		wantIn(t, s.Must(`coproc openssl s_client -quiet -no-CAfile -connect api.test:443 2>/dev/null
+			printf '%s\r\n' 'GET /socket HTTP/1.1' 'Host: api.test' 'Connection: Upgrade' 'Upgrade: websocket' "Authorization: Bearer $TOKEN" \
+				'Sec-WebSocket-Version: 13' 'Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==' '' >&${COPROC[1]}
+			while read -ru ${COPROC[0]} line && [ ${#line} -gt 1 ]; do echo "$line"; done
+			printf '`+frame+`' >&${COPROC[1]}; head -c7 <&${COPROC[0]}; kill $COPROC_PID`), "101 Switching", "hello")
 		if got := api.Last().Header.Get("Authorization"); got != "Bearer "+token {
 			t.Errorf("the server got %q", got)
 		}
 	})
 	step("a limit on tokens", func(t *testing.T, s *box.Sandbox) {
-		const call = `curl -sS -H "x-api-key: $TOKEN" -d '{"model":"claude-sonnet-4-5","stream":true,"messages":[]}' https://api.test/v1/messages`
+		const call = `curl -sSk -H "x-api-key: $TOKEN" -d '{"model":"claude-sonnet-4-5","stream":true,"messages":[]}' https://api.test/v1/messages`
 		wantIn(t, s.Must(call), "message_stop")
 		wantIn(t, s.Must(call), "jetable stopped this model call", "--max-tokens")
 	})

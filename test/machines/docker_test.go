@@ -125,7 +125,7 @@ func TestDockerRunsInASandbox(t *testing.T) {
 		want(t, s.Must("docker run -e TOKEN -v "+bundle+":"+bundle+":ro"+fetch), "welcome")
 
 		b.For(t).Write("secret/Dockerfile", "FROM"+probe+`
-			RUN --mount=type=secret,id=ca,target=`+bundle+` --mount=type=secret,id=TOKEN,env=TOKEN ["/probe", "get", "https://api.test/build", "/fetched"]`)
+			RUN --mount=type=secret,id=ca,target=`+bundle+` --mount=type=secret,id=TOKEN ["/probe", "get", "https://api.test/build", "/fetched"]`)
 		s.Must("docker build --secret id=ca,src=" + bundle + " --secret id=TOKEN secret")
 		requests := api.Requests()
 		if len(requests) != 2 {

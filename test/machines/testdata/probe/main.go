@@ -1,7 +1,7 @@
 // Probe is all that the tests' container image holds.
 //
 //	probe serve DIR       serves a folder on port 80
-//	probe get URL FILE    saves a page; $TOKEN, if set, is its bearer token
+//	probe get URL FILE    saves a page; $TOKEN or the build secret TOKEN is its bearer token
 package main
 
 import (
@@ -17,7 +17,8 @@ func main() {
 	}
 	request, err := http.NewRequest(http.MethodGet, os.Args[2], nil)
 	check(err)
-	if token := os.Getenv("TOKEN"); token != "" {
+	mounted, _ := os.ReadFile("/run/secrets/TOKEN")
+	if token := os.Getenv("TOKEN") + string(mounted); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := http.DefaultClient.Do(request)

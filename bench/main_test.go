@@ -57,7 +57,7 @@ func (f figure) print() {
 	ratio, verdict := f.ours/f.theirs, ""
 	met := map[bool]string{true: "met", false: "MISSED"}
 	if f.atMost > 0 {
-		verdict = fmt.Sprintf("; target at most %.1f: %s", f.atMost, met[ratio <= f.atMost])
+		verdict = fmt.Sprintf("; target at most %g: %s", f.atMost, met[ratio <= f.atMost])
 	} else if f.atLeast > 0 {
 		verdict = fmt.Sprintf("; target at least %.1f: %s", f.atLeast, met[ratio >= f.atLeast])
 	}

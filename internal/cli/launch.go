@@ -12,11 +12,15 @@ import (
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // launch runs a request's command in a new sandbox, on this terminal.
 func (a *app) launch(ctx context.Context, request launch.Request) error {
+	if wall.IsSeatbelt(request.Settings) {
+		return a.launchSeatbelt(ctx, request)
+	}
 	s, err := a.start(ctx, request)
 	if err != nil {
 		return err

@@ -16,9 +16,9 @@ import (
 
 	"github.com/jetable/jetable/internal/ca"
 	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/guestnet"
 	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/plug"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -32,7 +32,7 @@ type world struct {
 	net     *internet.Internet
 	env     map[string]string
 	gateway *gateway.Gateway
-	guest   *guestnet.Guest
+	guest   *plug.Guest
 	trust   *tls.Config // the guest's
 	client  *http.Client
 
@@ -56,7 +56,11 @@ func (w *world) start(cfg gateway.Config) {
 	cfg.Events, cfg.System = w, w.net.System(w.env)
 	g, err := gateway.New(cfg)
 	w.must(err)
-	guest, cable := guestnet.New(w.T)
+	guest, cable, plugErr := plug.New()
+	if plugErr != nil {
+		w.Fatal(plugErr)
+	}
+	w.Cleanup(guest.Close)
 	served := make(chan error, 1)
 	go func() { served <- g.Serve(cable) }()
 	w.Cleanup(func() {

@@ -69,7 +69,7 @@ func (r Request) findOnHost(d *agent.Definition) error {
 	}
 	view, err := r.view()
 	target, _ := filepath.EvalSymlinks(program)
-	if err == nil && !view.Shows(target) && runtime.GOOS == "linux" {
+	if err == nil && !view.Shows(target) {
 		err = fmt.Errorf("%s is in %s, which the process wall does not show; give --readable with the folder that it is installed in", d.Title, filepath.Dir(target))
 	}
 	return err
@@ -82,8 +82,10 @@ func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.
 	if plan.Program, err = wall.Program(s); err != nil {
 		return err
 	}
-	if plan.Guest, err = guestbin.Find(ctx, r.Dirs.Data, runtime.GOARCH); err != nil {
-		return err
+	if !wall.IsSeatbelt(s) {
+		if plan.Guest, err = guestbin.Find(ctx, r.Dirs.Data, runtime.GOARCH); err != nil {
+			return err
+		}
 	}
 	if s.Isolation == config.Process {
 		plan.View, err = r.view()

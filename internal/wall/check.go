@@ -21,7 +21,7 @@ func Program(s config.Settings) (string, error) {
 	switch {
 	case s.Isolation == config.VM:
 		return qemu.Program(runtime.GOARCH)
-	case s.Isolation == config.Process && runtime.GOOS == "darwin":
+	case IsSeatbelt(s):
 		return exec.LookPath("sandbox-exec")
 	case runtime.GOOS != "linux":
 		return "", fmt.Errorf("the %s wall needs Linux; use --isolation vm", s.Isolation)

@@ -2,6 +2,7 @@ package wall
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -20,7 +21,7 @@ func features(s config.Settings) []feature {
 	machine := []config.Wall{config.VM}
 	limited := []config.Wall{config.VM, config.Container}
 	imaged := []config.Wall{config.VM, config.GVisor, config.Container}
-	return []feature{
+	list := []feature{
 		{"keep", s.Keep, machine},
 		{"disk", s.Disk != usual.Disk, machine},
 		{"cpus", s.CPUs != usual.CPUs, limited},
@@ -29,6 +30,17 @@ func features(s config.Settings) []feature {
 		{"packages", len(s.Packages) > 0, imaged},
 		{"setup", len(s.Setup) > 0, imaged},
 	}
+	if IsSeatbelt(s) {
+		list = append(list,
+			feature{"review", s.Review, machine}, feature{"guest-only", len(s.GuestOnly) > 0, machine}, feature{"detach", s.Detach, machine},
+			feature{"publish", len(s.Publish) > 0, machine}, feature{"network", len(s.Networks) > 0, machine}, feature{"ssh-agent", s.SSHAgent, machine})
+	}
+	return list
+}
+
+// IsSeatbelt reports whether the settings ask for the process wall of macOS, which package seatbelt runs.
+func IsSeatbelt(s config.Settings) bool {
+	return s.Isolation == config.Process && runtime.GOOS == "darwin"
 }
 
 // CheckFeatures refuses settings that their wall cannot honour.

@@ -84,7 +84,7 @@ func NewView(h Host) (View, error) {
 		v.Mounts = slices.DeleteFunc(v.Mounts, func(m Mount) bool { return within(path, m.Path) || within(resolved(path), m.Path) })
 		v.hide(path)
 	}
-	for _, path := range h.Readable {
+	for _, path := range slices.Sorted(slices.Values(h.Readable)) {
 		if inAny(h.Shared, path) { // a link there is of the sandbox's making
 			continue
 		}
@@ -92,10 +92,14 @@ func NewView(h Host) (View, error) {
 			return v, fmt.Errorf("cannot make %s readable: %w", path, err)
 		}
 		v.show(path)
+		for _, inner := range h.Unreadable {
+			if outer := resolved(path); within(outer, resolved(inner)) && outer != resolved(inner) {
+				v.hide(inner)
+			}
+		}
 	}
-	unreadable := slices.DeleteFunc(slices.Clone(h.Unreadable), func(path string) bool { return slices.Contains(h.Readable, path) })
 	// A read-only mount does not keep anyone from connecting to a socket.
-	for _, path := range slices.Concat(unreadable, h.Private, h.Sockets) {
+	for _, path := range slices.Concat(h.Private, h.Sockets) {
 		v.hide(path)
 	}
 	slices.SortStableFunc(v.Mounts, func(a, b Mount) int { return cmp.Compare(len(a.Path), len(b.Path)) })

@@ -13,6 +13,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"syscall"
 	"time"
@@ -83,6 +84,8 @@ func Start(plan Plan, dir string) (*Sandbox, error) {
 	err := errors.Join(os.MkdirAll(dir, 0o700), s.hold(plan.Tree))
 	switch {
 	case err != nil:
+	case runtime.GOOS != "linux":
+		err = errors.New("on macOS it runs only a command or an agent, on this terminal; use --isolation vm")
 	case plan.Kind == config.Process:
 		err = s.startProcess(plan)
 	case plan.Kind == config.Container:

@@ -182,7 +182,7 @@ func TestUsersAddAndChangeAgents(t *testing.T) {
 		"[agents.claude]\ncopy = ['../etc']":          "not inside the home folder",
 		"[agents.claude]\nhosts = ['*']":              "bad rule",
 		"[agents.claude]\nkeys = [{variable = 'A'}]":  "write each key",
-		"[[agents.claude.files]]\npath='a'\nwhen='x'": "key, model or present",
+		"[[agents.claude.files]]\npath='a'\nwhen='x'": "key, model, asks or present",
 	} {
 		_, err := load(text)
 		holds(t, fmt.Sprint(err), want)

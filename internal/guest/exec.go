@@ -110,5 +110,8 @@ func (d *daemon) resize(r wire.Resize) error {
 	if p.terminal == nil {
 		return errors.New("the command has no terminal")
 	}
+	if d.enclosure != nil && d.enclosure.GVisor {
+		defer signalSession(p.pid, unix.SIGWINCH)
+	}
 	return setSize(p.terminal, r.Size)
 }

@@ -116,6 +116,21 @@ func ReadSpec(d dirs.Dirs, name string) (Spec, error) {
 	return stored.Spec, err
 }
 
+// checkFolders refuses a shared folder that is gone, or has become a link: a
+// guest that had the folder above it could have aimed that anywhere.
+func (s Spec) checkFolders() error {
+	for _, shared := range s.Folders {
+		if shared.Plain {
+			if err := os.MkdirAll(shared.Host, 0o700); err != nil {
+				return err
+			}
+		} else if real, err := filepath.EvalSymlinks(shared.Host); err != nil || real != shared.Host {
+			return fmt.Errorf("cannot start %s: its shared folder %s is gone, or is now a link; put a folder there again", s.Name, shared.Host)
+		}
+	}
+	return nil
+}
+
 // Unknown is the error for a name that no sandbox has.
 func Unknown(name string) error {
 	return fmt.Errorf("no sandbox is named %.80q; `jetable ls` lists them", name)

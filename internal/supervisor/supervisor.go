@@ -51,6 +51,11 @@ func (k *keeper) newSupervisor() *supervisor {
 
 // start starts a new machine, or again the one in the sandbox's folder.
 func (s *supervisor) start(again bool) (err error) {
+	if again {
+		if err := s.spec.checkFolders(); err != nil {
+			return err
+		}
+	}
 	// QEMU takes longest, so the rest is made ready meanwhile.
 	var starting sync.WaitGroup
 	var machineErr error

@@ -63,6 +63,10 @@ func TestKeptSandbox(t *testing.T) {
 		bare.Env = without
 		user{&bare, u.t}.expect(125, "TOKEN", "start", "kept")
 
+		u.Host("mv " + u.Project + " " + u.Project + "-moved; ln -s " + u.Project + "-moved " + u.Project)
+		u.expect(125, "is now a link", "start", "kept")
+		u.Host("rm " + u.Project + "; mv " + u.Project + "-moved " + u.Project)
+
 		u.want("woken by a command", u.values("kept"), "1 1 edited")
 		u.want("TLS and the secret", u.sh("kept", call), "true")
 		if !clockIsRight(u) {

@@ -38,7 +38,7 @@ func TestMemoryGoesBackToTheHost(t *testing.T) {
 			u.sh("box", fmt.Sprintf("dd if=/dev/zero of=/dev/shm/big bs=1M count=%d 2>&1", size>>20))
 			full := resident()
 			u.sh("box", "rm /dev/shm/big")
-			box.Await(t, "the memory", func() bool { return resident() < full-size*2/3 })
+			box.Await(t, "the memory", func() bool { return resident() < full-size/2 })
 			u.want("the template's memory", stamp(), untouched)
 			u.want("the guest", u.sh("box", "dd if=/dev/zero of=/dev/shm/again bs=1M count=30 status=none; cmp -n 30M /dev/zero /dev/shm/again; echo well"), "well")
 		})

@@ -50,7 +50,7 @@ func TestDiskGoesBackToTheHost(t *testing.T) {
 	u := newUser(t)
 	u.Must("run", "-d", "--keep", "--name", "box", "--", "sleep", "600")
 	before := u.diskUse("box")
-	u.sh("box", fmt.Sprintf("dd if=/dev/zero of=~/big bs=8M count=%d oflag=direct 2>&1", size>>23))
+	u.sh("box", fmt.Sprintf("dd if=/dev/zero of=$HOME/big bs=8M count=%d oflag=direct 2>&1", size>>23))
 	if grown := u.diskUse("box") - before; grown < size {
 		t.Fatalf("the disk grew by only %d", grown)
 	}
@@ -64,7 +64,7 @@ func TestDiskGoesBackToTheHost(t *testing.T) {
 func TestFullDisk(t *testing.T) {
 	u := newUser(t)
 	u.Must("run", "-d", "--keep", "--name", "box", "--", "sleep", "600")
-	u.expect(1, "No space left on device", "exec", "box", "--", "sh", "-c", "fallocate -l 1T ~/all; dd if=/dev/zero of=~/more bs=1M")
+	u.expect(1, "No space left on device", "exec", "box", "--", "sh", "-c", "fallocate -l 1T ~/all; dd if=/dev/zero of=$HOME/more bs=1M")
 	u.Must("rm", "--force", "box")
 	u.awaitNothingLeft()
 }

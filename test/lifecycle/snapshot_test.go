@@ -67,7 +67,7 @@ func TestSnapshots(t *testing.T) {
 	})
 	u.run("a large disk is shared, not copied", func(u user) {
 		for _, tag := range []string{"big", "bigger"} {
-			u.sh("box", "dd if=/dev/zero of=~/"+tag+" bs=1M count=70 oflag=direct 2>&1; echo "+tag+" >~/last")
+			u.sh("box", "dd if=/dev/zero of=$HOME/"+tag+" bs=1M count=70 oflag=direct 2>&1; echo "+tag+" >~/last")
 			u.Must("snapshot", "box", tag)
 			layers, _ := filepath.Glob(filepath.Join(u.folder("box"), "snapshots", tag, "machine/disk.*"))
 			for _, layer := range layers {
@@ -78,7 +78,7 @@ func TestSnapshots(t *testing.T) {
 			}
 		}
 		u.Must("restore", "box", "big")
-		u.want("from the disk", u.sh("box", "test ! -e ~/bigger; dd if=~/last iflag=direct status=none"), "big")
+		u.want("from the disk", u.sh("box", "test ! -e ~/bigger; dd if=$HOME/last iflag=direct status=none"), "big")
 	})
 	u.run("mistakes", func(u user) {
 		u.expect(125, "choose another tag", "snapshot", "box", "one")

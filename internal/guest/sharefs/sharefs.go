@@ -30,7 +30,8 @@ import (
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
-const childName = "jetable-sharefs"
+// At shutdown, systemd spares a process whose name starts with @, so the share lasts until it is unmounted.
+const childName = "@jetable-sharefs"
 
 // Main serves the file system and exits, if Prepare started this process for
 // that. Otherwise it returns. Call it first in main.

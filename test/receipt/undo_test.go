@@ -63,7 +63,7 @@ func TestUndoAfterTheSupervisorIsKilled(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	damage := map[int]bool{}
 	for range 50 {
-		command := b.Command("run", "--name", "victim", "--", "perl", "-e", wreck)
+		command := b.Command("run", "--name", "victim", "--timeout", box.Patience.String(), "--", "perl", "-e", wreck)
 		out, _ := command.StdoutPipe()
 		if err := command.Start(); err != nil {
 			t.Fatal(err)

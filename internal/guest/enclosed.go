@@ -10,6 +10,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -91,6 +92,7 @@ func (d *daemon) prepareEnclosed() (err error) {
 		}
 	}
 	if e.GVisor {
+		signal.Ignore(requests()...) // and so does a session's leader, until it is ready for them
 		if err := mendOldGVisor(); err != nil {
 			return err
 		}

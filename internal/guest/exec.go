@@ -78,7 +78,9 @@ func (d *daemon) start(e wire.Exec) (*process, error) {
 		closeAll(streams.ours)
 		return nil, cannotRun(e.Args[0], err)
 	}
-	return newProcess(pid, streams), nil
+	p := newProcess(pid, streams)
+	p.mute = sys.Setctty && d.enclosure != nil && d.enclosure.GVisor
+	return p, nil
 }
 
 func (d *daemon) process(id string) (*process, error) {
@@ -110,8 +112,8 @@ func (d *daemon) resize(r wire.Resize) error {
 	if p.terminal == nil {
 		return errors.New("the command has no terminal")
 	}
-	if d.enclosure != nil && d.enclosure.GVisor {
-		defer signalSession(p.pid, unix.SIGWINCH)
+	if p.mute {
+		defer p.raise(unix.SIGWINCH)
 	}
 	return setSize(p.terminal, r.Size)
 }

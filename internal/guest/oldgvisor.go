@@ -8,7 +8,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -86,16 +85,4 @@ func statxLibrary() []byte {
 	l.Code = statxCode
 	data, _ := binary.Append(nil, binary.LittleEndian, l)
 	return data
-}
-
-// signalSession stands in for an older gVisor, which tells nobody that a terminal was resized.
-func signalSession(leader int, signal unix.Signal) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if session, _ := unix.Getsid(pid); session == leader {
-				_ = unix.Kill(pid, signal)
-			}
-		}
-	}
 }

@@ -19,6 +19,7 @@ import (
 type process struct {
 	pid int
 	stdio
+	mute bool          // its terminal may raise no signals
 	done chan struct{} // closed once the exit status has been sent
 
 	sending sync.Mutex // held for each frame; taken before mu
@@ -63,6 +64,9 @@ func (p *process) feed(stream io.Reader) {
 		case err != nil || kind != wire.Stdin:
 			return
 		case len(data) > 0:
+			if p.mute {
+				data = p.takeKeys(data)
+			}
 			_, _ = p.ours[0].Write(data) // a command may close its input
 		case p.ours[0] == p.terminal:
 			_, _ = p.terminal.Write([]byte{'D' - '@'})

@@ -23,7 +23,7 @@ const suite = debian.Suite
 
 // systemPackages are in every built image, and toolPackages in all but a minimal one.
 var (
-	systemPackages = strings.Fields(`systemd kmod sudo`)
+	systemPackages = strings.Fields(`systemd kmod passwd sudo`)
 	toolPackages   = strings.Fields(`
 		systemd-sysv dbus procps iproute2 netbase tzdata less nano file rsync openssh-sftp-server
 		ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo

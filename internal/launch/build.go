@@ -73,7 +73,7 @@ func (r Request) buildInside(ctx context.Context, b Build) (image.Image, error) 
 	var npm, pip strings.Builder
 	if err = w.script(ctx, script, step); err == nil {
 		err = errors.Join(w.script(ctx, "cat /var/lib/jetable/mirrors.npm", &npm), w.script(ctx, "cat /var/lib/jetable/mirrors.pip", &pip))
-	} else {
+	} else if ctx.Err() == nil {
 		err = fmt.Errorf("cannot build the image: %w; check the network and the mirror, then run jetable again", err)
 	}
 	built, err := w.close(err, image.NewID(), "")

@@ -30,7 +30,7 @@ func bootstrap() error {
 	if _, err := os.Stat(system()); err == nil {
 		return nil
 	}
-	args := []string{"--mode=unshare", "--variant=apt", "--include=systemd,kmod", "--format=tar", `--aptopt=Acquire::Check-Valid-Until "false"`, debian.Suite, system() + ".new"}
+	args := []string{"--mode=unshare", "--variant=apt", "--include=systemd,kmod,passwd", "--format=tar", `--aptopt=Acquire::Check-Valid-Until "false"`, debian.Suite, system() + ".new"}
 	if mirrors := image.HostArchive(context.Background(), nil).Mirrors; len(mirrors) > 0 {
 		args = append(args, mirrors[0])
 	}
@@ -74,8 +74,8 @@ func TestAHostWithoutMmdebstrapBuildsInASandbox(t *testing.T) {
 	b.Env = append(b.Env, "PATH="+bin, "XDG_DATA_HOME="+t.TempDir(), "JETABLE_DEBIAN_IMAGE="+reference)
 
 	b.Must("image", "build", "--minimal")
-	expect(t, b.Must("run", "--", "sh", "-ec", `systemctl is-system-running; sudo -V | grep -c '^Sudo version'
-		sudo modprobe nf_tables; grep -c '^nf_tables ' /proc/modules; test ! -e /usr/sbin/policy-rc.d`), "running\n1\n1")
+	expect(t, b.Must("run", "--", "sh", "-ec", `sudo systemctl is-active multi-user.target; sudo -V | grep -c '^Sudo version'
+		sudo modprobe nf_tables; grep -c '^nf_tables ' /proc/modules; test ! -e /usr/sbin/policy-rc.d`), "active\n1\n1")
 }
 
 func TestPackagesAndUpdates(t *testing.T) {

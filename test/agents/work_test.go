@@ -13,7 +13,7 @@ import (
 
 // lookForKey counts the places in the guest that hold the real key.
 const lookForKey = `k=` + keyHead + `; k=${k}` + keyTail + `
-echo "leaks: $(sudo sh -c 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find /home/agent /etc/jetable /etc/environment /run /tmp -xdev -type f -size -256k -not -path "*/node_modules/*" -exec cat {} +' 2>/dev/null | grep -acF "$k")."`
+echo "leaks: $(sudo sh -c 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; find /home/agent /etc/jetable /etc/environment /run /tmp -xdev -type f -size -256k -not -path "*/node_modules/*" -exec cat {} +' 2>/dev/null | grep -acFf <(echo "$k"))."`
 
 func sawOnlyTheRealKey(t *testing.T, m *model.Server) {
 	t.Helper()

@@ -31,7 +31,6 @@ env = ["ANTHROPIC_BASE_URL=https://model.test:%[1]d", "BASH_DEFAULT_TIMEOUT_MS=9
 
 // example returns a Box whose project is a folder in a copy of the examples, and its model.
 func example(t *testing.T, folder string) (*box.Box, *model.Server) {
-	t.Parallel()
 	m := model.New()
 	certificate, err := box.Authority().Leaf("model.test")
 	if err != nil {

@@ -158,3 +158,16 @@ func TestADetachedJobOutlivesItsTerminal(t *testing.T) {
 	}
 	ended(t, b, job.Done)
 }
+
+func TestAMachineStaysUntilItIsStopped(t *testing.T) {
+	b := newBox(t)
+	b.Write("instructions.md", "$ echo kept >/tmp/state")
+	t.Cleanup(func() { b.Run("stop", "up") })
+	holds(t, b.Must("job", "--name", "up", "--stay", "-p", "0:8080"), "http://localhost:")
+	ended(t, b, job.Done)
+	holds(t, b.Must("exec", "up", "--", "cat", "/tmp/state"), "kept")
+	b.Must("stop", "up")
+	if left := b.Host("ls -A " + b.Dirs().Sandboxes()); left != "" {
+		t.Errorf("%s is left", left)
+	}
+}

@@ -50,6 +50,8 @@ func TestHeldChangesOutliveTheSandboxAndGC(t *testing.T) {
 	b.Must("run", "--", "true")
 	expect(t, b.Run("apply"), 0, "nothing to apply", id)
 
+	// gc --all also removes images and templates, which other tests are using.
+	b.Env = append(b.Env, "XDG_DATA_HOME="+t.TempDir())
 	expect(t, b.Run("gc", "--all"), 0, "removed 1 receipt", "kept receipt "+id, ".envrc")
 	expect(t, b.Run("apply", "--", ".envrc"), 0)
 	if got := b.Host("ls -A; cat .envrc"); got != ".envrc\na" {

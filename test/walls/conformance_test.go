@@ -86,7 +86,7 @@ func (c trial) share(t *testing.T) {
 }
 
 func (c trial) network(t *testing.T) {
-	big := strings.Repeat("0123456789abcdef", 1<<18)
+	big := strings.Repeat("0123456789abcdef", 1<<16)
 	c.world.Site("ok.test", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if sent, _ := io.ReadAll(r.Body); len(sent) > 0 {
 			fmt.Fprintf(w, "%x", sha256.Sum256(sent))

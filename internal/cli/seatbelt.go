@@ -31,7 +31,7 @@ func (a *app) launchSeatbelt(ctx context.Context, request launch.Request) error 
 	}
 	a.say("on macOS the process wall keeps no receipt, and nothing can be undone")
 	status, err := seatbelt.Sandbox{
-		Plan: *spec.Wall, Folders: spec.Folders, Files: spec.Files, Env: spec.Env, Args: spec.Args,
+		Plan: *spec.Wall, Folders: spec.Folders, Files: append(spec.Files, authority.GuestFiles()...), Env: spec.Env, Args: spec.Args,
 		Private: []string{a.dirs.Config, a.dirs.Data, a.dirs.State},
 		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, CA: authority, PricesFile: filepath.Join(a.dirs.Config, meter.PricesName)},
 	}.Run(ctx)

@@ -11,13 +11,13 @@ import (
 	"slices"
 
 	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/ca"
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/guestbin"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/progress"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // checkWall refuses a wall that is not installed, or that cannot give what is asked for.
@@ -101,11 +101,11 @@ func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.
 			return err
 		}
 	}
-	authority, err := ca.LoadOrCreate(r.Dirs.CA())
-	if err != nil {
+	var links []wire.File
+	if plan.Trust, links, err = wall.Trust(r.Dirs); err != nil {
 		return err
 	}
-	spec.Wall, spec.Files = &plan, append(authority.GuestFiles(), spec.Files...)
+	spec.Wall, spec.Files = &plan, append(links, spec.Files...)
 	spec.Machine.UID, spec.Machine.GID = plan.User()
 	return nil
 }

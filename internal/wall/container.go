@@ -85,7 +85,8 @@ func (p Plan) container(name, socket string) []string {
 		--security-opt apparmor=unconfined --security-opt label=disable`), // their default profiles refuse every mount
 		"--name", name, "--label", "jetable", "--pids-limit", strconv.Itoa(MaxProcesses),
 		"--cpus", strconv.Itoa(min(p.CPUs, runtime.NumCPU())), "--memory", memory, "--memory-swap", memory,
-		"--volume", p.Guest+":"+wire.EnclosureProgram+":ro", "--volume", socket+":"+wire.EnclosureSocket+":ro")
+		"--volume", p.Guest+":"+wire.EnclosureProgram+":ro", "--volume", p.Trust+":"+guestTrust+":ro",
+		"--volume", socket+":"+wire.EnclosureSocket+":ro")
 	for _, name := range []string{"SYS_ADMIN", "NET_ADMIN", "SETUID", "SETGID", "CHOWN", "FOWNER", "DAC_OVERRIDE"} {
 		args = append(args, "--cap-add", name)
 	}

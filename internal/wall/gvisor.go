@@ -70,6 +70,7 @@ func (p Plan) bundle(share string) bundle {
 		Root: bundleRoot{Path: p.Tree.Files()},
 		Mounts: []bundleMount{
 			{Source: p.Guest, Destination: wire.EnclosureProgram, Type: "bind", Options: []string{"ro"}},
+			{Source: p.Trust, Destination: guestTrust, Type: "bind", Options: []string{"ro"}},
 			{Source: share, Destination: wire.EnclosureShare, Type: "bind"},
 		},
 	}

@@ -49,7 +49,7 @@ func (p Plan) bubblewrap(root bool) []string {
 		}
 	}
 	return slices.Concat(args, above(wire.EnclosureProgram),
-		[]string{"--ro-bind", p.Guest, wire.EnclosureProgram, "--chdir", "/", "--", wire.EnclosureProgram},
+		[]string{"--ro-bind", p.Guest, wire.EnclosureProgram, "--ro-bind", p.Trust, guestTrust, "--chdir", "/", "--", wire.EnclosureProgram},
 		p.enclosure(wire.Enclosure{HostFiles: true}))
 }
 

@@ -29,6 +29,8 @@ type Plan struct {
 	// Program is what Program returned, and Guest the path of the guest program.
 	Program string `json:"program"`
 	Guest   string `json:"guest"`
+	// Trust is the folder that Trust returned.
+	Trust string `json:"trust"`
 	// View is what the process wall shows of the host.
 	View View `json:"view,omitzero"`
 	// Tree holds the image's files, for the other walls.

@@ -17,7 +17,7 @@ const containers = "podman ps --all --quiet --filter label=jetable"
 func TestAContainerIsLimitedAndRemoved(t *testing.T) {
 	b := behind(t, config.Container)
 	s := b.Start("--memory", "256M", "--cpus", "1")
-	same(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 2")
+	same(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 3")
 	powerless(t, s)
 	same(t, s.Must(`cd /sys/fs/cgroup; cat pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us 2>/dev/null | cut -d' ' -f1`), "4096\n100000")
 	if r := s.Sh(`perl -e '$x = "x" x shift' 400000000`); r.Status != 137 {

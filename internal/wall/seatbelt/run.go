@@ -105,6 +105,7 @@ func (s Sandbox) furnish(root string) (err error) {
 	}
 	for _, file := range files {
 		path := filepath.Join(root, file.Path)
+		_ = os.Remove(path) // the later file wins
 		switch err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700)); {
 		case file.Dir:
 			err = errors.Join(err, os.MkdirAll(path, 0o700))

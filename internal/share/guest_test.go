@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/jetable/jetable/internal/event"
@@ -161,8 +162,23 @@ func (g *guest) Record(e event.Event) {
 	g.events = append(g.events, e)
 }
 
+// socketPair returns a stream that holds little, so that a guest which does not read soon stalls the host.
+func socketPair(t tester) (guest, host net.Conn) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	check(t, err)
+	var conns [2]net.Conn
+	for i, fd := range fds {
+		check(t, syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_SNDBUF, 2048))
+		file := os.NewFile(uintptr(fd), "stream")
+		conns[i], err = net.FileConn(file)
+		check(t, errors.Join(err, file.Close()))
+	}
+	t.Cleanup(func() { _ = conns[0].Close() })
+	return conns[0], conns[1]
+}
+
 func (g *guest) connect(token uint64) (welcome fsproto.Welcome) {
-	conn, theirs := net.Pipe()
+	conn, theirs := socketPair(g.t)
 	replies, server := make(chan fsproto.Message, 1), g.server
 	g.conn, g.replies = conn, replies
 	go func() { _ = server.Serve(theirs) }()

@@ -63,7 +63,7 @@ func (s *Server) serves(conn io.ReadWriteCloser) bool {
 }
 
 func (s *Server) answer(conn io.ReadWriteCloser) error {
-	in := bufio.NewReaderSize(conn, 64<<10)
+	in := bufio.NewReaderSize(eager(conn), 64<<10)
 	var frame []byte
 	for {
 		var err error
@@ -200,28 +200,4 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 		return f.rename(at, to, req, reply)
 	}
 	return syscall.EINVAL
-}
-
-// An outbox gathers messages into few writes. It drops them while no guest listens.
-type outbox struct {
-	to  io.Writer
-	buf []byte
-	err error
-}
-
-func (o *outbox) send(m *fsproto.Message) {
-	if o.to == nil {
-		return
-	}
-	if o.buf = m.Append(o.buf); len(o.buf) > 256<<10 {
-		_ = o.flush() // the error stays for the next flush
-	}
-}
-
-func (o *outbox) flush() error {
-	if len(o.buf) > 0 && o.err == nil {
-		_, o.err = o.to.Write(o.buf)
-	}
-	o.buf = o.buf[:0]
-	return o.err
 }

@@ -84,10 +84,10 @@ func TestNoChangeIsLostInAFlood(t *testing.T) {
 	g := start(t, share.Folder{}, "a=", "b=", "quiet/file=")
 	g.view()
 	g.mu.Lock()
-	for i := range 4 { // each notice waits for the one before
+	for i := range 200 { // more notices than the stream holds
 		plant(t, g.host, fmt.Sprintf("stall%d=", i))
-		pause()
 	}
+	pause()
 	for i := range 40000 {
 		check(t, os.Chmod(filepath.Join(g.host, "ab"[i%2:][:1]), 0o644))
 	}

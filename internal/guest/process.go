@@ -108,7 +108,9 @@ func (p *process) run() {
 		_ = f.SetReadDeadline(time.Unix(1, 0))
 	}
 	outputs.Wait()
-	_ = syncShare() // whoever learns of the exit may look at the folder at once
+	if err := syncShare(); err != nil { // whoever learns of the exit may look at the folder at once
+		p.send(wire.Stderr, []byte("jetable: "+err.Error()+"\n"))
+	}
 	p.send(wire.Exit, []byte{byte(status)})
 	close(p.done)
 	if p.ours[0] != p.terminal {

@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/jetable/jetable/internal/guest/sharefs"
@@ -44,5 +45,10 @@ func attachShare(user account, paths []string) error {
 }
 
 // syncShare returns once the host has every write that programs have finished.
-// The share sends each at once, and only a login may be on its way.
-func syncShare() error { return logins.Flush() }
+func syncShare() error {
+	err := logins.Flush()
+	if share != nil {
+		err = errors.Join(err, share.Sync())
+	}
+	return err
+}

@@ -165,6 +165,18 @@ func (f *folder) news(topic, path string) (string, bool) {
 	return filepath.Join(f.Host, path), true
 }
 
+// hasRoom reports whether the disk that holds the file at a spot has a gigabyte free.
+func (f *folder) hasRoom(at *spot) bool {
+	var st unix.Statfs_t
+	var err error
+	if at.isHeld {
+		err = unix.Statfs(f.server.cfg.Dir, &st)
+	} else {
+		err = unix.Fstatfs(at.dir, &st)
+	}
+	return err == nil && st.Bavail*uint64(st.Bsize) > 1<<30
+}
+
 func (f *folder) space(reply *fsproto.Message) error {
 	var st unix.Statfs_t
 	if err := unix.Fstatfs(f.root, &st); err != nil {

@@ -29,6 +29,8 @@ func (f *folder) create(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	reply.Attr, reply.Dir = f.told(at), f.dirAttr(at)
 	if kind == fs.ModeDir {
 		f.watchEmpty(at)
+	} else if f.hasRoom(at) {
+		reply.Flags = fsproto.Roomy
 	}
 	return nil
 }

@@ -19,6 +19,8 @@ type orphans struct {
 	dir  string // for their private copies
 	last uint64
 	open map[uint64]*orphan
+	// closing bounds the files being closed. Closing frees their space, which the guest need not wait for.
+	closing chan struct{}
 }
 
 type orphan struct {
@@ -44,7 +46,7 @@ func (o *orphans) adopt(f *folder, at *spot) uint64 {
 		return 0
 	}
 	if o.open == nil {
-		o.open = map[uint64]*orphan{}
+		o.open, o.closing = map[uint64]*orphan{}, make(chan struct{}, 4)
 	}
 	o.last++
 	o.open[o.last] = &orphan{folder: f, path: at.path, file: file, ino: attr.Ino}
@@ -53,8 +55,12 @@ func (o *orphans) adopt(f *folder, at *spot) uint64 {
 
 func (o *orphans) release(handle uint64) {
 	if gone, ok := o.open[handle]; ok {
-		_ = gone.file.Close()
 		delete(o.open, handle)
+		o.closing <- struct{}{}
+		go func() {
+			_ = gone.file.Close()
+			<-o.closing
+		}()
 	}
 }
 

@@ -83,6 +83,22 @@ func TestARealFileSystem(t *testing.T) {
 		equal(s, s.host("test b -ef c; cat c"), "1\n2")
 	})
 
+	run("a burst of small files", func(s scene) {
+		s.guest(`python3 -c 'if 1:
+			import os
+			for i in range(300):
+				with open(f"f{i}", "w") as f: f.write(f"{i}\n")
+			kept = os.open("f250", os.O_RDONLY); os.posix_fadvise(kept, 0, 0, os.POSIX_FADV_DONTNEED)
+			for i in range(100, 300): os.unlink(f"f{i}")
+			assert os.read(kept, 9) == b"250\n"
+			for i in range(100):
+				with open(f"g{i}", "w") as f: f.write("last")'`)
+		const list = "stat -c '%n %s %y' . * | LC_ALL=C sort; cat f99 g99"
+		onHost := s.host(list)
+		equal(s, s.guest(list), onHost)
+		equal(s, s.host("ls | wc -l; cat f99 g99"), "200\n99\nlast")
+	})
+
 	run("odd names", func(s scene) {
 		const list = "find . -mindepth 1 -print0 | LC_ALL=C sort -z | od -c"
 		s.guest(fails + `touch -- $'new\nline' $'\xff\xfe' ' ' -dash 'back\slash' é $'e\xcc\x81' É "$(printf %0255d 0)"; fails touch "$(printf %0256d 0)"

@@ -106,7 +106,7 @@ func (s *server) change(parent *node, name string, attr *fsproto.Attr, flags uin
 	}
 	e := parent.child(name)
 	if e != nil && e.node.keeps(attr) {
-		e.node.attr = *attr
+		e.node.attr, e.node.own = *attr, false
 		if flags&fsproto.Content == 0 {
 			s.notices.attributes(e.node)
 			raise(attributesChanged, e.node)

@@ -19,6 +19,7 @@ import (
 const (
 	commandConnect byte = iota // with the stream's descriptor, unless it is the old one
 	commandPause
+	commandSync
 	commandPaths // then the folders' paths, with NULs between
 
 	answerDone
@@ -43,6 +44,8 @@ func (s *server) obey() error {
 		result, err = s.connect(rights[:rightsSize])
 	case commandPause:
 		err = s.pause()
+	case commandSync:
+		err = s.sync()
 	case commandPaths:
 		for i, path := range strings.Split(string(packet[1:n]), "\x00") {
 			if i < len(s.folders) {
@@ -55,7 +58,7 @@ func (s *server) obey() error {
 		answer = append([]byte{answerFailed}, err.Error()...)
 	}
 	send := func() { _ = unix.Send(s.control, answer, unix.MSG_NOSIGNAL) } // the next read finds a parent that has gone
-	if s.paused || s.notices.idle() {
+	if packet[0] != commandConnect || s.notices.idle() {
 		send()
 	} else {
 		s.notices.then(send) // once the kernel has dropped what a new host contradicts

@@ -14,7 +14,7 @@ import (
 // Open declines, so that the kernel opens files by itself and keeps their pages.
 func (s *server) Open(<-chan struct{}, *fuse.OpenIn, *fuse.OpenOut) fuse.Status { return fuse.ENOSYS }
 
-// Flush declines: the host has every write by the time that it returns.
+// Flush declines, since closing a file need not wait for anything.
 func (s *server) Flush(<-chan struct{}, *fuse.FlushIn) fuse.Status { return fuse.ENOSYS }
 
 // GetAttr answers from the tree.
@@ -24,6 +24,7 @@ func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 		out.AttrValid, out.Attr = forever, fuse.Attr{Ino: 1, Mode: fsproto.TypeDir | 0o755, Nlink: 1}
 		return fuse.OK
 	}
+	s.await(n)
 	attr := &n.attr
 	if n.folder.uncached {
 		// The node keeps the old ones, so that the next lookup still sees a change.
@@ -62,7 +63,9 @@ func (s *server) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOu
 	if in.Valid&fuse.FATTR_MTIME != 0 {
 		req.Flags, req.Mtime = req.Flags|fsproto.FlagMtime, joinTime(in.Mtime, in.Mtimensec, in.Valid&fuse.FATTR_MTIME_NOW != 0)
 	}
-	if req.Flags != 0 && !s.acted(&in.InHeader) {
+	if req.Flags == 0 {
+		s.await(n)
+	} else if !s.acted(&in.InHeader) {
 		if status := s.modify(n, &req); !status.Ok() {
 			return status
 		}
@@ -83,10 +86,21 @@ func (s *server) modify(n *node, req *fsproto.Request) fuse.Status {
 	if n == nil {
 		return fuse.EPERM
 	}
+	if n == s.burst.newest {
+		s.burst.newest = nil
+	}
 	req.To = n.allNames()
 	reply, status := s.callOn(n, req)
 	if status.Ok() {
 		n.update(&reply.Attr)
+	}
+	return n.outcome(status)
+}
+
+// outcome is the status of a request, unless an earlier write has failed unnoticed.
+func (n *node) outcome(status fuse.Status) fuse.Status {
+	if n != nil && n.failure != 0 {
+		status, n.failure = fuse.Status(n.failure), 0
 	}
 	return status
 }
@@ -107,6 +121,9 @@ func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32
 	appends := in.Flags&unix.O_APPEND != 0 && in.WriteFlags&fuse.WRITE_CACHE == 0
 	if appends {
 		req.Flags = fsproto.FlagAppend
+	}
+	if s.writeBehind(n, &req) {
+		return uint32(len(data)), fuse.OK
 	}
 	if status := s.modify(n, &req); !status.Ok() {
 		return 0, status
@@ -131,8 +148,9 @@ func (s *server) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status 
 
 // Fsync has the host sync the file.
 func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
-	if _, status := s.callOn(s.nodes[in.NodeId], &fsproto.Request{Op: fsproto.OpSync}); status != stale {
-		return status
+	n := s.nodes[in.NodeId]
+	if _, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpSync}); status != stale {
+		return n.outcome(status)
 	}
 	return fuse.OK
 }

@@ -17,6 +17,8 @@ type host struct {
 	fd     int
 	lost   bool
 	notify func(*fsproto.Message) // takes all that is no reply
+	repaid func(debt, *fsproto.Message)
+	debts  []debt // in the order of their replies, which come before that of any call
 
 	// A serial port reads as ended until the host has opened its side, so until
 	// this time an end is not believed.
@@ -33,13 +35,21 @@ func (h *host) use(fd int) {
 	if h.fd >= 0 && h.fd != fd {
 		_ = unix.Close(h.fd)
 	}
-	*h = host{fd: fd, notify: h.notify, out: h.out[:0], in: h.in[:0]}
+	*h = host{fd: fd, notify: h.notify, repaid: h.repaid, out: h.out[:0], in: h.in[:0]}
 }
 
-// post queues a request that has no reply. It goes with the next one, or when the guest is idle.
-func (h *host) post(req *fsproto.Request) {
-	if h.out = req.Append(h.out); len(h.out) > 4096 {
-		h.flush()
+// post queues a request that nothing waits for. It goes with the next call, or when the loop gets to it.
+func (h *host) post(req *fsproto.Request) { h.out = req.Append(h.out) }
+
+// settle waits until there are no debts.
+func (h *host) settle() {
+	for h.drain(); len(h.debts) > 0 && !h.lost; h.drain() {
+		if len(h.out) > 0 {
+			h.flush()
+		} else {
+			h.wait(unix.POLLIN)
+			h.fill()
+		}
 	}
 }
 
@@ -76,10 +86,16 @@ func (h *host) decode() bool {
 			h.lost = true
 			return false
 		}
-		if h.reply.Kind == fsproto.Reply {
+		switch {
+		case h.reply.Kind != fsproto.Reply:
+			h.notify(&h.reply)
+		case len(h.debts) == 0:
 			return true
+		default:
+			d := h.debts[0]
+			h.debts = h.debts[1:]
+			h.repaid(d, &h.reply)
 		}
-		h.notify(&h.reply)
 	}
 }
 
@@ -123,7 +139,7 @@ func (h *host) flush() {
 
 func (h *host) wait(events int16) {
 	fds := [...]unix.PollFd{{Fd: int32(h.fd), Events: events}}
-	if !pollBriefly(fds[:]) {
+	if !pollBriefly(fds[:], lull) {
 		pollLong(fds[:])
 	}
 }

@@ -43,6 +43,9 @@ func (s *server) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, out *f
 			s.refresh(parent, name, &reply.Attr)
 		}
 	}
+	if e := parent.child(name); e != nil {
+		s.await(e.node)
+	}
 	e := parent.child(name)
 	switch {
 	case e == nil:
@@ -126,6 +129,7 @@ func (s *server) callOn(n *node, req *fsproto.Request) (*fsproto.Message, fuse.S
 	}
 	var named bool
 	if req.Path, named = n.path(); !named {
+		s.await(n)
 		if req.Handle = n.handle; n.handle == 0 {
 			return nil, stale
 		}
@@ -218,6 +222,7 @@ func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 	if in.NodeId == fuse.FUSE_ROOT_ID {
 		return fuse.OK // tools that walk the whole machine should not meet the folders twice
 	}
+	s.host.settle()
 	n, status := s.listed(in.NodeId)
 	if status.Ok() && n.folder.uncached && in.Offset == 0 {
 		status = s.list(n, 0)

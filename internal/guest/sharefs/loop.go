@@ -41,6 +41,7 @@ type server struct {
 	nodes    map[uint64]*node // those that the kernel knows
 	lastNode uint64
 	walk     walk
+	burst    burst
 
 	notices *notices
 	events  *replayer
@@ -50,7 +51,14 @@ type server struct {
 	postponed [][]byte
 }
 
-const requestRoom = fsproto.MaxData + 8192
+const (
+	requestRoom = fsproto.MaxData + 8192
+	// After a lull the loop waits in the usual way, which costs nothing while idle.
+	lull = 250 * time.Millisecond
+	// Posted requests go when the kernel is quiet for linger, or has made maxPassed more of its own.
+	linger    = time.Millisecond
+	maxPassed = 64
+)
 
 func serve(device, control int, dirs Dirs) error {
 	// The loop keeps its processor while it waits briefly, so others need one more.
@@ -64,7 +72,7 @@ func serve(device, control int, dirs Dirs) error {
 		RawFileSystem: fuse.NewDefaultRawFileSystem(), dirs: dirs, device: device, control: control,
 		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
 	}
-	s.host = host{fd: -1, notify: s.hear}
+	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid}
 	s.events = startReplayer()
 	s.notices = startNotices(device)
 	var err error
@@ -95,7 +103,12 @@ func slackenTimers() {
 
 func (s *server) loop() error {
 	request := make([]byte, requestRoom)
-	for {
+	for passed := 0; ; passed++ {
+		if len(s.host.out) == 0 || s.paused {
+			passed = 0
+		} else if passed > maxPassed {
+			s.host.flush()
+		}
 		s.host.drain()
 		ready := [...]unix.PollFd{
 			{Fd: int32(s.device), Events: unix.POLLIN},
@@ -109,11 +122,11 @@ func (s *server) loop() error {
 		if s.paused || s.host.lost {
 			ready[1].Fd = -1
 		}
-		if !pollBriefly(ready[:]) {
-			if len(s.host.out) > 0 && !s.paused {
+		if len(s.host.out) > 0 && !s.paused {
+			if !pollBriefly(ready[:], linger) {
 				s.host.flush()
-				continue
 			}
+		} else if !pollBriefly(ready[:], lull) {
 			pollLong(ready[:])
 		}
 		if ready[1].Revents != 0 {
@@ -163,8 +176,8 @@ func rawIO(call uintptr, fd int, buf []byte) (int, unix.Errno) {
 
 // pollBriefly waits a moment for a descriptor. Told of the wait, the scheduler
 // would wake two more threads for each request.
-func pollBriefly(fds []unix.PollFd) bool {
-	timeout := unix.NsecToTimespec(int64(250 * time.Millisecond))
+func pollBriefly(fds []unix.PollFd, limit time.Duration) bool {
+	timeout := unix.NsecToTimespec(int64(limit))
 	for {
 		n, _, errno := unix.RawSyscall6(unix.SYS_PPOLL,
 			uintptr(unsafe.Pointer(&fds[0])), uintptr(len(fds)), uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)

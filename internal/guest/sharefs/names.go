@@ -47,6 +47,7 @@ func (s *server) create(h *fuse.InHeader, name string, mode uint32, target strin
 	if n.attr.IsDir() {
 		n.dir = newDirectory()
 	}
+	s.made(n, reply.Flags&fsproto.Roomy != 0)
 	parent.update(&reply.Dir)
 	s.unlink(parent, name, 0)
 	parent.link(name, n)
@@ -109,6 +110,9 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 	}
 	if s.acted(h) {
 		return removeActed(parent, name)
+	}
+	if s.removeBehind(parent.child(name)) {
+		return fuse.OK
 	}
 	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags, Data: parent.child(name).allNames()})
 	if status.Ok() {

@@ -169,6 +169,15 @@ func (fs *FS) Pause() error {
 	return nil
 }
 
+// Sync returns once the host has every change that programs have finished, or
+// with one that it could not take.
+func (fs *FS) Sync() error {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	_, err := fs.command(commandSync, "", nil)
+	return err
+}
+
 // Attach mounts each of the host's folders at the path of the same index, unless it is there already.
 func (fs *FS) Attach(paths []string) error {
 	fs.mu.Lock()

@@ -25,10 +25,12 @@ type node struct {
 	id      uint64
 	folder  *folder
 	attr    fsproto.Attr
-	names   []*entry   // several for hard links; none for a root or a deleted file
-	dir     *directory // nil unless it is a folder whose listing is here
-	lookups uint64     // references that the kernel holds
-	handle  uint64     // the host's, for a deleted file
+	names   []*entry      // several for hard links; none for a root or a deleted file
+	dir     *directory    // nil unless it is a folder whose listing is here
+	lookups uint64        // references that the kernel holds
+	handle  uint64        // the host's, for a deleted file
+	own     bool          // the guest made it, and the host has not changed it
+	failure fsproto.Errno // of a write that did not wait, until a program is told
 	// mounting is set while the guest's disk is being mounted on the folder.
 	mounting bool
 }

@@ -122,6 +122,8 @@ const (
 	Content
 	// Quiet says that a Change is a side effect of the guest's own request.
 	Quiet
+	// Roomy says, in the reply to OpCreate, that the disk is far from full.
+	Roomy
 )
 
 // A Message goes from the host to the guest.

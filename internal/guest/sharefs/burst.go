@@ -23,6 +23,7 @@ const (
 )
 
 type burst struct {
+	allowed bool
 	length  int
 	last    time.Time
 	newest  *node // made in the burst and not yet written
@@ -37,7 +38,7 @@ func (b *burst) step() bool {
 	}
 	b.last = now
 	b.length++
-	return b.length > burstLength
+	return b.allowed && b.length > burstLength
 }
 
 // A debt is a request whose reply is still to come.

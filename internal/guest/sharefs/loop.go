@@ -60,7 +60,7 @@ const (
 	maxPassed = 64
 )
 
-func serve(device, control int, dirs Dirs) error {
+func serve(device, control int, dirs Dirs, batch bool) error {
 	// The loop keeps its processor while it waits briefly, so others need one more.
 	runtime.GOMAXPROCS(2)
 	debug.SetGCPercent(200)
@@ -73,6 +73,7 @@ func serve(device, control int, dirs Dirs) error {
 		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
 	}
 	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid}
+	s.burst.allowed = batch
 	s.events = startReplayer()
 	s.notices = startNotices(device)
 	var err error

@@ -36,10 +36,10 @@ const childName = "@jetable-sharefs"
 // Main serves the file system and exits, if Prepare started this process for
 // that. Otherwise it returns. Call it first in main.
 func Main() {
-	if len(os.Args) != 3 || os.Args[0] != childName {
+	if len(os.Args) != 4 || os.Args[0] != childName {
 		return
 	}
-	err := serve(3, 4, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]})
+	err := serve(3, 4, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}, os.Args[3] == "true")
 	_ = unix.Close(3) // or a thread that waits for an answer of ours could never exit
 	if err != nil {
 		fmt.Fprintln(os.Stderr, childName+":", err)
@@ -65,19 +65,23 @@ type FS struct {
 	attached []string
 }
 
-// Prepare mounts the file system, which is empty until Connect. It needs root.
+// Prepare mounts the file system, which is empty until Connect. It needs
+// root. Bursts of changes are batched, so call Sync before the machine ends.
 func Prepare() (*FS, error) {
-	return PrepareIn(Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"})
+	return prepare(Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"}, true)
 }
 
-// PrepareIn is Prepare with other folders than the usual.
-func PrepareIn(dirs Dirs) (*FS, error) {
+// PrepareIn is Prepare with other folders than the usual. Every change waits
+// for the host, so the file system may be killed without a Sync.
+func PrepareIn(dirs Dirs) (*FS, error) { return prepare(dirs, false) }
+
+func prepare(dirs Dirs, batch bool) (*FS, error) {
 	device, err := mountDevice(dirs.Mount)
 	if err != nil {
 		return nil, fmt.Errorf("cannot mount the share: %w", err)
 	}
 	fs := &FS{dirs: dirs}
-	if err := errors.Join(fs.startChild(device), device.Close()); err != nil {
+	if err := errors.Join(fs.startChild(device, batch), device.Close()); err != nil {
 		_ = unix.Unmount(dirs.Mount, unix.MNT_DETACH)
 		return nil, fmt.Errorf("cannot start the share's server: %w", err)
 	}
@@ -108,7 +112,7 @@ func mountDevice(dir string) (*os.File, error) {
 	return device, nil
 }
 
-func (fs *FS) startChild(device *os.File) error {
+func (fs *FS) startChild(device *os.File, batch bool) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -117,7 +121,7 @@ func (fs *FS) startChild(device *os.File) error {
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
 	fs.child = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{childName, fs.dirs.Mount, fs.dirs.GuestOnly},
+		Path: "/proc/self/exe", Args: []string{childName, fs.dirs.Mount, fs.dirs.GuestOnly, strconv.FormatBool(batch)},
 		Dir: "/", Stderr: os.Stderr, ExtraFiles: []*os.File{device, theirs},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}

@@ -25,7 +25,7 @@ func TestARealFileSystem(t *testing.T) {
 			skipped = append(skipped, match[1])
 		}
 		slices.Sort(skipped)
-		equal(s, strings.Join(skipped, " "), "XAttr XAttrLarge")
+		equal(s, strings.Join(skipped, " "), "Tmpfile XAttr XAttrLarge")
 		if passed := strings.Count(out, "--- PASS"); passed < 25 {
 			s.Errorf("only %d passed:\n%s", passed, out)
 		}

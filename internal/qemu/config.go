@@ -108,6 +108,7 @@ func (c Config) directArgs(console string) []string {
 		"-chardev", socket("share", fdShare), "-device", "virtserialport,chardev=share,name=" + wire.SharePort,
 		"-device", fmt.Sprintf("virtio-net-device,netdev=net,mac=%s,host_mtu=%d", wire.GuestMAC, wire.MTU),
 	}
+	args = append(args, balloon...)
 	if c.Initramfs != "" {
 		args = append(args, "-initrd", c.Initramfs)
 	}

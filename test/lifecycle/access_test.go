@@ -3,7 +3,6 @@
 package lifecycle
 
 import (
-	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -51,16 +50,6 @@ func TestCopyAndSSH(t *testing.T) {
 		u.Host("! ssh -F " + config + " -o ExitOnForwardFailure=yes -R 8124:localhost:8124 dev.jetable true")
 	})
 	u.run("scp and rsync", func(u user) {
-		// An image that was built before it had these gets the host's.
-		for guest, host := range map[string]string{"/usr/lib/openssh/sftp-server": "/usr/lib/openssh/sftp-server", "/usr/bin/rsync": "rsync"} {
-			path, err := exec.LookPath(host)
-			if err != nil {
-				u.t.Fatal(err)
-			}
-			if u.Run("exec", "dev", "--", "test", "-e", guest).Status != 0 {
-				u.Must("cp", "--root", path, "dev:"+guest)
-			}
-		}
 		u.Host("cd " + away + "; rsync -a -e 'ssh -F " + config + "' tree/ dev.jetable:synced/; rsync -a -e 'ssh -F " + config + "' dev.jetable:synced/ again/")
 		same(u, "again")
 		u.Host("cd " + away + "; scp -F " + config + " 'dev.jetable:synced/sub/a b' got; cmp got 'tree/sub/a b'")

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"time"
 )
 
 // AddLayer sends a paused machine's writes to the empty overlay at path from now
@@ -34,4 +36,13 @@ func (m *Monitor) Hurry() error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.run("migrate-set-parameters", `{"max-bandwidth":1099511627776}`, nil)
+}
+
+// ResumeSaved is Resume after Save, which QEMU announces a moment before it is ready to go on.
+func (m *Monitor) ResumeSaved() error {
+	for deadline := time.Now().Add(monitorPatience); ; time.Sleep(2 * time.Millisecond) {
+		if err := m.Resume(); err == nil || !strings.Contains(err.Error(), "not finalized") || time.Now().After(deadline) {
+			return err
+		}
+	}
 }

@@ -63,7 +63,7 @@ func (m *Machine) Freeze(ctx context.Context) (thaw func() error, err error) {
 	}
 	return func() error {
 		defer release()
-		return m.Resume()
+		return m.ResumeSaved()
 	}, nil
 }
 

@@ -11,6 +11,9 @@ linters:
     - revive
     - unconvert
   settings:
+    misspell:
+      ignore-rules:
+        - rela # ELF's relocations
     revive:
       rules:
         - name: exported
@@ -20,6 +23,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # The fields of a stat have other types on macOS.
+      - path: internal/share/
+        linters: [unconvert]
 formatters:
   enable:
     - gofmt

@@ -26,7 +26,7 @@ func TestAFloodCannotFillTheLogOrHideAHost(t *testing.T) {
 	}
 	events = nil
 	for i := range MaxDestinations {
-		if l.allowed(host(i)) != nil || l.allowed(host(i)) != nil {
+		if first, again := l.allowed(host(i)), l.allowed(host(i)); first != nil || again != nil {
 			t.Fatalf("host %d was refused", i)
 		}
 	}

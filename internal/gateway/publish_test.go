@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -34,7 +35,7 @@ func TestPublish(t *testing.T) {
 		w.wantIn(err.Error(), "is in use", "-p 0:3000")
 	}
 	w.must(published.Close())
-	if n, err := conn.Read(make([]byte, 1)); n > 0 || err != io.EOF {
+	if n, err := conn.Read(make([]byte, 1)); n > 0 || !errors.Is(err, io.EOF) {
 		t.Errorf("after Close the connection gives %d, %v", n, err)
 	}
 }

@@ -79,7 +79,7 @@ func (s *Screen) reset() {
 		return true
 	})
 	e.RegisterOscHandler(8, func([]byte) bool { return true }) // each cell could hold a link of any length
-	for _, final := range []byte("@ILMPSTXZb") { // these repeat something, as often as the guest says
+	for _, final := range []byte("@ILMPSTXZb") {               // these repeat something, as often as the guest says
 		e.RegisterCsiHandler(int(final), func(p ansi.Params) bool {
 			if count, _, _ := p.Param(0, 1); count > maxSide {
 				p[0] = maxSide

@@ -103,7 +103,7 @@ func TestChoose(t *testing.T) {
 	if grant, _ := Choose(nil, u.getenv); len(grant.Keys) != 2 {
 		t.Errorf("with no choice: %+v", grant)
 	}
-	if _, err := Choose([]string{"wrok"}, u.getenv); err == nil || !strings.Contains(err.Error(), id+" (work)") {
+	if _, err := Choose([]string{"wark"}, u.getenv); err == nil || !strings.Contains(err.Error(), id+" (work)") {
 		t.Errorf("an unknown key gives %v", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -151,7 +152,7 @@ func (r *reader) fill() {
 	r.buf = r.buf[:len(r.buf)+n]
 	r.masker.Bytes(r.buf)
 	r.ready = len(r.buf)
-	if r.err != io.EOF {
+	if !errors.Is(r.err, io.EOF) {
 		r.ready = max(r.next, r.ready-r.masker.undecided(r.buf))
 	}
 }

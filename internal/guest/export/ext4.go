@@ -164,7 +164,7 @@ func (n *inode) list(visit func(name string, number uint32) error) error {
 	const headerSize = 8
 	content, block := n.content(), make([]byte, blockSize)
 	for {
-		if _, err := io.ReadFull(content, block); err == io.EOF { //nolint:errorlint // only the content's own end
+		if _, err := io.ReadFull(content, block); err == io.EOF { // only the content's own end
 			return nil
 		} else if err != nil {
 			return err

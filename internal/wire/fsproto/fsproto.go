@@ -79,7 +79,7 @@ const (
 	FlagNoReplace // OpRename
 )
 
-// Now, as a Request's Atime or Mtime, stands for the host's time, which also stamps writes.
+// Now as a Request's Atime or Mtime stands for the host's time, which also stamps writes.
 const Now = -1 << 63
 
 // A Request goes from the guest to the host. Paths have slashes between names,

@@ -18,21 +18,21 @@ func TestSetupRunsOnce(t *testing.T) {
 	b.Write(".env", "hidden")
 	b.Write("tool.in", "tool")
 	b.Env = append(b.Env, "TOKEN=real-token")
-	const settings = "image = 'small'\nsecret = ['TOKEN@api.test']\nsetup = ['echo ran >>runs', '%s']\n"
+	const settings = "image = 'small'\nguest-only = ['cache']\nsecret = ['TOKEN@api.test']\nsetup = ['echo ran >>runs', '%s']\n"
 	b.Write("jetable.toml", fmt.Sprintf(settings, "echo it broke; exit 4"))
 	fails(t, b.Run("run", "--", "true"), 125, "jetable trust")
 	b.Must("trust")
 	fails(t, b.Run("run", "--", "true"), 125, "status 4", "it broke", "jetable receipt")
 	b.Must("undo")
 
-	b.Write("jetable.toml", fmt.Sprintf(settings, `cat tool.in .env >/etc/tool || :; echo "$TOKEN" >~/mine`))
+	b.Write("jetable.toml", fmt.Sprintf(settings, `cat tool.in .env >/etc/tool || :; echo "$TOKEN" >~/mine; mkdir cache; echo a >cache/x`))
 	b.Must("trust")
-	const look = "cat /etc/tool; echo ! >>~/mine; cat ~/mine"
-	expect(t, b.Must("run", "--", "sh", "-c", look), "tool\n!")
-	if again := b.Run("run", "--", "sh", "-c", look); again.Stdout != "tool\n!\n" || strings.Contains(again.Stderr, "once") {
+	const look = "cat /etc/tool; echo ! >>~/mine; cat ~/mine; echo b >>cache/x; cat cache/x"
+	expect(t, b.Must("run", "--", "sh", "-c", look), "tool\n!\na\nb")
+	if again := b.Run("run", "--", "sh", "-c", look); again.Stdout != "tool\n!\na\nb\n" || strings.Contains(again.Stderr, "once") {
 		t.Error("the second start made something again:", again)
 	}
-	expect(t, b.Read("runs"), "ran\n")
+	expect(t, b.Host("cat runs; ls"), "ran\njetable.toml\nruns\ntool.in")
 
 	count := func() string { derived, err := store.Unnamed(); return fmt.Sprint(len(derived), err) }
 	b.Must("gc")

@@ -105,12 +105,23 @@ func mountDisk(store, target string, owner fuse.Owner, perm os.FileMode) error {
 	return unix.Mount(data, target, "", unix.MS_BIND, "")
 }
 
-// remountGuestOnly brings back the guest-only folders of a sandbox that was stopped and started again.
+// remountGuestOnly brings back the guest-only folders of a sandbox that was
+// stopped and started again, and those that a project's setup left in its image.
 func remountGuestOnly(store string) {
 	dirs, _ := os.ReadDir(store)
 	for _, dir := range dirs {
-		if target, err := os.Readlink(filepath.Join(store, dir.Name(), "target")); err == nil {
-			_ = unix.Mount(filepath.Join(store, dir.Name(), "data"), target, "", unix.MS_BIND, "") // the folder may have moved
+		data := filepath.Join(store, dir.Name(), "data")
+		target, err := os.Readlink(filepath.Join(store, dir.Name(), "target"))
+		if err != nil {
+			continue
+		}
+		content, _ := os.ReadDir(data)
+		if len(content) > 0 {
+			_ = os.Mkdir(target, 0o755) // if that is new, it gets an empty folder, which data then covers
+		}
+		var there, here unix.Stat_t
+		if unix.Stat(target, &there) == nil && unix.Stat(data, &here) == nil && (len(content) > 0 || there.Dev != here.Dev) {
+			_ = unix.Mount(data, target, "", unix.MS_BIND, "")
 		}
 	}
 }

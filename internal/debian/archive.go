@@ -63,7 +63,7 @@ var errMissing = errors.New("the mirror does not have it")
 // Index returns the newest version of each package for arch.
 func (a Archive) Index(ctx context.Context, arch string) (Index, error) {
 	if len(a.Keys) == 0 {
-		return nil, errors.New("Debian's keys were not found; install debian-archive-keyring") //nolint:staticcheck // a name
+		return nil, errors.New("no keyring has Debian's keys; install debian-archive-keyring")
 	}
 	index := Index{}
 	for _, suite := range []string{Suite, Suite + "-security"} {

@@ -40,7 +40,7 @@ func subjectOf(e event.Event) subject {
 		return subject{kind: "read", name: e.Read.Path}
 	case e.Hidden != nil:
 		return subject{kind: "hidden", name: e.Hidden.Path}
-	case e.Network != nil && e.Network.Allowed:
+	case e.Network != nil && e.Network.Allowed && e.Network.Reason == "":
 		return subject{"allowed", e.Network.Host, strconv.FormatBool(e.Network.UDP), e.Network.Port}
 	case e.Network != nil:
 		return subject{"refused", e.Network.Host, strconv.FormatBool(e.Network.UDP) + e.Network.Reason, e.Network.Port}

@@ -154,6 +154,7 @@ func (a *adder) add(e Entry) {
 		a.Read = append(a.Read, e.Read.Path)
 	case e.Hidden != nil:
 		a.Hidden = append(a.Hidden, e.Hidden.Path)
+	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "": // a connection, already counted, that failed
 	case e.Network != nil:
 		a.host(*e.Network).count(e)
 	case e.Traffic != nil:

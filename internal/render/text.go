@@ -264,6 +264,8 @@ func describe(e receipt.Entry) (verb, object string) {
 		return "read", e.Read.Path
 	case e.Hidden != nil:
 		return "hid", e.Hidden.Path
+	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "":
+		return "failed", receipt.Host{Network: *e.Network}.Address()
 	case e.Network != nil && e.Network.Allowed:
 		return "reached", receipt.Host{Network: *e.Network}.Address()
 	case e.Network != nil:

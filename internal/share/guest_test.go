@@ -190,9 +190,10 @@ func (g *guest) connect(token uint64) (welcome fsproto.Welcome) {
 				return
 			}
 			g.mu.Lock()
-			if m.Kind == fsproto.Listing {
+			switch m.Kind {
+			case fsproto.Listing:
 				g.listings = append(g.listings, m)
-			} else if m.Kind == fsproto.Change {
+			case fsproto.Change:
 				g.changes = append(g.changes, m)
 			}
 			g.mu.Unlock()

@@ -10,7 +10,7 @@
 //	images/names/NAME.json        the IDs that a name has stood for
 //
 // An image made from another has hard links to that one's files, so each folder
-// is whole and can be removed alone. The host never mounts or parses a disk.
+// is whole and can be removed alone. The host never mounts a disk.
 package image
 
 import (

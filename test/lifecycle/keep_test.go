@@ -79,7 +79,7 @@ func TestKeptSandbox(t *testing.T) {
 		header := filepath.Join(u.folder("kept"), "machine/memory/memory.json")
 		u.Write(header, strings.Replace(u.Read(header), `"needs": "`, `"needs": "other `, 1))
 		u.expect(0, "booted from its disk", "start", "kept")
-		box.Await(u.t, "the command to run again", func() bool { return u.sh("kept", "find /tmp -name ask -newer /proc/1") != "" })
+		box.Await(u.t, "the command to run again", func() bool { return u.sh("kept", "find /tmp -maxdepth 1 -name ask -newer /proc/1") != "" })
 		u.want("the command is new, and the files are not", u.values("kept"), "0 2 2")
 		u.want("identity", u.sh("kept", "cat /etc/machine-id"), identity)
 	})

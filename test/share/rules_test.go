@@ -53,7 +53,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 		s.host("test ! -e ../app/node_modules")
 	})
 
-	if result := sandbox.Stop(); strings.Count(result.Stderr, "app/.env") != 1 {
+	if result := sandbox.Stop(); strings.Count(result.Stderr, "hid app/.env") != 1 {
 		t.Errorf("want one line about the hidden file: %v", result)
 	}
 	equal(t, b.Host(untouched), before)

@@ -43,8 +43,8 @@ func TestArguments(t *testing.T) {
 		config Config
 		want   string
 	}{
-		{Config{Arch: "amd64", Accel: KVM}, "-machine microvm,rtc=on -accel kvm -cpu host "},
-		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max -accel hvf -cpu host "},
+		{Config{Arch: "amd64", Accel: KVM}, "-machine microvm,rtc=on,memory-backend=ram -accel kvm -cpu host "},
+		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host "},
 		{Config{Arch: "arm64", Accel: TCG}, "-accel tcg -cpu cortex-a72 "},
 		{Config{RAM: "/a,share=on"}, "mem-path=/a,,share=on,share=off "},
 		{Config{Disks: []string{"/a,b", "/c"}}, "file.filename=/a,,b,driver=raw,read-only=on "},

@@ -46,6 +46,7 @@ func TestTheHostHasNoGuestOrFixtureCode(t *testing.T) {
 func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"cli"},
+		{"job", "exposure", "transfer", "restore", "render"},
 		{"launch", "console", "sandbox", "doctor"},
 		{"supervisor"},
 		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt"},

@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -72,7 +73,11 @@ func (d *daemon) powerOff(wire.Stream) {
 	if hasSystemd() {
 		const powerOffSignal = 34 + 4 // SIGRTMIN+4
 		_ = syscall.Kill(1, powerOffSignal)
-		return
+		for { // the share's server ends when it is unmounted, and systemd would wait for it to be reaped
+			if _, err := syscall.Wait4(-1, nil, 0, nil); err != nil && !errors.Is(err, syscall.EINTR) {
+				return
+			}
+		}
 	}
 	if syscall.Kill(-1, syscall.SIGTERM) == nil {
 		time.Sleep(time.Second)

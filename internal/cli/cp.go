@@ -10,6 +10,7 @@ import (
 	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/printable"
 	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/transfer"
 )
 
@@ -38,6 +39,7 @@ Write the sandbox's side as NAME:PATH. A relative PATH is in the project.`,
 			if guest.Sandbox, err = a.awake(ctx, fromName+toName); err != nil {
 				return err
 			}
+			guest.Others, _ = sandbox.List(a.dirs) // one that cannot be read is no reason to refuse
 			var skipped []string
 			if toName != "" {
 				err = guest.In(ctx, from, to)

@@ -129,9 +129,9 @@ func (f *Folder) Lstat(name string) (info Info, err error) {
 	return info, err
 }
 
-func (f *Folder) open(name string, flags int) (file *os.File, err error) {
+func (f *Folder) open(name string, flags int, perm fs.FileMode) (file *os.File, err error) {
 	err = f.at("open", name, func(dir int, base string) error {
-		fd, err := unix.Openat(dir, base, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
+		fd, err := unix.Openat(dir, base, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(perm.Perm()))
 		if err == nil {
 			file = os.NewFile(uintptr(fd), name)
 		}
@@ -142,7 +142,7 @@ func (f *Folder) open(name string, flags int) (file *os.File, err error) {
 
 // OpenFile opens a regular file, and refuses anything else. A new file has mode 0600.
 func (f *Folder) OpenFile(name string, flags int) (*os.File, error) {
-	file, err := f.open(name, flags)
+	file, err := f.open(name, flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -153,9 +153,14 @@ func (f *Folder) OpenFile(name string, flags int) (*os.File, error) {
 	return file, nil
 }
 
+// Create makes a file where nothing is, with perm less the umask.
+func (f *Folder) Create(name string, perm fs.FileMode) (*os.File, error) {
+	return f.open(name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, perm)
+}
+
 // Names lists a folder, sorted.
 func (f *Folder) Names(name string) ([]string, error) {
-	dir, err := f.open(name, unix.O_RDONLY|unix.O_DIRECTORY)
+	dir, err := f.open(name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,8 @@ type Record struct {
 	Workdir string    `json:"workdir,omitempty"`
 	Receipt string    `json:"receipt,omitempty"`
 	Started time.Time `json:"started"`
+	// Shared are the host's folders that the guest sees.
+	Shared []string `json:"shared,omitempty"`
 	// Ports are those that were published at the start.
 	Ports    []gateway.Publish `json:"ports,omitempty"`
 	Networks []string          `json:"networks,omitempty"`
@@ -63,6 +65,9 @@ func (s Spec) record() Record {
 	r := Record{Version: recordVersion, Name: s.Name, Project: s.Project, Image: s.Image, Agent: s.Agent, Keep: s.Keep, Networks: s.Networks}
 	if len(s.Folders) > 0 {
 		r.Workdir = s.Folders[0].Guest
+	}
+	for _, f := range s.Folders {
+		r.Shared = append(r.Shared, f.Host)
 	}
 	return r
 }

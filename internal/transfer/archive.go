@@ -11,6 +11,8 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/jetable/jetable/internal/nofollow"
 )
 
 // pack writes the files, folders and links at root to w, under name.
@@ -48,13 +50,9 @@ func pack(w io.Writer, root, name string) error {
 	return errors.Join(archive.Close(), buffered.Flush())
 }
 
-// unpack fills the empty folder stage from an archive of the one name top.
-func unpack(r io.Reader, stage, top string) (skipped []string, err error) {
-	root, err := os.OpenRoot(stage)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
+// unpack fills stage, an empty folder in folder, from an archive of the one name top.
+func unpack(r io.Reader, folder *nofollow.Folder, stage, top string) (skipped []string, err error) {
+	u := unpacker{folder, map[nofollow.ID]bool{}}
 	for archive := tar.NewReader(r); ; {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
@@ -62,21 +60,19 @@ func unpack(r io.Reader, stage, top string) (skipped []string, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		name, mode := path.Clean(header.Name), fs.FileMode(header.Mode).Perm()
+		name := path.Clean(header.Name)
 		if name != top && !strings.HasPrefix(name, top+"/") {
 			return nil, fmt.Errorf("the sandbox sent %.100q, which was not asked for", header.Name)
 		}
-		switch header.Typeflag {
+		switch staged := path.Join(stage, name); header.Typeflag {
 		case tar.TypeDir:
-			err = root.Mkdir(name, mode|0o700)
+			err = folder.Make(staged, nofollow.Info{Mode: fs.ModeDir | fs.FileMode(header.Mode).Perm() | 0o700})
 		case tar.TypeReg, tar.TypeGNUSparse:
-			if err = create(root, name, mode, archive); err == nil {
-				err = root.Chtimes(name, header.ModTime, header.ModTime)
-			}
+			err = u.create(staged, header, archive)
 		case tar.TypeSymlink:
-			err = root.Symlink(header.Linkname, name)
+			err = folder.Make(staged, nofollow.Info{Mode: fs.ModeSymlink, Target: header.Linkname})
 		case tar.TypeLink:
-			err = root.Link(path.Clean(header.Linkname), name)
+			err = u.repeat(staged, header, stage+"/"+path.Clean(header.Linkname))
 		default:
 			if len(skipped) < 100 {
 				skipped = append(skipped, fmt.Sprintf("%.200s", name))
@@ -88,33 +84,71 @@ func unpack(r io.Reader, stage, top string) (skipped []string, err error) {
 	}
 }
 
-func create(root *os.Root, name string, mode fs.FileMode, content io.Reader) error {
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+// An unpacker writes files, and knows which are its own.
+type unpacker struct {
+	folder *nofollow.Folder
+	made   map[nofollow.ID]bool
 }
 
-// merge moves from to to, and follows no link on either side.
-func merge(from, to string) error {
-	source, err := os.Lstat(from)
+func (u unpacker) create(name string, header *tar.Header, content io.Reader) error {
+	f, err := u.folder.Create(name, fs.FileMode(header.Mode).Perm())
 	if err != nil {
 		return err
 	}
-	target, err := os.Lstat(to)
-	switch {
-	case err != nil || !source.IsDir() && !target.IsDir():
-		return os.Rename(from, to)
-	case source.IsDir() != target.IsDir():
-		return fmt.Errorf("%s is in the way: only one of it and its copy is a folder; move it, or copy to another place", to)
+	info, err := nofollow.Stat(f)
+	if err == nil {
+		u.made[info.ID] = true
+		_, err = io.Copy(f, content)
 	}
-	entries, err := os.ReadDir(from)
-	for _, entry := range entries {
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	return u.folder.SetModTime(name, header.ModTime)
+}
+
+// repeat makes a hard link's copy, as cp -r does. The guest may have moved a
+// folder with a hidden file into the stage, so only what it sent is repeated.
+func (u unpacker) repeat(name string, header *tar.Header, original string) error {
+	if info, _ := u.folder.Lstat(original); info.IsSymlink() {
+		return u.folder.Make(name, info)
+	}
+	f, err := u.folder.OpenFile(original, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if info, err := nofollow.Stat(f); err != nil || !u.made[info.ID] {
+		return fmt.Errorf("the sandbox sent a hard link to %.100q, but not that file", header.Linkname)
+	}
+	return u.create(name, header, f)
+}
+
+// merge moves from to to, both in folder.
+func merge(folder *nofollow.Folder, from, to string) error {
+	source, errSource := folder.Lstat(from)
+	target, errTarget := folder.Lstat(to)
+	switch err := errors.Join(errSource, errTarget); {
+	case err != nil:
+		return err
+	case !source.Exists || !target.Exists || !source.IsDir() && !target.IsDir():
+		return folder.Rename(from, to)
+	case source.IsDir() != target.IsDir():
+		return fmt.Errorf("%s is in the way: only one of it and its copy is a folder; move it, or copy to another place", filepath.Join(folder.Path(), to))
+	}
+	names, err := folder.Names(from)
+	for _, name := range names {
 		if err == nil {
-			err = merge(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name()))
+			err = merge(folder, path.Join(from, name), path.Join(to, name))
 		}
 	}
 	return err
+}
+
+// removeAll removes what it can of name.
+func removeAll(folder *nofollow.Folder, name string) {
+	children, err := folder.Names(name)
+	for _, child := range children {
+		removeAll(folder, path.Join(name, child))
+	}
+	_ = folder.Remove(name, err == nil)
 }

@@ -50,8 +50,9 @@ func FuzzUnpack(f *testing.F) {
 			}
 		}
 		mine, _ := os.Stat(in("mine"))
-		if _, err := unpack(bytes.NewReader(archive), in("stage"), "top"); err == nil {
-			_ = merge(in("stage/top"), in("top"))
+		folder := openFolder(t, dir)
+		if _, err := unpack(bytes.NewReader(archive), folder, "stage", "top"); err == nil {
+			_ = merge(folder, "stage/top", "top")
 		}
 		entries, _ := os.ReadDir(dir)
 		if text, _ := os.ReadFile(in("mine")); string(text) != "mine" || len(entries) != 3 {

@@ -1,20 +1,24 @@
 // Package transfer copies files into and out of a sandbox, as `cp -r` would, by
 // way of the guest's tar.
 //
-// What comes out is hostile. It is unpacked where it can reach nothing, and only
-// the one name that was asked for is then moved into place.
+// What comes out is hostile. It is unpacked beside its target, and only the one
+// name that was asked for is then moved into place. The host's side may be a
+// shared folder that the guest is changing, so no link there is followed.
 package transfer
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
+	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -24,6 +28,8 @@ type Guest struct {
 	*sandbox.Sandbox
 	// Root reads and writes as root.
 	Root bool
+	// Others are the sandboxes whose shared folders are distrusted too.
+	Others []*sandbox.Sandbox
 }
 
 // In copies the host's from to the guest's to, or into it if that is a folder.
@@ -73,11 +79,16 @@ func (g Guest) Out(ctx context.Context, from, to string) (skipped []string, err 
 	} else if strings.HasSuffix(to, "/") {
 		return nil, fmt.Errorf("%s is not a folder", to)
 	}
-	stage, err := os.MkdirTemp(filepath.Dir(to), ".jetable-cp-")
+	folder, err := g.open(filepath.Dir(to))
 	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	stage := ".jetable-cp-" + rand.Text()
+	if err := folder.Make(stage, nofollow.Info{Mode: fs.ModeDir | 0o700}); err != nil {
 		return nil, fmt.Errorf("cannot write in %s: %w", filepath.Dir(to), errors.Unwrap(err))
 	}
-	defer os.RemoveAll(stage)
+	defer removeAll(folder, stage)
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -85,7 +96,7 @@ func (g Guest) Out(ctx context.Context, from, to string) (skipped []string, err 
 	unpacked := make(chan error, 1)
 	go func() {
 		var err error
-		if skipped, err = unpack(r, stage, name); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if skipped, err = unpack(r, folder, stage, name); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			cancel(err)
 		}
 		_, _ = io.Copy(io.Discard, r) // tar's padding
@@ -96,13 +107,13 @@ func (g Guest) Out(ctx context.Context, from, to string) (skipped []string, err 
 	if unpackErr := <-unpacked; err == nil {
 		err = unpackErr
 	}
-	if _, missing := os.Lstat(filepath.Join(stage, name)); err == nil && missing != nil {
+	if info, _ := folder.Lstat(path.Join(stage, name)); err == nil && !info.Exists {
 		err = errors.New("it is not a file, a folder or a link")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return skipped, merge(filepath.Join(stage, name), to)
+	return skipped, merge(folder, path.Join(stage, name), filepath.Base(to))
 }
 
 // resolve takes a relative path to be in the project, and ~ to be the user's home.

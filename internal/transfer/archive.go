@@ -15,33 +15,34 @@ import (
 	"github.com/jetable/jetable/internal/nofollow"
 )
 
-// pack writes the files, folders and links at root to w, under name.
-func pack(w io.Writer, root, name string) error {
+// pack writes the files, folders and links at root, which is in folder, to w under name.
+func pack(w io.Writer, folder *nofollow.Folder, root, name string) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	archive := tar.NewWriter(buffered)
-	err := filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+	err := folder.Walk(root, func(file string, info nofollow.Info, err error) error {
+		below, _ := filepath.Rel(root, file)
+		header := &tar.Header{Name: path.Join(name, below), Mode: int64(info.Mode.Perm()), ModTime: info.ModTime}
+		switch {
+		case err != nil:
 			return err
+		case info.IsDir():
+			header.Typeflag = tar.TypeDir
+			return archive.WriteHeader(header)
+		case info.IsSymlink():
+			header.Typeflag, header.Linkname = tar.TypeSymlink, info.Target
+			return archive.WriteHeader(header)
+		case !info.IsFile():
+			return nil
 		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		link, _ := os.Readlink(file)
-		header, err := tar.FileInfoHeader(info, link)
-		if err != nil {
-			return err
-		}
-		header.Name = path.Join(name, strings.TrimPrefix(file, root))
-		if err := archive.WriteHeader(header); err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		f, err := os.Open(file)
+		f, err := folder.OpenFile(file, os.O_RDONLY)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		_, err = io.Copy(archive, f)
+		header.Typeflag, header.Size = tar.TypeReg, info.Size
+		if err = archive.WriteHeader(header); err == nil {
+			_, err = io.Copy(archive, f)
+		}
 		return err
 	})
 	if err != nil {

@@ -78,3 +78,30 @@ func TestAHardLinkRepeatsOnlyWhatWasSent(t *testing.T) {
 	}
 	sh(t, "test -x project/stage/top/b")
 }
+
+func TestNothingIsCopiedInThroughAGuestsLink(t *testing.T) {
+	g := inHome(t)
+	sh(t, "ln -s ../private/key project/dump.sql; ln -s ../private lib/data; touch project/.env; ln -s .env project/notes")
+	for from, want := range map[string]string{
+		"project/dump.sql": "link in a shared folder", "lib/data/key": "link in a shared folder",
+		"project/notes": "link in a shared folder", "project/absent": "no such file",
+	} {
+		if err := g.In(t.Context(), from, "/tmp"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("from %s: %v", from, err)
+		}
+	}
+}
+
+func TestATreeIsPackedWithItsLinksAsLinks(t *testing.T) {
+	inHome(t)
+	sh(t, "ln -s ../private project/data; echo text >project/sub/run; chmod +x project/sub/run; mkdir stage")
+	var archive bytes.Buffer
+	folder := openFolder(t, ".")
+	if err := pack(&archive, folder, "project", "top"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := unpack(&archive, folder, "stage", "top"); err != nil {
+		t.Fatal(err)
+	}
+	sh(t, "diff -r project/sub stage/top/sub; test -x stage/top/sub/run; test $(readlink stage/top/data) = ../private")
+}

@@ -39,9 +39,14 @@ func (g Guest) In(ctx context.Context, from, to string) error {
 		return err
 	}
 	name := filepath.Base(from)
-	if from, err = filepath.EvalSymlinks(from); err != nil {
+	if from, err = g.locate(from); err != nil {
 		return err
 	}
+	folder, err := nofollow.OpenResolved(filepath.Dir(from))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
 	dir := g.resolve(to)
 	status, err := g.Run(ctx, g.command("test", "-d", dir))
 	switch {
@@ -55,7 +60,7 @@ func (g Guest) In(ctx context.Context, from, to string) error {
 	r, w := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {
-		packed <- pack(w, from, name)
+		packed <- pack(w, folder, path.Join(".", filepath.Base(from)), name)
 		_ = w.Close()
 	}()
 	err = g.tar(ctx, r, nil, "-xo", "-C", dir)

@@ -203,3 +203,18 @@ func TestReady(t *testing.T) {
 		t.Errorf("an agent with no keys still wants one: %v", err)
 	}
 }
+
+func TestAClonedSkillsLinksStayInIt(t *testing.T) {
+	_, files := plan(t, "claude", request(t, makeHome(t, map[string]string{
+		".claude":                       "-> dotfiles",
+		"dotfiles/skills/x/SKILL.md":    "cloned skill",
+		"dotfiles/skills/x/docs/readme": "-> ../SKILL.md",
+		"dotfiles/skills/x/ref":         "-> ../../../.ssh",
+		"dotfiles/skills/x/docs/key":    "-> $HOME/.ssh/id",
+		".ssh/id":                       "hunter2",
+	})))
+	if all := fmt.Sprint(files); strings.Contains(all, "hunter2") {
+		t.Errorf("a key came along: %s", all)
+	}
+	holds(t, files[".claude/skills/x/docs/readme"], "cloned skill")
+}

@@ -60,7 +60,8 @@ func (c *copier) copyAll() {
 	}
 }
 
-// copy takes a file or a tree. within is where the last link led, if one was followed.
+// copy takes a file or a tree. within is what links may not leave: where the
+// last link led, or the skill or other subfolder that is being copied.
 func (c *copier) copy(host, name, within string, depth int) {
 	if c.full || depth > maxDepth || c.isPrivate(name) {
 		return
@@ -71,6 +72,12 @@ func (c *copier) copy(host, name, within string, depth int) {
 		err = nil
 	case err != nil:
 	case info.IsDir():
+		if within == "" && depth > 0 { // it may be a clone, whose links are a stranger's
+			if target, err = filepath.EvalSymlinks(target); err != nil {
+				break
+			}
+			within = target
+		}
 		var entries []fs.DirEntry
 		entries, err = os.ReadDir(target)
 		for _, entry := range entries {

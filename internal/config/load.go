@@ -163,6 +163,7 @@ func (s *Settings) applyEntry(e entry, base string, own bool) (asks []string, er
 		}
 	}
 	if k.name == "offline" && s.Offline {
+		s.Dropped = append(s.Dropped, s.Allow...)
 		s.Allow, s.OpenNetwork, s.HostPorts, s.Networks = nil, false, nil, nil
 	}
 	return asks, nil

@@ -60,7 +60,9 @@ type Settings struct {
 	Deny  []string
 	// Offline leaves out the default rules. What earlier sources had opened is
 	// already gone from the other fields.
-	Offline     bool
+	Offline bool
+	// Dropped is what Offline took out of Allow. It still narrows a host that something else opens.
+	Dropped     []string
 	OpenNetwork bool
 	// NoPackages leaves the package presets out of the default rules.
 	NoPackages bool

@@ -56,6 +56,34 @@ func Network(s config.Settings, p Packages, more map[string][]string, defaults [
 	if r.Packages, err = rule.Expand(packages, presets); err != nil {
 		return Rules{}, err
 	}
+	r.Allow = append(r.Allow, stillNarrowing(s, r.Packages, presets)...)
 	r.Deny, err = rule.Expand(s.Deny, presets)
 	return r, err
+}
+
+// stillNarrowing returns the method and path rules that offline dropped for the
+// host of a secret or a package. Without them the whole host would be allowed,
+// and offline needs no trust.
+func stillNarrowing(s config.Settings, packages []string, presets map[string][]string) (kept []string) {
+	// What does not parse opens nothing, and is reported where it is used.
+	parse := func(item string) []rule.Rule {
+		texts, _ := rule.Expand([]string{item}, presets)
+		rules, _ := rule.ParseAll(texts)
+		return rules
+	}
+	if len(s.Dropped) == 0 {
+		return nil
+	}
+	opened, _ := rule.ParseAll(packages)
+	for _, secret := range s.Secrets {
+		opened = append(opened, parse(secret.Host)...)
+	}
+	for _, item := range s.Dropped {
+		for _, r := range parse(item) {
+			if r.PerRequest() && slices.ContainsFunc(opened, r.SharesHost) {
+				kept = append(kept, r.String())
+			}
+		}
+	}
+	return kept
 }

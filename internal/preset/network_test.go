@@ -1,0 +1,30 @@
+package preset
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/dirs"
+)
+
+func TestAProjectsOfflineDoesNotWidenASecret(t *testing.T) {
+	d, project := dirs.Dirs{Config: t.TempDir(), State: t.TempDir()}, t.TempDir()
+	for path, text := range map[string]string{
+		filepath.Join(d.Config, config.UserFile):   "allow = ['GET a.test', 'GET b.test', '@github-read']\nsecret = ['A@a.test', 'B@api.github.com']",
+		filepath.Join(project, config.ProjectFile): "offline = true",
+	} {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := config.Load(d, project, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r, err := Network(s, Packages{}, nil, nil); err != nil || !slices.Equal(r.Allow, []string{"GET a.test", "GET api.github.com"}) {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}

@@ -17,6 +17,8 @@ type Policy struct {
 	Deny  []string `json:"deny,omitempty"`
 	// Packages is like Allow, but only for downloads under Inspect.
 	Packages []string `json:"packages,omitempty"`
+	// PublicOnly are those of Packages that a stranger chose, and that lead to no private address.
+	PublicOnly []string `json:"public_only,omitempty"`
 	// Offline refuses everything but peers, whatever else is said here.
 	Offline bool `json:"offline,omitempty"`
 	// OpenNetwork allows every public address that Deny does not cover.
@@ -60,16 +62,24 @@ func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
 	if err := errors.Join(errAllow, errDeny, errPackages); err != nil || p.Offline {
 		return rule.Set{Deny: deny}, err // peers are reached even offline
 	}
-	// A secret allows its host, but does not widen a rule that the user wrote for it.
+	// A secret or a package preset allows its host, but does not widen a rule that the user wrote for it.
 	written := slices.Clone(allow)
-	for _, s := range secrets {
-		for _, host := range s.hosts.Allow {
-			if !slices.ContainsFunc(written, func(r rule.Rule) bool { return r.PerRequest() && r.SharesHost(host) }) {
-				allow = append(allow, host)
-			}
-		}
+	narrowed := func(host rule.Rule) bool {
+		return slices.ContainsFunc(written, func(r rule.Rule) bool { return r.PerRequest() && r.SharesHost(host) })
 	}
+	var keyed []rule.Rule
+	for _, s := range secrets {
+		keyed = append(keyed, s.hosts.Allow...)
+	}
+	allow = append(allow, slices.DeleteFunc(slices.Clone(keyed), narrowed)...)
 	for _, r := range packages {
+		// Under Inspect a rule adds uploads to the downloads, which stay unless they could carry a secret.
+		if narrowed(r) && (!p.Inspect || slices.ContainsFunc(keyed, r.SharesHost)) {
+			continue
+		}
+		if slices.Contains(p.PublicOnly, r.String()) {
+			r = r.PublicOnly()
+		}
 		if p.Inspect {
 			r = r.DownloadOnly()
 		}

@@ -42,6 +42,10 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
+	if base.Digest != "" { // whoever made the OCI image chose its mirrors
+		own, _ := r.store().Get(image.DefaultName) // without it, none is known
+		spec.Policy.PublicOnly = packages.Unfamiliar(own.Mirrors.Apt)
+	}
 	spec.Presets = packages.All(nil)
 	if s.Inspect {
 		for name, list := range spec.Presets {

@@ -87,3 +87,14 @@ func stillNarrowing(s config.Settings, packages []string, presets map[string][]s
 	}
 	return kept
 }
+
+// Unfamiliar returns the rules of @apt whose hosts are in no other preset, nor among the known mirrors.
+func (p Packages) Unfamiliar(known []string) []string {
+	familiar := Packages{Rules: maps.Clone(p.Rules)}
+	familiar.Rules["apt"] = nil
+	familiar.allow("apt", known...)
+	// Expand spells both alike, and allow has checked them.
+	others, _ := rule.Expand([]string{"@packages"}, familiar.All(nil))
+	apt, _ := rule.Expand(p.Rules["apt"], nil)
+	return slices.DeleteFunc(apt, func(r string) bool { return slices.Contains(others, r) })
+}

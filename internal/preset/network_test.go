@@ -28,3 +28,11 @@ func TestAProjectsOfflineDoesNotWidenASecret(t *testing.T) {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }
+
+func TestAnImagesMirrorIsUnfamiliarUnlessTheHostUsesIt(t *testing.T) {
+	p := Packages{Rules: map[string][]string{"npm": {"js.corp.test"}}}
+	p.allow("apt", "http://APT.corp.test/debian", "https://js.corp.test/apt", "http://Wiki.corp.test/")
+	if got := p.Unfamiliar([]string{"https://apt.corp.test/other"}); !slices.Equal(got, []string{"wiki.corp.test"}) {
+		t.Errorf("got %q", got)
+	}
+}

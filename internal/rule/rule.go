@@ -28,6 +28,7 @@ type Rule struct {
 	block    netip.Prefix
 	low      uint16 // low and high are zero when the rule names no port
 	high     uint16
+	public   bool // naming the host does not vouch for its private addresses
 	methods  []string
 	path     []string // patterns for the first segments
 }

@@ -73,6 +73,12 @@ func (r Rule) DownloadOnly() Rule {
 	return r
 }
 
+// PublicOnly returns r as a rule that makes no Verdict Exact. String does not show it.
+func (r Rule) PublicOnly() Rule {
+	r.public = true
+	return r
+}
+
 // A Set is all the rules of a sandbox. The zero Set allows nothing.
 type Set struct {
 	Allow, Deny []Rule
@@ -108,7 +114,7 @@ func (s Set) Connection(t Target) Verdict {
 	for _, r := range s.Allow {
 		if r.Covers(t) {
 			v.Allowed = true
-			v.Exact = v.Exact || !r.wildcard
+			v.Exact = v.Exact || !r.wildcard && !r.public
 			whole = whole || !r.PerRequest()
 		}
 	}

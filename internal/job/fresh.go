@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -25,6 +26,8 @@ func shareGit(s *config.Settings) error {
 		return fmt.Errorf("--fresh clones a git repository, and %s is not the top of one; run it there, or leave out --fresh", s.Project)
 	case s.ReadOnly:
 		return errors.New("--fresh adds a branch, which --read-only forbids; leave out --read-only, as --fresh does not touch the working tree")
+	case pathrule.Covers(s.Project, s.Hide, ".git") && !pathrule.Covers(s.Project, s.Show, ".git"), pathrule.Covers(s.Project, s.GuestOnly, ".git"):
+		return errors.New("--fresh clones .git, which hide or guest-only keeps from the sandbox; leave out one or the other")
 	case info.IsDir(): // a linked worktree's is shared anyway
 		s.Shares = append(slices.Clone(s.Shares), config.Share{Path: gitDir})
 	}

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/share"
 )
 
@@ -85,30 +84,38 @@ func nest(folders []share.Folder, folder share.Folder) []share.Folder {
 		if folder.ReadOnly == folders[0].ReadOnly {
 			return folders
 		}
-		folder.Hide = slices.Concat(folder.Hide, rebase(folder.Hide, folders[0].Host, path))
+		for _, globs := range []*[]string{&folder.Hide, &folder.Show, &folder.Hold} {
+			*globs = slices.Concat(*globs, rebase(*globs, folders[0].Host, path))
+		}
 	}
 	return append(folders, folder)
 }
 
-// rebase rewrites the globs that are anchored at the project for its subfolder dir.
+// rebase rewrites the project's globs for its subfolder dir.
 func rebase(globs []string, project, dir string) (rebased []string) {
+	if pathrule.Covers(project, globs, dir) {
+		return []string{"/**"}
+	}
 	for _, glob := range globs {
-		names := strings.Split(strings.Trim(strings.TrimPrefix(glob, project+"/"), "/"), "/")
-		for above := range strings.SplitSeq(dir, "/") {
-			if len(names) == 0 || names[0] == "**" {
-				break
-			}
-			if ok, _ := doublestar.Match(strings.ToLower(names[0]), strings.ToLower(above)); ok {
-				names = names[1:]
-			} else {
-				names = nil
-			}
-		}
-		if len(names) > 0 {
-			rebased = append(rebased, "/"+strings.Join(names, "/"))
-		}
+		glob = filepath.Clean("/" + strings.TrimPrefix(strings.TrimSpace(glob), project+"/"))
+		rebased = append(rebased, remainders(strings.Split(glob[1:], "/"), strings.Split(dir, "/"))...)
 	}
 	return rebased
+}
+
+// remainders returns what is left of a glob after each way in which its start matches the folders above.
+func remainders(glob, above []string) (left []string) {
+	switch {
+	case len(glob) == 0:
+	case len(above) == 0:
+		left = []string{"/" + strings.Join(glob, "/")}
+	case glob[0] == "**":
+		left = slices.Concat(remainders(glob, above[1:]), remainders(glob[1:], above))
+	case pathrule.Covers("", glob[:1], above[0]):
+		left = remainders(glob[1:], above[1:])
+	}
+	slices.Sort(left)
+	return slices.Compact(left)
 }
 
 // beneath returns path relative to dir, if it is dir or inside it, under whatever name.

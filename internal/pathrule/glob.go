@@ -94,3 +94,12 @@ func (gs globs) cover(names []string) bool {
 		return false
 	})
 }
+
+// Covers reports whether one of a folder's patterns matches path or a folder
+// above it. A bad pattern matches nothing, and is left for New to report.
+func Covers(folder string, patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		g, err := parseGlob(pattern, folder)
+		return err == nil && globs{g}.cover(split(path))
+	})
+}

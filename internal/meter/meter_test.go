@@ -230,3 +230,24 @@ func FuzzRequest(f *testing.F) {
 		}
 	})
 }
+
+func TestASecretIsMeteredAtAnyProvider(t *testing.T) {
+	m, _ := newMeter(t, Limits{USD: 1})
+	for _, c := range []struct {
+		path, encoding, body, secret string
+		refused, metered             bool
+	}{
+		{"/v1/chat/completions", "bogus", `{"model":"gpt-5"}`, "KEY", true, false},
+		{"/v1/chat/completions", "", `{"model":"gpt-5","x":NaN}`, "KEY", true, false},
+		{"/deployments/mine/chat/completions", "", `{}`, "KEY", false, true},
+		{"/me/repo.git/git-receive-pack", "bogus", "PACK", "KEY", false, false},
+		{"/survey/responses", "", "a=b", "", false, false},
+	} {
+		r := post(c.path, c.body)
+		r.Header.Set("Content-Encoding", c.encoding)
+		call, err := m.Begin(r, "other.test", c.secret)
+		if call.End(); (err != nil) != c.refused || (call != nil) != c.metered {
+			t.Errorf("%+v: got %v, %v", c, call, err)
+		}
+	}
+}

@@ -98,14 +98,17 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 	if err == nil {
 		err = json.Unmarshal(plain, &fields)
 	}
-	if err != nil && sellsTokens(host) {
+	// The server may read what this cannot, and bill the secret's owner.
+	if err != nil && (sellsTokens(host) || c.secret != "") {
 		return false, stopf("a spending limit is set, and the request is not JSON that can be read")
 	}
 	if c.requestBytes = int64(len(plain)); c.asked == "" {
 		_ = json.Unmarshal(fields["model"], &c.asked)
 	}
-	if c.asked == "" && !sellsTokens(host) {
-		return false, nil // another service, with a path of the same name
+	// This is another service with a path of the same name, or one that chooses the model itself.
+	unnamed := c.asked == "" && !sellsTokens(host)
+	if unnamed && c.secret == "" {
+		return false, nil
 	}
 	if err := c.meter.exhausted(); err != nil {
 		return false, err
@@ -113,7 +116,7 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 	if string(fields["background"]) == "true" {
 		return false, stopf("a spending limit is set, and a call in the background cannot be metered")
 	}
-	if c.meter.limits.USD > 0 {
+	if c.meter.limits.USD > 0 && !unnamed {
 		prices, _ := c.meter.prices()
 		if _, ok := prices.Find(c.asked); !ok {
 			return false, stopf("a budget is set, and the model %.80q has no price; add it to prices.toml in jetable's configuration folder", c.asked)

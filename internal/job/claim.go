@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/jetable/jetable/internal/nofollow"
 )
 
 // stampLayout sorts by time, and suits every file system.
@@ -102,8 +104,8 @@ func setAside(report string) (moved []string, err error) {
 }
 
 // create writes a new file, and neither replaces one nor follows a link.
-func create(path string, content []byte) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+func create(folder *nofollow.Folder, name string, content []byte) error {
+	f, err := folder.Create(name, 0o644)
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/sandbox"
 )
 
@@ -91,6 +92,9 @@ func (j *Job) Claim() (log *os.File, err error) {
 	if j.File, err = freeName(j.instructions.Path, j.Started, Running); err != nil {
 		return nil, err
 	}
+	if j.Folder, err = filepath.EvalSymlinks(filepath.Dir(j.File)); err != nil {
+		return nil, err
+	}
 	_ = os.Remove(j.path(j.dirs, copyFile)) // an earlier job's, of the same name
 	if j.log, err = os.OpenFile(j.path(j.dirs, logFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600); err == nil {
 		err = j.save(j.dirs)
@@ -145,7 +149,12 @@ func (j *Job) ensureReport() error {
 	if j.settings.Fresh || j.settings.Review || j.Outcome == NotStarted {
 		return nil
 	}
-	if err := create(j.reportPath(), []byte(j.ownReport())); err != nil && !errors.Is(err, fs.ErrExist) {
+	project, err := nofollow.OpenResolved(j.Project)
+	if err != nil {
+		return err
+	}
+	defer project.Close()
+	if err := create(project, j.instructions.reportName(), []byte(j.ownReport())); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	// A link of the guest's would lead the user's notify command to any file of the host.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/nofollow"
 )
 
 // An Outcome is how a job ended, and the mark in its file's name.
@@ -64,9 +66,11 @@ const (
 type Record struct {
 	Version int `json:"version"`
 	// Name is also the sandbox's.
-	Name    string    `json:"name"`
-	Project string    `json:"project"`
-	File    string    `json:"file"`
+	Name    string `json:"name"`
+	Project string `json:"project"`
+	File    string `json:"file"`
+	// Folder is where File was claimed, with no link in the path.
+	Folder  string    `json:"folder,omitempty"`
 	Report  string    `json:"report,omitempty"`
 	Branch  string    `json:"branch,omitempty"`
 	Receipt string    `json:"receipt,omitempty"`
@@ -118,19 +122,30 @@ func (r *Record) end(d dirs.Dirs, outcome Outcome, detail string) error {
 	r.Outcome, r.Detail, r.Ended = outcome, detail, time.Now()
 	claimed := r.File
 	r.File = withMark(claimed, outcome)
-	err := os.Rename(claimed, r.File)
-	if errors.Is(err, fs.ErrNotExist) { // the agent has tidied it away
-		var content []byte
-		if content, err = os.ReadFile(r.path(d, copyFile)); err == nil {
-			err = create(r.File, content)
-		}
-	}
+	err := r.renameFrom(d, filepath.Base(claimed))
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("cannot show the outcome in the file's name: %w", err)
 	} else {
 		err = nil
 	}
 	return errors.Join(err, r.save(d))
+}
+
+// renameFrom gives the claimed file its last name. The guest may have put a link in the place of its folder.
+func (r *Record) renameFrom(d dirs.Dirs, claimed string) error {
+	folder, err := nofollow.OpenResolved(cmp.Or(r.Folder, filepath.Dir(r.File)))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := folder.Rename(claimed, filepath.Base(r.File)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	content, err := os.ReadFile(r.path(d, copyFile)) // the agent has tidied it away
+	if err != nil {
+		return err
+	}
+	return create(folder, filepath.Base(r.File), content)
 }
 
 // Recover ends the jobs whose process was lost, to a restart of the computer

@@ -93,7 +93,7 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 	r.Body = io.NopCloser(bytes.NewReader(body))
 
 	// A map, since a struct would also take "Model" for "model", which the server does not.
-	var fields map[string]json.RawMessage
+	var fields map[field]json.RawMessage
 	plain, err := decodeAll(r.Header.Get("Content-Encoding"), body)
 	if err == nil {
 		err = json.Unmarshal(plain, &fields)
@@ -123,6 +123,17 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 		}
 	}
 	return true, nil
+}
+
+// A field is a key of a request. Those that admit does not read all become
+// the empty one, so that millions of them take no room.
+type field string
+
+func (f *field) UnmarshalText(key []byte) error {
+	if *f = ""; string(key) == "model" || string(key) == "background" {
+		*f = field(key)
+	}
+	return nil
 }
 
 // modelInPath finds the model in Gemini's /models/NAME:verb.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 )
 
 // maxCount keeps sums from overflowing, whatever a server claims.
@@ -36,15 +37,64 @@ type document struct {
 	Message  *document       `json:"message"`  // Anthropic's message_start
 	Response *document       `json:"response"` // OpenAI's Responses, Gemini's Code Assist
 	Delta    json.RawMessage `json:"delta"`
-	Choices  []struct {
-		Delta json.RawMessage `json:"delta"`
-	} `json:"choices"`
+	Choices  choices         `json:"choices"`
 
 	ModelVersion  string       `json:"modelVersion"`
 	UsageMetadata *geminiUsage `json:"usageMetadata"`
 }
 
+// each decodes the elements of an array one at a time, since a slice of them
+// could be a hundred times the size of the text. Anything else has none.
+func each[T any](data []byte, visit func(T)) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if token, _ := decoder.Token(); token != json.Delim('[') {
+		return
+	}
+	var element, zero T
+	for decoder.More() {
+		element = zero
+		err := decoder.Decode(&element)
+		if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !mistyped {
+			return
+		}
+		visit(element)
+	}
+}
+
+// choices is what matters of OpenAI's array.
+type choices struct{ deltaBytes int64 }
+
+func (c *choices) UnmarshalJSON(data []byte) error {
+	type choice struct {
+		Delta json.RawMessage `json:"delta"`
+	}
+	each(data, func(one choice) { c.deltaBytes += int64(len(one.Delta)) })
+	return nil
+}
+
+// iterations is the sum of the steps of one call.
+type iterations struct {
+	sum    tokens
+	stated bool
+}
+
+func (i *iterations) UnmarshalJSON(data []byte) error {
+	*i = iterations{}
+	each(data, func(step counts) {
+		var s tokens
+		step.update(&s)
+		i.stated, i.sum = true, tokens{clamp(i.sum.input + s.input), clamp(i.sum.cacheRead + s.cacheRead), clamp(i.sum.cacheWrite + s.cacheWrite),
+			clamp(i.sum.output + s.output), clamp(i.sum.longWrite + s.longWrite)}
+	})
+	return nil
+}
+
 type usage struct {
+	counts
+	Iterations iterations `json:"iterations"`
+}
+
+type counts struct {
 	Input  *int64 `json:"input_tokens"`
 	Output *int64 `json:"output_tokens"`
 
@@ -54,7 +104,6 @@ type usage struct {
 	CacheCreation struct {
 		Long *int64 `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
-	Iterations []usage `json:"iterations"`
 
 	// OpenAI, whose input includes it.
 	InputDetails  *details `json:"input_tokens_details"`
@@ -82,13 +131,11 @@ func clamp(n int64) int64 { return min(max(n, 0), maxCount) }
 // A field of an unexpected type is passed over.
 func (r *reading) add(data []byte) bool {
 	before := r.tokens
-	documents := make([]document, 1)
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
-		_ = json.Unmarshal(data, &documents)
+		each(data, r.addDocument)
 	} else {
-		_ = json.Unmarshal(data, &documents[0])
-	}
-	for _, d := range documents {
+		var d document
+		_ = json.Unmarshal(data, &d)
 		r.addDocument(d)
 	}
 	return r.tokens != before
@@ -96,10 +143,7 @@ func (r *reading) add(data []byte) bool {
 
 func (r *reading) addDocument(d document) {
 	r.failed = r.failed || d.Type == "error" || d.Type == "response.failed"
-	r.deltaBytes += int64(len(d.Delta))
-	for _, choice := range d.Choices {
-		r.deltaBytes += int64(len(choice.Delta))
-	}
+	r.deltaBytes += int64(len(d.Delta)) + d.Choices.deltaBytes
 	opening := d.Type == "message_start"
 	if inner := cmp.Or(d.Response, d.Message); inner != nil && d.Usage == nil && d.UsageMetadata == nil {
 		d = *inner
@@ -119,7 +163,7 @@ func (r *reading) addDocument(d document) {
 }
 
 // update overwrites the counts that u states: in a stream they are running totals.
-func (u usage) update(t *tokens) {
+func (u counts) update(t *tokens) {
 	set := func(count *int64, stated *int64) {
 		if stated != nil {
 			*count = clamp(*stated)
@@ -134,17 +178,13 @@ func (u usage) update(t *tokens) {
 		t.cacheRead, t.cacheWrite = clamp(d.Cached), clamp(d.Written)
 		t.input = clamp(t.input - t.cacheRead - t.cacheWrite)
 	}
-	if len(u.Iterations) == 0 {
-		return
+}
+
+func (u usage) update(t *tokens) {
+	u.counts.update(t)
+	// With compaction on the server, those figures leave some steps out.
+	if sum := u.Iterations.sum; u.Iterations.stated {
+		sum.longWrite = max(sum.longWrite, t.longWrite)
+		*t = sum
 	}
-	// With compaction on the server, the figures above leave some steps out.
-	sum := tokens{}
-	for _, step := range u.Iterations {
-		var s tokens
-		step.update(&s)
-		sum = tokens{clamp(sum.input + s.input), clamp(sum.cacheRead + s.cacheRead), clamp(sum.cacheWrite + s.cacheWrite),
-			clamp(sum.output + s.output), clamp(sum.longWrite + s.longWrite)}
-	}
-	sum.longWrite = max(sum.longWrite, t.longWrite)
-	*t = sum
 }

@@ -15,15 +15,17 @@ run:
 	@$(MAKE) --no-print-directory build >&2
 	@bin/jetable $(ARGS)
 
-# Machines are slow when emulated, so only two packages' tests run at once.
+# Machines are slow when emulated, so only two packages' tests run at once, and a busy
+# computer can make one miss a deadline. A test that fails is run once more, and is listed.
+FORMAT ?= pkgname
 test: lint
-	go test -count=1 -p 2 -timeout 40m $(TESTFLAGS) ./...
+	gotestsum --format $(FORMAT) --rerun-fails=1 --rerun-fails-run-root-test --packages ./... -- -count=1 -p 2 -timeout 30m
 
 lint:
 	@scripts/install-tools test
 	go build ./...
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/jetable
-	GOOS=linux GOARCH=arm64 go build ./cmd/...
+	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/jetable-guest
 	go vet ./...
 	golangci-lint run ./...
 

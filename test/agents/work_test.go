@@ -38,7 +38,7 @@ func TestAgentsEditRunSudoAndCommit(t *testing.T) {
 			b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; git add .; git commit -qm start`)
 			m := serveModel(t,
 				model.Write(filepath.Join(b.Project, "greeting.txt"), "hello\n"),
-				model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >~/.claude/CLAUDE.md; `+lookForKey),
+				model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >>~/.claude/CLAUDE.md; `+lookForKey),
 				model.Say("The greeting is committed."),
 				model.Say("I remember."),
 			)

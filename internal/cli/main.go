@@ -40,6 +40,7 @@ func Main(args []string) int {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	groupCommands(root)
 	root.SetArgs(args)
 
 	err := root.ExecuteContext(context.Background())

@@ -163,7 +163,7 @@ func (s *Sandbox) Change(ctx context.Context, c supervisor.Change) (out supervis
 	}
 	conn, err := s.Open(ctx, supervisor.Request{Change: &c})
 	if _, refused := errors.AsType[*wire.Refusal](err); err != nil && !refused && !errors.Is(err, ErrNotRunning) && ctx.Err() == nil {
-		err = supervisor.Lost(s.dirs)
+		err = supervisor.Lost(s.dirs, s.Name)
 	}
 	if err != nil {
 		return out, err

@@ -121,7 +121,7 @@ func (s *Sandbox) await(ctx context.Context, request supervisor.Request) (superv
 	}
 	ending, err := wire.Receive[supervisor.Ending](conn, wire.MaxReply)
 	if err != nil {
-		return ending, supervisor.Lost(s.dirs)
+		return ending, supervisor.Lost(s.dirs, s.Name)
 	}
 	if ending.Error != "" {
 		return ending, errors.New(ending.Error)

@@ -24,7 +24,13 @@ const processName = "jetable-supervisor"
 func CrashLog(d dirs.Dirs) string { return filepath.Join(d.State, "crash.log") }
 
 // Lost clears up after a supervisor that died, and says so.
-func Lost(d dirs.Dirs) error {
+func Lost(d dirs.Dirs, name string) error {
+	for range 10 { // a dying process closes its sockets before it lets go of its lock
+		if f, err := awaitFolder(filepath.Join(d.Sandboxes(), name)); err == nil {
+			_ = f.lock.Close()
+			break
+		}
+	}
 	Sweep(d)
 	return fmt.Errorf("the sandbox's supervisor was killed, or crashed; if it crashed, %s says how", CrashLog(d))
 }
@@ -44,7 +50,7 @@ func Launch(ctx context.Context, spec Spec) (lifeline *net.UnixConn, ready Ready
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	case err != nil:
-		err = Lost(spec.Dirs)
+		err = Lost(spec.Dirs, spec.Name)
 	case ready.Error != "":
 		err = errors.New(ready.Error)
 	default:

@@ -213,8 +213,6 @@ func kindOf(mode uint32) fs.FileMode {
 }
 
 // attrOf converts a stat whose fields differ in size from one system to the next.
-//
-//nolint:unconvert // needed on some systems
 func attrOf(st *unix.Stat_t) fsproto.Attr {
 	return fsproto.Attr{
 		Ino: st.Ino, Size: st.Size, Blocks: st.Blocks, Mode: uint32(st.Mode), Nlink: uint32(st.Nlink),
@@ -228,6 +226,6 @@ func nanos(t unix.Timespec) int64 {
 	return min(max(t.Sec, -limit), limit)*int64(time.Second) + t.Nsec
 }
 
-func deviceOf(st *unix.Stat_t) uint64 { return uint64(st.Dev) } //nolint:unconvert // needed on some systems
+func deviceOf(st *unix.Stat_t) uint64 { return uint64(st.Dev) }
 
 func sameFile(a, b *unix.Stat_t) bool { return a.Dev == b.Dev && a.Ino == b.Ino }

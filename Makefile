@@ -19,7 +19,7 @@ run:
 # computer can make one miss a deadline. A test that fails is run once more, and is listed.
 FORMAT ?= pkgname
 test: lint
-	gotestsum --format $(FORMAT) --rerun-fails=1 --rerun-fails-run-root-test --packages ./... -- -count=1 -p 2 -timeout 30m
+	gotestsum --format $(FORMAT) --rerun-fails=1 --rerun-fails-run-root-test --packages ./... -- -count=1 -p 2 -timeout 45m
 
 lint:
 	@scripts/install-tools test

@@ -58,7 +58,7 @@ func compare(t testing.TB, rounds int, before, script string, sides ...side) []f
 }
 
 func BenchmarkShare(t *testing.B) {
-	t.Run("small", func(t *testing.B) { benchmarkShare(t, 7000, 5) })
+	t.Run("small", func(t *testing.B) { benchmarkShare(t, 7000, 3) })
 	t.Run("large", func(t *testing.B) { benchmarkShare(t, 70000, 1) })
 }
 

@@ -62,7 +62,7 @@ func BenchmarkWallCompile(t *testing.B) {
 	for _, kind := range config.Walls() {
 		t.Run(string(kind), func(t *testing.B) {
 			s := b.For(t).Start("--isolation", string(kind))
-			inside := medians(3, func() { s.Must(compile) })[0]
+			inside := medians(1, func() { s.Must(compile) })[0]
 			figure{what: "compiling zstd behind " + string(kind), unit: "s", ours: inside.Seconds(), peer: "the bare host", theirs: bare.Seconds()}.print()
 		})
 	}

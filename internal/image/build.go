@@ -91,6 +91,8 @@ const pack = `set -e
 mkdir "$1"
 tar -C "$1" -xp --numeric-owner --exclude='./dev/*'
 echo "making the disk"
+# Setting a mode again has fakeroot keep it, and open the real file to its owner.
+find "$1" ! -type l ! -perm -600 -exec chmod u+ {} +
 size=$(( $(du -sm "$1" | cut -f1) * 5 / 4 + 200 ))
 mke2fs -q -t ext4 -b 4096 -m 0 -J size=64 -E lazy_itable_init=1,lazy_journal_init=1 -d "$1" "$2" "${size}M"
 `

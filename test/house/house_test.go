@@ -46,10 +46,10 @@ func TestTheHostHasNoGuestOrFixtureCode(t *testing.T) {
 func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"cli"},
-		{"job", "exposure", "transfer", "restore", "render"},
+		{"job", "exposure", "transfer", "render"},
 		{"launch", "console", "sandbox", "doctor"},
 		{"supervisor"},
-		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt"},
+		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt", "restore"},
 		{"wire"},
 	}
 	for i, layer := range layers {

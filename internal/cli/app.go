@@ -16,6 +16,7 @@ import (
 
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/progress"
 )
 
 // app is what every command shares.
@@ -31,9 +32,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // say prints one remark. Control characters in it are shown, not obeyed.
-func (a *app) say(text string) {
-	fmt.Fprintln(os.Stderr, "jetable: "+printable.Text(text))
-}
+func (a *app) say(text string) { progress.Say(text) }
 
 // isTerminal reports whether f is a terminal.
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -22,7 +22,7 @@ func (r Request) folders() ([]share.Folder, error) {
 			return nil, fmt.Errorf("cannot share %s: it is not a folder; give one that exists", wanted.Path)
 		}
 		if link, ok := linkIn(s.Project, wanted.Path); ok {
-			if _, inside := beneath(s.Project, host); !inside {
+			if _, inside := share.Beneath(s.Project, host); !inside {
 				return nil, fmt.Errorf("cannot share %s: %s is a link out of the project, which a sandbox could have made; if you mean %s, name that", wanted.Path, link, host)
 			}
 		}
@@ -53,7 +53,7 @@ func (r Request) folders() ([]share.Folder, error) {
 // those the guest could read secrets, forge trust and receipts, and change every
 // later machine.
 func (r Request) checkReach(folder share.Folder) error {
-	if _, ok := beneath(folder.Host, os.Getenv("HOME")); ok || folder.Host == "/" {
+	if _, ok := share.Beneath(folder.Host, os.Getenv("HOME")); ok || folder.Host == "/" {
 		if err := r.Confirm("sharing " + folder.Host + " gives the sandbox your whole home folder, keys included"); err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (r Request) checkReach(folder share.Folder) error {
 		if err := os.MkdirAll(own, 0o700); err != nil {
 			return err
 		}
-		if _, ok := beneath(own, folder.Host); ok {
+		if _, ok := share.Beneath(own, folder.Host); ok {
 			return fmt.Errorf("cannot share %s: it holds jetable's own files; work in another folder", folder.Host)
 		}
 	}
@@ -80,7 +80,7 @@ func nest(folders []share.Folder, folder share.Folder) []share.Folder {
 	if len(folders) == 0 {
 		return []share.Folder{folder}
 	}
-	if path, inside := beneath(folders[0].Host, folder.Host); inside {
+	if path, inside := share.Beneath(folders[0].Host, folder.Host); inside {
 		if folder.ReadOnly == folders[0].ReadOnly {
 			return folders
 		}
@@ -118,26 +118,6 @@ func remainders(glob, above []string) (left []string) {
 	return slices.Compact(left)
 }
 
-// beneath returns path relative to dir, if it is dir or inside it, under whatever name.
-func beneath(dir, path string) (string, bool) {
-	outer, err := os.Stat(dir)
-	if err != nil {
-		return "", false
-	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
-		return "", false
-	}
-	for above := path; ; above = filepath.Dir(above) {
-		if info, err := os.Stat(above); err == nil && os.SameFile(info, outer) {
-			relative, err := filepath.Rel(above, path)
-			return relative, err == nil
-		}
-		if above == filepath.Dir(above) {
-			return "", false
-		}
-	}
-}
-
 // CheckFolders asks the questions, and finds the faults, that Spec would about the shared folders.
 func (r Request) CheckFolders() error {
 	_, err := r.folders()
@@ -148,7 +128,7 @@ func (r Request) CheckFolders() error {
 func linkIn(dir, path string) (string, bool) {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if _, err := os.Readlink(path); err == nil {
-			if _, inside := beneath(dir, filepath.Dir(path)); inside {
+			if _, inside := share.Beneath(dir, filepath.Dir(path)); inside {
 				return path, true
 			}
 		}

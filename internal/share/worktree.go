@@ -79,16 +79,27 @@ func samePath(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
-// within reports whether path, with its symlinks resolved, is dir or lies below it.
 func within(dir, path string) bool {
-	path, err := filepath.EvalSymlinks(path)
-	for ; err == nil; path = filepath.Dir(path) {
-		if samePath(dir, path) {
-			return true
+	_, inside := Beneath(dir, path)
+	return inside
+}
+
+// Beneath returns path relative to dir, if it is dir or inside it, under whatever name.
+func Beneath(dir, path string) (string, bool) {
+	outer, err := os.Stat(dir)
+	if err != nil {
+		return "", false
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return "", false
+	}
+	for above := path; ; above = filepath.Dir(above) {
+		if info, err := os.Stat(above); err == nil && os.SameFile(info, outer) {
+			relative, err := filepath.Rel(above, path)
+			return relative, err == nil
 		}
-		if path == filepath.Dir(path) {
-			break
+		if above == filepath.Dir(above) {
+			return "", false
 		}
 	}
-	return false
 }

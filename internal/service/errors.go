@@ -1,0 +1,62 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// A Kind is a class of refusal. Its value is the HTTP status that usually says it.
+type Kind int
+
+// The kinds. Clients try again after a 502 or a 503, so neither is among them.
+const (
+	Invalid      Kind = http.StatusBadRequest
+	Unauthorized Kind = http.StatusUnauthorized
+	// Forbidden is beyond the server's policy.
+	Forbidden Kind = http.StatusForbidden
+	NotFound  Kind = http.StatusNotFound
+	// Conflict is a sandbox in the wrong state.
+	Conflict    Kind = http.StatusConflict
+	TooLarge    Kind = http.StatusRequestEntityTooLarge
+	OverQuota   Kind = http.StatusTooManyRequests
+	Internal    Kind = http.StatusInternalServerError
+	Unsupported Kind = http.StatusNotImplemented
+)
+
+// An Error is a refusal whose message is fit for the client.
+type Error struct {
+	Kind    Kind   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an *Error of this kind.
+func (k Kind) Errorf(format string, args ...any) error {
+	return &Error{k, fmt.Sprintf(format, args...)}
+}
+
+// KindOf returns err's kind: Internal unless it is an *Error, and 0 for nil.
+func KindOf(err error) Kind {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Kind
+	}
+	if err == nil {
+		return 0
+	}
+	return Internal
+}
+
+// NoSandbox is the error for an ID that no sandbox has, or only another tenant's.
+func NoSandbox(id string) error {
+	return NotFound.Errorf("sandbox %.64q was not found; it may have been killed, or have timed out", id)
+}
+
+// NoSnapshot is the same for a snapshot.
+func NoSnapshot(id string) error { return NotFound.Errorf("snapshot %.64q was not found", id) }
+
+// IsPaused is the error for what only a running sandbox can do.
+func IsPaused(id string) error {
+	return Conflict.Errorf("sandbox %s is paused; connect to it to resume it", id)
+}

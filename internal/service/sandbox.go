@@ -1,0 +1,140 @@
+package service
+
+import (
+	"crypto/rand"
+	"maps"
+	"strings"
+	"time"
+)
+
+// DefaultTemplate is what clients call the server's default image.
+const DefaultTemplate = "base"
+
+// A State is what a sandbox is doing. One that was killed has none: it is not found.
+type State string
+
+// The states.
+const (
+	Running State = "running"
+	Paused  State = "paused"
+)
+
+// An Expiry is what happens to a sandbox at its deadline.
+type Expiry string
+
+// The expiries. The zero one kills.
+const (
+	Kill Expiry = ""
+	// Pause keeps the processes, and Shutdown only the disk.
+	Pause    Expiry = "pause"
+	Shutdown Expiry = "shutdown"
+)
+
+// A Sandbox is all that is known of one. It holds secrets: the tokens, Env and the headers of Network.
+type Sandbox struct {
+	ID string `json:"id"`
+	// Owner is the tenant's name.
+	Owner string `json:"owner"`
+	// Token admits to the sandbox's processes and files, and TrafficToken, unless it is empty, is needed for its ports.
+	Token        string `json:"token"`
+	TrafficToken string `json:"traffic_token,omitempty"`
+
+	Template string `json:"template"`
+	// Snapshot is the ID of the snapshot that it was made from, if any.
+	Snapshot string `json:"snapshot,omitempty"`
+	// CPUs, Memory and Disk are the server's own sizes where a request leaves them 0. The last two are in bytes.
+	CPUs   int   `json:"cpus,omitempty"`
+	Memory int64 `json:"memory,omitempty"`
+	Disk   int64 `json:"disk,omitempty"`
+
+	// Metadata is the client's own, and Notes is the protocol's.
+	Metadata map[string]string `json:"metadata,omitempty"`
+	Notes    map[string]string `json:"notes,omitempty"`
+	// Env is for whoever starts a command to add to it. A backend only stores it.
+	Env     map[string]string `json:"env,omitempty"`
+	Network Network           `json:"network,omitzero"`
+
+	State   State     `json:"state"`
+	Started time.Time `json:"started"`
+	// Deadline does not apply while the sandbox is paused.
+	Deadline time.Time `json:"deadline"`
+	Expiry   Expiry    `json:"expiry,omitempty"`
+	// Timeout is how long it was first given, and is given again when AutoResume wakes it for a request.
+	Timeout    time.Duration `json:"timeout"`
+	AutoResume bool          `json:"auto_resume,omitempty"`
+}
+
+// Network narrows the server's own policy. The zero Network leaves it as it is.
+type Network struct {
+	// Allow has addresses, CIDRs, names and *.names, and beats Deny, which has addresses and CIDRs.
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
+	// Offline denies all that Allow does not name.
+	Offline bool `json:"offline,omitempty"`
+	// Headers are set on HTTPS requests, outside the guest. They are by name or *.name, and then by header.
+	Headers map[string]map[string]string `json:"headers,omitempty"`
+}
+
+// A Change alters a sandbox. What it leaves zero stays as it is.
+type Change struct {
+	Deadline time.Time `json:"deadline,omitzero"`
+	// OnlyLater ignores a Deadline that is before the present one.
+	OnlyLater bool     `json:"only_later,omitempty"`
+	Network   *Network `json:"network,omitempty"`
+	// Notes are added. An empty value removes one.
+	Notes map[string]string `json:"notes,omitempty"`
+}
+
+// Apply returns s as changed.
+func (c Change) Apply(s Sandbox) Sandbox {
+	if !c.Deadline.IsZero() && (!c.OnlyLater || c.Deadline.After(s.Deadline)) {
+		s.Deadline = c.Deadline
+	}
+	if c.Network != nil {
+		s.Network = *c.Network
+	}
+	if len(c.Notes) > 0 {
+		notes := map[string]string{}
+		maps.Copy(notes, s.Notes)
+		maps.Copy(notes, c.Notes)
+		maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
+		s.Notes = notes
+	}
+	return s
+}
+
+// A Snapshot is a sandbox's disk and memory at one instant, from which others can be made.
+type Snapshot struct {
+	ID    string `json:"id"`
+	Owner string `json:"owner"`
+	// Name is optional. An owner's latest snapshot of a name is the one that it stands for.
+	Name  string    `json:"name,omitempty"`
+	Taken time.Time `json:"taken"`
+	// Sandbox is the ID of its source, and Template and Env were that one's.
+	Sandbox  string            `json:"sandbox"`
+	Template string            `json:"template"`
+	Env      map[string]string `json:"env,omitempty"`
+}
+
+// A Sample is the guest's own account of what it used. Sizes are in bytes.
+type Sample struct {
+	Time time.Time `json:"time"`
+	CPUs int       `json:"cpus"`
+	// CPU is the percentage of all its processors that was in use.
+	CPU         float64 `json:"cpu"`
+	MemoryUsed  int64   `json:"memory_used"`
+	MemoryCache int64   `json:"memory_cache"`
+	MemoryTotal int64   `json:"memory_total"`
+	DiskUsed    int64   `json:"disk_used"`
+	DiskTotal   int64   `json:"disk_total"`
+}
+
+const idLength = 20
+
+// NewID returns an ID for a sandbox or a snapshot: a letter, then letters and digits, in lower case.
+func NewID() string { return "i" + strings.ToLower(rand.Text()[:idLength-1]) }
+
+// IsID reports whether NewID could have returned id, which is then safe in a path, a host name or a label.
+func IsID(id string) bool {
+	return len(id) == idLength && id[0] == 'i' && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") == ""
+}

@@ -1,0 +1,206 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Tenant is the holder of a key. To it, another's sandboxes and snapshots do not exist.
+type Tenant struct {
+	Name    string
+	service *Service
+}
+
+// Create starts a sandbox for s.Timeout. s.Template names an image, or one of
+// the tenant's snapshots. Any TrafficToken asks for one to be made.
+func (t Tenant) Create(ctx context.Context, s Sandbox) (Sandbox, error) {
+	s.Template, s.Snapshot = cmp.Or(s.Template, DefaultTemplate), ""
+	if from, err := t.FindSnapshot(ctx, s.Template); err == nil {
+		env := map[string]string{}
+		maps.Copy(env, from.Env)
+		maps.Copy(env, s.Env)
+		s.Template, s.Snapshot, s.Env = from.Template, from.ID, env
+	} else if KindOf(err) != NotFound {
+		return Sandbox{}, err
+	}
+	return t.start(ctx, s, t.service.Backend.Create)
+}
+
+// Fork starts a copy of a running sandbox, with tokens and a timeout of its own.
+func (t Tenant) Fork(ctx context.Context, id string, timeout time.Duration) (Sandbox, error) {
+	s, err := t.running(ctx, id)
+	if err != nil {
+		return Sandbox{}, err
+	}
+	s.Timeout = timeout
+	return t.start(ctx, s, func(ctx context.Context, s Sandbox) (Sandbox, error) { return t.service.Backend.Fork(ctx, id, s) })
+}
+
+func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Context, Sandbox) (Sandbox, error)) (_ Sandbox, err error) {
+	if s.Deadline, err = t.service.deadline(s.Timeout); err != nil {
+		return Sandbox{}, err
+	}
+	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), checkEnv(s.Env), t.checkNetwork(&s.Network)); err != nil {
+		return Sandbox{}, err
+	}
+	if s.ID, s.Owner, s.Token = "", t.Name, rand.Text(); s.TrafficToken != "" {
+		s.TrafficToken = rand.Text()
+	}
+	release, err := t.reserve(ctx, usage{running: 1})
+	if err != nil {
+		return Sandbox{}, err
+	}
+	defer release()
+	return create(ctx, s)
+}
+
+func (t Tenant) checkNetwork(n *Network) error {
+	if n == nil || t.service.Ceiling == nil {
+		return nil
+	}
+	return t.service.Ceiling(*n)
+}
+
+// Get returns one of the tenant's sandboxes.
+func (t Tenant) Get(ctx context.Context, id string) (Sandbox, error) {
+	s, err := t.service.Find(ctx, id)
+	if err == nil && s.Owner != t.Name {
+		return Sandbox{}, NoSandbox(id)
+	}
+	return s, err
+}
+
+func (t Tenant) running(ctx context.Context, id string) (Sandbox, error) {
+	s, err := t.Get(ctx, id)
+	if err == nil && s.State != Running {
+		return Sandbox{}, IsPaused(id)
+	}
+	return s, err
+}
+
+// List returns the tenant's sandboxes, newest first.
+func (t Tenant) List(ctx context.Context) ([]Sandbox, error) {
+	all, err := t.service.Backend.List(ctx)
+	all = slices.DeleteFunc(all, func(s Sandbox) bool { return s.Owner != t.Name })
+	slices.SortFunc(all, func(a, b Sandbox) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
+	return all, err
+}
+
+// Update changes a sandbox.
+func (t Tenant) Update(ctx context.Context, id string, c Change) (Sandbox, error) {
+	s, err := t.Get(ctx, id)
+	if err == nil && !c.Deadline.IsZero() {
+		_, err = t.service.deadline(max(0, time.Until(c.Deadline)))
+	}
+	if err := cmp.Or(err, t.checkNetwork(c.Network), checkTable("notes", c.Apply(s).Notes)); err != nil {
+		return Sandbox{}, err
+	}
+	return t.service.Backend.Update(ctx, id, c)
+}
+
+// Kill removes a sandbox, running or paused.
+func (t Tenant) Kill(ctx context.Context, id string) error {
+	if _, err := t.Get(ctx, id); err != nil {
+		return err
+	}
+	return t.service.Backend.Kill(ctx, id)
+}
+
+// Pause keeps a sandbox's disk, and its processes too if memory is set.
+func (t Tenant) Pause(ctx context.Context, id string, memory bool) error {
+	if _, err := t.running(ctx, id); err != nil {
+		return err
+	}
+	release, err := t.reserve(ctx, usage{stored: 1})
+	if err != nil {
+		return err
+	}
+	defer release()
+	return t.service.Backend.Pause(ctx, id, memory)
+}
+
+// Connect has a sandbox run for at least timeout, and reports whether it had to
+// resume it, which is afresh from its disk unless memory is set.
+func (t Tenant) Connect(ctx context.Context, id string, timeout time.Duration, memory bool) (s Sandbox, resumed bool, err error) {
+	deadline, err := t.service.deadline(timeout)
+	if err == nil {
+		s, err = t.Get(ctx, id)
+	}
+	if err != nil {
+		return Sandbox{}, false, err
+	}
+	extend := func() (Sandbox, error) {
+		return t.service.Backend.Update(ctx, id, Change{Deadline: deadline, OnlyLater: true})
+	}
+	if s.State == Running {
+		if s, err = extend(); err != nil || s.State == Running { // its deadline may have paused it since
+			return s, false, err
+		}
+	}
+	release, err := t.reserve(ctx, usage{running: 1, stored: -1})
+	if err != nil {
+		return Sandbox{}, false, err
+	}
+	defer release()
+	if s, err = t.service.Backend.Resume(ctx, id, deadline, memory); KindOf(err) == Conflict { // another request was quicker
+		s, err = extend()
+		return s, false, err
+	}
+	return s, err == nil, err
+}
+
+// Metrics returns a sandbox's recent samples, oldest first.
+func (t Tenant) Metrics(ctx context.Context, id string) ([]Sample, error) {
+	if _, err := t.Get(ctx, id); err != nil {
+		return nil, err
+	}
+	return t.service.Backend.Metrics(ctx, id)
+}
+
+// Snapshot stores a sandbox as it is now. The name may be empty.
+func (t Tenant) Snapshot(ctx context.Context, id, name string) (Snapshot, error) {
+	s, err := t.Get(ctx, id)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if len(name) > 128 || name == DefaultTemplate || IsID(name) {
+		return Snapshot{}, Invalid.Errorf("%.64q cannot name a snapshot: a name has at most 128 bytes, and is neither %q nor an ID", name, DefaultTemplate)
+	}
+	release, err := t.reserve(ctx, usage{stored: 1})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer release()
+	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env}
+	return taken, t.service.Backend.Snapshot(ctx, taken)
+}
+
+// Snapshots returns the tenant's snapshots, newest first.
+func (t Tenant) Snapshots(ctx context.Context) ([]Snapshot, error) {
+	all, err := t.service.Backend.Snapshots(ctx)
+	all = slices.DeleteFunc(all, func(s Snapshot) bool { return s.Owner != t.Name })
+	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Or(b.Taken.Compare(a.Taken), cmp.Compare(b.ID, a.ID)) })
+	return all, err
+}
+
+// FindSnapshot returns the tenant's snapshot with this ID, or its latest of this name.
+func (t Tenant) FindSnapshot(ctx context.Context, name string) (Snapshot, error) {
+	all, err := t.Snapshots(ctx)
+	if i := slices.IndexFunc(all, func(s Snapshot) bool { return name != "" && (s.ID == name || s.Name == name) }); i >= 0 {
+		return all[i], nil
+	}
+	return Snapshot{}, cmp.Or(err, NoSnapshot(name))
+}
+
+// RemoveSnapshot removes what FindSnapshot would return.
+func (t Tenant) RemoveSnapshot(ctx context.Context, name string) error {
+	found, err := t.FindSnapshot(ctx, name)
+	if err != nil {
+		return err
+	}
+	return t.service.Backend.RemoveSnapshot(ctx, found.ID)
+}

@@ -27,6 +27,24 @@ func Main(args []string) int {
 	console.GuardIfAsked()
 
 	a := &app{}
+	root := a.commandTree()
+	root.SetArgs(args)
+
+	err := root.ExecuteContext(context.Background())
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	a.say(err.Error())
+	return statusFailed
+}
+
+// Commands returns every command, for making man pages and completions.
+func Commands() *cobra.Command { return (&app{}).commandTree() }
+
+func (a *app) commandTree() *cobra.Command {
 	root := newRootCommand(a)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question")
@@ -41,15 +59,5 @@ func Main(args []string) int {
 		root.AddCommand(command(a))
 	}
 	groupCommands(root)
-	root.SetArgs(args)
-
-	err := root.ExecuteContext(context.Background())
-	if err == nil {
-		return 0
-	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		return int(status)
-	}
-	a.say(err.Error())
-	return statusFailed
+	return root
 }

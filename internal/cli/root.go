@@ -13,10 +13,10 @@ func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "jetable [flags] [-- agent arguments]",
 		Short: "A disposable machine for a coding agent",
-		Long: `jetable runs a coding agent in a throwaway virtual machine, where it has sudo and
-asks no permission. The machine sees this folder and a short list of hosts, and
-holds no key. Afterwards, jetable receipt says what it read, changed and reached,
-and jetable undo takes the changes back.`,
+		Long: `jetable runs a coding agent in a throwaway virtual machine, where it has sudo
+and asks no permission. The machine sees this folder and a short list of hosts,
+and holds no key. Afterwards, jetable receipt says what it read, changed and
+reached, and jetable undo takes the changes back.`,
 		Example: "  jetable                     the default agent, in this folder\n" +
 			"  jetable codex --review      Codex, with every write held until you apply it\n" +
 			"  jetable -- --continue       go on with this folder's last conversation",

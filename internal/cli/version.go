@@ -3,9 +3,10 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/version"
 )
 
 func init() { register(newVersionCommand) }
@@ -16,11 +17,7 @@ func newVersionCommand(*app) *cobra.Command {
 		Short: "Print jetable's version",
 		Args:  cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			version := "(devel)"
-			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-				version = info.Main.Version
-			}
-			fmt.Printf("jetable %s %s/%s\n", version, runtime.GOOS, runtime.GOARCH)
+			fmt.Printf("jetable %s %s/%s\n", version.String(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
 }

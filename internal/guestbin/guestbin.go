@@ -24,8 +24,8 @@ const name = "jetable-guest"
 // Only the module's root package can embed it, and that package sets it.
 var Sources fs.FS
 
-// Find returns the path of a guest program for arch. It takes the one that lies
-// beside jetable, or else builds one with the user's Go and keeps it in dataDir.
+// Find returns the path of a guest program for arch. It takes the one that was
+// installed with jetable, or else builds one with the user's Go and keeps it in dataDir.
 func Find(ctx context.Context, dataDir, arch string) (string, error) {
 	path, err := locate(dataDir, arch)
 	if err != nil || exists(path) {
@@ -61,12 +61,8 @@ func Check(dataDir, arch string) error {
 // locate returns where the program is, or where it is to be built.
 func locate(dataDir, arch string) (string, error) {
 	if self, err := os.Executable(); err == nil {
-		beside := filepath.Join(filepath.Dir(self), name)
-		if exists(beside + "-" + arch) {
-			return beside + "-" + arch, nil
-		}
-		if arch == runtime.GOARCH && exists(beside) {
-			return beside, nil
+		if path, ok := installed(self, arch); ok {
+			return path, nil
 		}
 	}
 	if Sources == nil {
@@ -83,6 +79,24 @@ func locate(dataDir, arch string) (string, error) {
 		return err
 	})
 	return filepath.Join(dataDir, "guest", fmt.Sprintf("%s-%s-%x", name, arch, sum.Sum(nil)[:8])), err
+}
+
+// installed looks beside the program self, as in an archive, and then where a package puts it.
+func installed(self, arch string) (string, bool) {
+	dirs := []string{filepath.Dir(self)}
+	if real, err := filepath.EvalSymlinks(self); err == nil { // macOS gives the link's own path
+		dirs = append(dirs, filepath.Dir(real), filepath.Join(real, "../../libexec/jetable"))
+	}
+	for _, dir := range dirs {
+		path := filepath.Join(dir, name)
+		if exists(path + "-" + arch) {
+			return path + "-" + arch, true
+		}
+		if arch == runtime.GOARCH && exists(path) {
+			return path, true
+		}
+	}
+	return "", false
 }
 
 func build(ctx context.Context, path, arch string, output io.Writer) error {

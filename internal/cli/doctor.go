@@ -13,21 +13,31 @@ import (
 func init() { register(newDoctorCommand) }
 
 func newDoctorCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that sandboxes can start here, and say how to mend what stops them",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			for _, check := range doctor.Checks(a.dirs) {
-				mark := "ok  "
-				detail, fault := check.Run(cmd.Context())
-				if fault != nil {
-					mark, detail = "FAIL", fault.Error()
-					err = errors.New("sandboxes cannot start until the faults above are mended")
-				}
-				fmt.Printf("%s  %-13s %s\n", mark, check.Name, printable.Text(detail))
-			}
-			return err
-		},
 	}
+	selfTest := command.Flags().Bool("self-test", false, "then start a sandbox, and try the share, the network, snapshots and undo")
+	command.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		for _, check := range doctor.Checks(a.dirs) {
+			detail, fault := check.Run(cmd.Context())
+			if printCheck(check.Name, detail, fault); fault != nil {
+				err = errors.New("sandboxes cannot start until the faults above are mended")
+			}
+		}
+		if err != nil || !*selfTest {
+			return err
+		}
+		return a.selfTest(cmd.Context())
+	}
+	return command
+}
+
+func printCheck(name, detail string, fault error) {
+	mark := "ok  "
+	if fault != nil {
+		mark, detail = "FAIL", fault.Error()
+	}
+	fmt.Printf("%s  %-13s %s\n", mark, name, printable.Text(detail))
 }

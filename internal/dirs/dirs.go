@@ -25,7 +25,7 @@ func Find() (Dirs, error) {
 		if err != nil {
 			return Dirs{}, fmt.Errorf("JETABLE_HOME: %w", err)
 		}
-		return Dirs{Config: root, Data: filepath.Join(root, "data"), State: filepath.Join(root, "state")}, nil
+		return Under(root), nil
 	}
 	home := os.Getenv("HOME")
 	if !filepath.IsAbs(home) {
@@ -42,6 +42,11 @@ func Find() (Dirs, error) {
 		Data:   xdg("XDG_DATA_HOME", ".local/share"),
 		State:  xdg("XDG_STATE_HOME", ".local/state"),
 	}, nil
+}
+
+// Under returns the folders of a JETABLE_HOME.
+func Under(root string) Dirs {
+	return Dirs{Config: root, Data: filepath.Join(root, "data"), State: filepath.Join(root, "state")}
 }
 
 // Images holds one folder per image.

@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/selftest"
+	"github.com/jetable/jetable/internal/version"
+	"github.com/jetable/jetable/internal/vm"
+)
+
+// selfTest ends with a line that says what was confirmed.
+func (a *app) selfTest(ctx context.Context) error {
+	ctx, stop := console.Interruptible(ctx)
+	defer stop()
+	err := selftest.Run(ctx, a.dirs, printCheck)
+	if signalled, ok := errors.AsType[console.Signalled](err); ok {
+		return exitStatus(signalled.Status())
+	}
+	outcome := "passed"
+	if err != nil {
+		outcome = "failed"
+	}
+	accel, _ := vm.Accelerator(a.dirs, runtime.GOARCH) // only now, since the start may have found that KVM does not work
+	fmt.Printf("self-test %s: jetable %s, %s/%s, accelerator %s\n", outcome, version.String(), runtime.GOOS, runtime.GOARCH, accel)
+	return err
+}

@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jetable/jetable/internal/wire"
@@ -62,8 +60,9 @@ func setEntry(path, entry string, mode fs.FileMode) error {
 		return err
 	}
 	text := entry + "\n"
+	name, _, _ := strings.Cut(entry, ":")
 	for line := range strings.Lines(string(data)) {
-		if !strings.HasPrefix(line, wire.User+":") {
+		if !strings.HasPrefix(line, name+":") {
 			text += line
 		}
 	}
@@ -71,19 +70,4 @@ func setEntry(path, entry string, mode fs.FileMode) error {
 		return err
 	}
 	return os.WriteFile(path, []byte(text), mode)
-}
-
-// groups are read for each command, so that `usermod -aG` takes effect.
-func groups() []uint32 {
-	var ids []uint32
-	data, _ := os.ReadFile("/etc/group")
-	for line := range strings.Lines(string(data)) {
-		fields := strings.Split(strings.TrimSpace(line), ":")
-		if len(fields) == 4 && slices.Contains(strings.Split(fields[3], ","), wire.User) {
-			if id, err := strconv.ParseUint(fields[2], 10, 32); err == nil {
-				ids = append(ids, uint32(id))
-			}
-		}
-	}
-	return ids
 }

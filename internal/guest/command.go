@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/jetable/jetable/internal/guest/people"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -23,13 +24,10 @@ const defaultPath = wire.Path
 // environment is a set of variables.
 type environment map[string]string
 
-func (d *daemon) environment(e wire.Exec) environment {
+func (d *daemon) environment(e wire.Exec, who people.Person) environment {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	name, home := wire.User, wire.Home
-	if e.Root {
-		name, home = "root", "/root"
-	}
+	name, home := who.Name, who.Home
 	env := environment{
 		"HOME": home, "USER": name, "LOGNAME": name, "SHELL": d.account.shell, "LANG": "C.UTF-8",
 		"PATH": defaultPath + ":" + home + "/.local/bin",

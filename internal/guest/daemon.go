@@ -12,12 +12,15 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/jetable/jetable/internal/guest/fileop"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // daemon answers the host's requests.
 type daemon struct {
 	enclosure *enclosure // nil in a machine
+	tasks     tasks
+	files     fileop.Server
 
 	mu        sync.Mutex
 	account   account
@@ -96,6 +99,10 @@ func (d *daemon) carryOut(r wire.Request) (rest func(wire.Stream), err error) {
 		return nil, d.signal(*r.Signal)
 	case r.Resize != nil:
 		return nil, d.resize(*r.Resize)
+	case r.Task != nil:
+		return answering(d.task(*r.Task))
+	case r.FileOp != nil:
+		return answering(d.fileOp(*r.FileOp))
 	case r.Dial != nil:
 		return dial(r.Dial.Port)
 	case r.Accept != nil:

@@ -131,7 +131,7 @@ func (d *daemon) setupEnclosed(s wire.Setup) error {
 			return err
 		}
 	}
-	if err := errors.Join(setIdentity(s.HostName, s.MachineID), user.writeAll(files)); err != nil {
+	if err := errors.Join(setIdentity(s.HostName, s.MachineID), user.writeAll(files), user.addAlias(s.Alias, e.HostFiles)); err != nil {
 		return err
 	}
 	for _, path := range s.Sockets {

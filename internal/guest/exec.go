@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/guest/people"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -39,10 +40,15 @@ func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
 }
 
 func (d *daemon) start(e wire.Exec) (*process, error) {
-	if e.Root && d.confined() {
-		return nil, errors.New("nothing runs as root behind this wall; use --isolation vm or gvisor")
+	who, err := d.person(e)
+	if err != nil {
+		return nil, err
 	}
-	env := d.environment(e)
+	return d.startAs(e, who)
+}
+
+func (d *daemon) startAs(e wire.Exec, who people.Person) (*process, error) {
+	env := d.environment(e, who)
 	if _, err := os.Stat(env["PWD"]); err != nil {
 		return nil, fmt.Errorf("cannot work in %s: %w", env["PWD"], errors.Unwrap(err))
 	}
@@ -50,12 +56,8 @@ func (d *daemon) start(e wire.Exec) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	user := &syscall.Credential{}
-	if !e.Root {
-		account := d.user()
-		user = &syscall.Credential{Uid: uint32(account.uid), Gid: uint32(account.gid), Groups: groups()}
-	}
-	streams, err := openStdio(e.Terminal, int(user.Uid))
+	user := &syscall.Credential{Uid: uint32(who.UID), Gid: uint32(who.GID), Groups: d.groupsOf(who)}
+	streams, err := openStdio(e.Terminal, e.NoInput, who.UID)
 	if err != nil {
 		return nil, err
 	}

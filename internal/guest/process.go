@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/guest/backlog"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -21,6 +22,7 @@ type process struct {
 	stdio
 	mute bool          // its terminal may raise no signals
 	done chan struct{} // closed once the exit status has been sent
+	log  *backlog.Log  // takes the output of a task, in place of a stream
 
 	sending sync.Mutex // held for each frame; taken before mu
 
@@ -78,6 +80,10 @@ func (p *process) feed(stream io.Reader) {
 
 // send waits for a stream that takes the frame.
 func (p *process) send(kind wire.Kind, data []byte) {
+	if p.log != nil {
+		p.log.Add(kind, data)
+		return
+	}
 	p.sending.Lock()
 	defer p.sending.Unlock()
 	var failed *wire.Stream

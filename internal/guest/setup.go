@@ -40,6 +40,9 @@ func (d *daemon) setup(s wire.Setup) error {
 	if s.Resumed {
 		return resume()
 	}
+	if err := d.user().addAlias(s.Alias, false); err != nil {
+		return err
+	}
 	return errors.Join(attachShare(d.user(), s.Folders), keepLogins(s.Files))
 }
 

@@ -23,7 +23,7 @@ type stdio struct {
 }
 
 // openStdio gives the streams to owner, who can then open them again as /dev/stdout.
-func openStdio(t *wire.Terminal, owner int) (s stdio, err error) {
+func openStdio(t *wire.Terminal, noInput bool, owner int) (s stdio, err error) {
 	defer func() {
 		if err != nil {
 			closeAll(s.ours, s.theirs)
@@ -35,6 +35,12 @@ func openStdio(t *wire.Terminal, owner int) (s stdio, err error) {
 		}
 	}
 	for i := range s.theirs {
+		if i == 0 && noInput && s.theirs[0] == nil { // programs tell this from an empty pipe
+			if s.theirs[0], err = os.Open(os.DevNull); err != nil {
+				return s, err
+			}
+			continue
+		}
 		if s.theirs[i] == nil {
 			r, w, err := os.Pipe()
 			if err != nil {

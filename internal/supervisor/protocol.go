@@ -67,6 +67,7 @@ type Spec struct {
 
 	Env     []string      `json:"env,omitempty"`
 	Files   []wire.File   `json:"files,omitempty"`
+	Alias   *wire.Alias   `json:"alias,omitempty"`
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 

@@ -78,6 +78,9 @@ func (s *supervisor) forward(conn *net.UnixConn, request wire.Request) {
 	if request.Exec != nil && len(request.Exec.Args) > 0 {
 		s.events.Record(event.Event{Command: &event.Command{Args: request.Exec.Args}})
 	}
+	if request.Task != nil && request.Task.Start != nil {
+		s.events.Record(event.Event{Command: &event.Command{Args: request.Task.Start.Args}})
+	}
 	stream, err := s.machine.Guest.Open(context.Background(), request)
 	if reply(conn, err) {
 		wire.Join(conn, stream)

@@ -109,7 +109,7 @@ func (s *supervisor) setUpGuest(again bool) error {
 	s.state.MachineID = cmp.Or(s.state.MachineID, hex.EncodeToString(random[:16]))
 	setup := wire.Setup{
 		Time: time.Now(), HostName: s.spec.Name, MachineID: s.state.MachineID, Entropy: random[16:],
-		Files: s.spec.Files, Env: s.spec.Env, Sockets: s.guestSockets(), Again: again, Resumed: s.machine.resumed,
+		Files: s.spec.Files, Env: s.spec.Env, Alias: s.spec.Alias, Sockets: s.guestSockets(), Again: again, Resumed: s.machine.resumed,
 	}
 	s.mu.Unlock()
 	if setup.Resumed {

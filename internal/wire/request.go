@@ -41,13 +41,17 @@ type Request struct {
 	Resume   *Resume   `json:"resume,omitempty"`
 	PowerOff *PowerOff `json:"power_off,omitempty"`
 	Usage    *Usage    `json:"usage,omitempty"`
+
+	Task   *Task   `json:"task,omitempty"`
+	FileOp *FileOp `json:"file_op,omitempty"`
 }
 
 // A Reply says whether a request was carried out.
 type Reply struct {
 	Error string `json:"error,omitempty"`
 	// Status is 126 or 127 when a command could not be started.
-	Status int `json:"status,omitempty"`
+	Status int   `json:"status,omitempty"`
+	Cause  Cause `json:"cause,omitempty"`
 }
 
 // Hello fails unless the guest speaks this version.
@@ -77,6 +81,7 @@ type Setup struct {
 	Env []string `json:"env,omitempty"`
 	// Sockets are unix sockets to listen on, for Accept.
 	Sockets []string `json:"sockets,omitempty"`
+	Alias   *Alias   `json:"alias,omitempty"`
 	// Again says that the disk has been set up before, and Resumed that the memory has too, and was paused.
 	Again   bool `json:"again,omitempty"`
 	Resumed bool `json:"resumed,omitempty"`
@@ -135,6 +140,10 @@ type Exec struct {
 	Dir      string    `json:"dir,omitempty"`
 	Root     bool      `json:"root,omitempty"`
 	Terminal *Terminal `json:"terminal,omitempty"`
+	// User names an account of the guest to run it, in place of the usual one.
+	User string `json:"user,omitempty"`
+	// NoInput gives it /dev/null to read.
+	NoInput bool `json:"no_input,omitempty"`
 }
 
 // Terminal puts a command's standard output on a new terminal.

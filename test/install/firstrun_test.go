@@ -15,28 +15,38 @@ import (
 	"github.com/jetable/jetable/internal/fixture/box"
 )
 
-// newcomer is a user without root who has done nothing but `go install ./cmd/jetable`.
+const release = "1.2.3"
+
+// goInstall installs the checkout as Go would a release, from a git URL that leads to $0/repository.
+// The module cache, $1, does not keep that release, and git may use no network.
+const goInstall = `export GIT_CONFIG_GLOBAL=$0/gitconfig GIT_CONFIG_NOSYSTEM=1 GIT_ALLOW_PROTOCOL=file
+git config --global "url.file://$0/repository.insteadOf" https://github.com/jetable/jetable
+git init -q --bare "$0/repository"
+(export GIT_DIR=$0/repository GIT_WORK_TREE=.; git add -A; git -c user.name=Test -c user.email=test@example.test commit -qm Release; git tag v` + release + `)
+cd "$0"
+GOBIN=$0/bin GOPRIVATE=github.com/jetable unshare --mount --map-root-user sh -ec '
+	for dir in github.com/jetable cache/download/github.com/jetable cache/vcs; do mkdir -p "$0/$dir"; mount -t tmpfs none "$0/$dir"; done
+	go install github.com/jetable/jetable/cmd/jetable@v` + release + `' "$1"`
+
+// newcomer is a user without root who has done nothing but `go install`.
 type newcomer struct {
 	*box.Box
-	dir string
+	dir, program string
 }
 
 const newcomerID = "4242"
 
 func newNewcomer(t *testing.T) newcomer {
 	b := box.New(t).Online()
-	n := newcomer{b, filepath.Dir(b.Home)}
-	install := exec.Command("go", "install", "../../cmd/jetable")
-	install.Env = append(os.Environ(), "GOBIN="+filepath.Join(n.dir, "bin"))
-	if r := b.Finish(install); r.Status != 0 {
-		t.Fatal(r)
-	}
-	// The user has the modules that `go install` fetched, and their own store.
-	modules := filepath.Join(n.dir, "modules")
+	dir := filepath.Dir(b.Home)
+	n := newcomer{b, dir, filepath.Join(dir, "bin", "jetable")}
 	cache, err := exec.Command("go", "env", "GOMODCACHE").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
+	n.inCheckout(t, goInstall, string(bytes.TrimSpace(cache)))
+	// The user has the modules that `go install` fetched, and their own store.
+	modules := filepath.Join(n.dir, "modules")
 	b.Env = append(b.Env, "XDG_DATA_HOME=", "SSL_CERT_FILE="+filepath.Join(n.dir, "roots.pem"), "GOPROXY=off", "GOFLAGS=-mod=mod", "GOMODCACHE="+modules)
 	b.Write("../roots.pem", b.Read(box.Roots()))
 	if os.Getuid() != 0 {
@@ -56,12 +66,28 @@ exec setpriv --reuid %[4]s --regid %[4]s --clear-groups "$@"`, n.dir, bytes.Trim
 	return n
 }
 
-func (n newcomer) jetable(args ...string) *exec.Cmd {
-	program := filepath.Join(n.dir, "bin", "jetable")
-	if os.Getuid() != 0 {
-		return n.HostCommand(program, args...)
+// inCheckout runs a script with the developer's own Go. Its $0 is n.dir.
+func (n newcomer) inCheckout(t *testing.T, script string, args ...string) {
+	t.Helper()
+	command := exec.Command("sh", append([]string{"-ec", script, n.dir}, args...)...)
+	command.Dir = "../.."
+	if r := n.Finish(command); r.Status != 0 {
+		t.Fatal(r)
 	}
-	return n.HostCommand("unshare", append([]string{"--mount", "sh", "-e", "../become", program}, args...)...)
+}
+
+func (n newcomer) expectRelease(t *testing.T) {
+	t.Helper()
+	if r := n.Finish(n.jetable("version")); !strings.HasPrefix(r.Stdout, "jetable v"+release+" ") {
+		t.Error(r)
+	}
+}
+
+func (n newcomer) jetable(args ...string) *exec.Cmd {
+	if os.Getuid() != 0 {
+		return n.HostCommand(n.program, args...)
+	}
+	return n.HostCommand("unshare", append([]string{"--mount", "sh", "-e", "../become", n.program}, args...)...)
 }
 
 func TestFirstRunWithoutRoot(t *testing.T) {
@@ -71,6 +97,7 @@ func TestFirstRunWithoutRoot(t *testing.T) {
 		paths, _ := filepath.Glob(filepath.Join(images, pattern))
 		return paths
 	}
+	n.expectRelease(t)
 	if r := n.Finish(n.jetable("doctor")); r.Status != 0 || !strings.Contains(r.Stdout, "built on first use") {
 		t.Fatal(r)
 	}
@@ -114,6 +141,12 @@ func TestFirstRunWithoutRoot(t *testing.T) {
 	if r := n.Finish(n.jetable("run", "--", "sh", "-ec", tools)); r.Status != 0 {
 		t.Error(r)
 	}
+
+	// The same user has an image and a template by now, which saves minutes.
+	t.Run("then from the Debian package", func(t *testing.T) {
+		n.Box = n.For(t)
+		tryPackage(t, n)
+	})
 }
 
 func TestDoctorNamesTheRemedy(t *testing.T) {

@@ -35,6 +35,8 @@ const stateVersion = 1
 type Config struct {
 	Policy  Policy
 	Secrets []Secret
+	// Narrowing is set for a sandbox that a server has lent to a client.
+	Narrowing *Narrowing
 	// CA signs for the hosts whose TLS is opened. Without one, they are refused.
 	CA     *ca.CA
 	Events event.Sink
@@ -60,18 +62,20 @@ type State struct {
 
 // A Gateway serves one sandbox.
 type Gateway struct {
-	policy  Policy
-	secrets []*brokered
-	ca      *ca.CA
-	sandbox string
-	peers   Peers
-	names   *names.Table
-	out     *egress.Dialer
-	meter   *meter.Meter
-	log     *logbook
-	udp     udpFlows
-	inbound inbound
-	rules   atomic.Pointer[rule.Set]
+	policy     Policy
+	secrets    []*brokered
+	ca         *ca.CA
+	sandbox    string
+	peers      Peers
+	names      *names.Table
+	out        *egress.Dialer
+	meter      *meter.Meter
+	log        *logbook
+	udp        udpFlows
+	inbound    inbound
+	rules      atomic.Pointer[rule.Set]
+	narrowing  atomic.Pointer[narrowed]
+	narrowable narrowable
 	// requests counts the HTTP requests under way.
 	requests atomic.Int64
 
@@ -111,6 +115,11 @@ func New(cfg Config) (*Gateway, error) {
 		return nil, err
 	}
 	g.rules.Store(&set)
+	if cfg.Narrowing != nil {
+		if err := g.Narrow(*cfg.Narrowing); err != nil {
+			return nil, err
+		}
+	}
 	if len(state.Allowed) > 0 && !cfg.Policy.Offline {
 		if err := g.Allow(state.Allowed...); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -42,6 +43,7 @@ func (f *flow) serveHTTP(ctx context.Context, guest, first net.Conn, secure bool
 	s := &session{flow: f, secure: secure, upstream: newUpstream(f, first, secure)}
 	defer s.upstream.close()
 	s.masker, s.masks = f.maskerFor(f.target)
+	s.masker, s.masks = maskHeaders(s.masker, f.headers), s.masks || len(f.headers) > 0
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -119,6 +121,9 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 			used = append(used, secret.Name)
 		}
 	}
+	if s.secure {
+		maps.Copy(header, s.headers.Clone())
+	}
 	call, err := s.meter.Begin(r, s.target.Host(), strings.Join(used, ","))
 	if stop, ok := errors.AsType[*meter.Stop](err); ok {
 		s.log.refused(s.target, refusef("%s", stop.Reason))
@@ -157,8 +162,7 @@ func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {
 	if refused := s.checkName("Host header", (&url.URL{Host: r.Host}).Hostname()); refused != nil {
 		return refused
 	}
-	// Some servers let a header overrule the method or the path.
-	for _, name := range []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "X-Original-Url", "X-Rewrite-Url"} {
+	for _, name := range overriding {
 		if _, ok := r.Header[name]; ok && s.perRequest {
 			return refusef("%s would get round the rules for this host's requests", name)
 		}

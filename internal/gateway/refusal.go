@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"net/http"
+	"net/netip"
 
 	"github.com/jetable/jetable/internal/printable"
 	"github.com/jetable/jetable/internal/rule"
@@ -40,13 +41,13 @@ func (g *Gateway) decide(t rule.Target) (rule.Verdict, *refusal) {
 	case !v.Allowed:
 		return v, &refusal{"no rule allows it", t.Rule()}
 	}
-	return v, nil
+	return v, g.narrowing.Load().refuses(t, netip.Addr{})
 }
 
 // explain answers a refused HTTP request, in words meant for the agent.
 func (g *Gateway) explain(w http.ResponseWriter, t rule.Target, r *refusal) {
 	text := fmt.Sprintf("jetable, the sandbox that you are in, refused this request to %s: %s.\n", t, printable.Line(r.reason))
-	if r.remedy == "" {
+	if r.remedy == "" || g.narrowing.Load() != nil { // a server's client cannot widen anything
 		text += "Nothing inside the sandbox can change that. If you need it, tell the user.\n"
 	} else {
 		command := "jetable allow "

@@ -40,6 +40,9 @@ func (g *Gateway) route(ctx context.Context, t rule.Target, v rule.Verdict) (rou
 		if by := g.rules.Load().Connection(at(t, addr)).DeniedBy; by != "" {
 			return route{}, deniedBy(by)
 		}
+		if refused := g.narrowing.Load().refuses(t, addr); refused != nil {
+			return route{}, refused
+		}
 		return route{addrs: []netip.Addr{addr}}, nil
 	}
 	var way route
@@ -83,6 +86,9 @@ func (g *Gateway) checkAddress(t rule.Target, v rule.Verdict, addr netip.Addr) *
 	byAddress := rules.Connection(resolved)
 	if byAddress.DeniedBy != "" {
 		return deniedBy(byAddress.DeniedBy)
+	}
+	if refused := g.narrowing.Load().refuses(t, addr); refused != nil {
+		return refused
 	}
 	switch class, block := g.out.Classify(addr); {
 	case class == egress.Host && !rules.NamesAddress(resolved, block):

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"net/netip"
 
 	"github.com/jetable/jetable/internal/gateway/netstack"
@@ -25,6 +26,8 @@ type flow struct {
 	serverName string
 	// perRequest is set when the rules must see each request, so only HTTP may pass.
 	perRequest bool
+	// headers are set on each request inside TLS.
+	headers http.Header
 	// refused is set when the connection was accepted only to say why it is not allowed.
 	refused *refusal
 }
@@ -62,6 +65,9 @@ func (g handler) TCP(ctx context.Context, r *netstack.Request) {
 		return
 	}
 
+	ctx, done := g.whileAllowed(ctx, t)
+	defer done()
+	f.headers = g.narrowing.Load().headersFor(t)
 	upstream, err := f.admit(ctx)
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		g.log.refused(t, refused)
@@ -109,7 +115,7 @@ func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 
 // opens reports whether TLS to the target is opened.
 func (f *flow) opens() bool {
-	return f.perRequest || len(f.secretsFor(f.target)) > 0 || f.policy.Inspect && f.target.Name != wire.HostName
+	return f.perRequest || len(f.headers) > 0 || len(f.secretsFor(f.target)) > 0 || f.policy.Inspect && f.target.Name != wire.HostName
 }
 
 // web reports whether the target's port is one where many sites share an address.

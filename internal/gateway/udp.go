@@ -70,6 +70,8 @@ func (g *Gateway) udpQueue(ctx context.Context, flow netstack.Flow, t rule.Targe
 	queue := make(chan []byte, udpQueue)
 	g.udp.queues[flow] = queue
 	g.running.Go(func() {
+		ctx, done := g.whileAllowed(ctx, t)
+		defer done()
 		way, err := route{peer: true}, error(nil)
 		if !peer {
 			way, err = g.route(ctx, t, v)

@@ -15,6 +15,9 @@ import (
 // folders returns what the guest sees of the host, the project first.
 func (r Request) folders() ([]share.Folder, error) {
 	s := r.Settings
+	if s.Project == "" {
+		return nil, nil
+	}
 	var folders []share.Folder
 	for _, wanted := range append([]config.Share{{Path: s.Project}}, s.Shares...) {
 		host, err := filepath.EvalSymlinks(wanted.Path)

@@ -63,6 +63,14 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 	return spec.Policy.Check()
 }
 
+// Reconnect gives a kept sandbox's Spec the network policy of these settings, in place of the one it had.
+func (r Request) Reconnect(spec *supervisor.Spec) error {
+	var now supervisor.Spec
+	err := r.connect(&now, spec.Machine.Image)
+	spec.Policy = now.Policy
+	return err
+}
+
 // secrets finds the value of each of the user's secrets.
 func (r Request) secrets() ([]gateway.Secret, error) {
 	secrets := slices.Clone(r.Secrets)
@@ -83,6 +91,9 @@ func (r Request) secrets() ([]gateway.Secret, error) {
 // identify grants the keys of the user's ssh-agent that were asked for, and
 // returns the files that have the guest's git commit as the user.
 func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) {
+	if r.Settings.Project == "" {
+		return nil, nil
+	}
 	id := gitid.Read(r.Settings.Project, os.Getenv)
 	config := id.Config()
 	if r.Settings.SSHAgent {

@@ -39,7 +39,7 @@ func (r Request) checkWall() error {
 
 func (r Request) sharedPaths() (paths []string) {
 	for _, wanted := range append([]config.Share{{Path: r.Settings.Project}}, r.Settings.Shares...) {
-		if host, err := filepath.EvalSymlinks(wanted.Path); err == nil {
+		if host, err := filepath.EvalSymlinks(wanted.Path); err == nil && wanted.Path != "" {
 			paths = append(paths, wanted.Path, host)
 		}
 	}

@@ -62,6 +62,9 @@ func (r Rule) forbids(t Target) bool { return r.low == 0 && r.CoversHost(t) || r
 // PerRequest reports whether r has methods or a path.
 func (r Rule) PerRequest() bool { return r.methods != nil || r.path != nil }
 
+// IsBlock reports whether r is about addresses, and not names.
+func (r Rule) IsBlock() bool { return r.block.IsValid() }
+
 // HasPort reports whether r names its ports.
 func (r Rule) HasPort() bool { return r.low != 0 }
 

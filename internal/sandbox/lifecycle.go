@@ -149,7 +149,7 @@ func (s *Sandbox) Change(ctx context.Context, c supervisor.Change) (out supervis
 		return out, fmt.Errorf("%.80q cannot be used: %w", given, err)
 	}
 	if s.awaitSettled(ctx) != Running && s.Keep {
-		if out, err = supervisor.ChangeStopped(s.dirs, s.Name, c); err != nil || c.Fork == "" {
+		if out, err = supervisor.ChangeStopped(s.dirs, s.Name, c); err != nil || c.Fork == "" || c.Dormant {
 			return out, err
 		}
 		child, err := Open(s.dirs, c.Fork)

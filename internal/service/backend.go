@@ -15,7 +15,7 @@ import (
 
 // A Backend runs sandboxes, and ends each at its deadline. It checks no owner,
 // token or quota. Its methods may be called at once, and return an *Error for
-// what is the client's to mend.
+// what is the client's to mend, such as a Network beyond the server's policy.
 type Backend interface {
 	// Create starts s, and returns when it can run commands. It chooses the ID
 	// unless s has one, and fills in the state, the start and the sizes.

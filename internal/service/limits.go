@@ -49,6 +49,16 @@ func checkEnv(env map[string]string) error {
 	return checkTable("variables", env)
 }
 
+func checkNetwork(n *Network) error {
+	if n == nil {
+		return nil
+	}
+	if err := n.Check(); err != nil {
+		return Invalid.Errorf("%v", err)
+	}
+	return nil
+}
+
 type usage struct{ running, stored int }
 
 // reserve holds room in a tenant's quotas until release is called, by when the backend lists what took it.

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"strings"
 	"time"
+
+	"github.com/jetable/jetable/internal/gateway"
 )
 
 // DefaultTemplate is what clients call the server's default image.
@@ -65,15 +67,7 @@ type Sandbox struct {
 }
 
 // Network narrows the server's own policy. The zero Network leaves it as it is.
-type Network struct {
-	// Allow has addresses, CIDRs, names and *.names, and beats Deny, which has addresses and CIDRs.
-	Allow []string `json:"allow,omitempty"`
-	Deny  []string `json:"deny,omitempty"`
-	// Offline denies all that Allow does not name.
-	Offline bool `json:"offline,omitempty"`
-	// Headers are set on HTTPS requests, outside the guest. They are by name or *.name, and then by header.
-	Headers map[string]map[string]string `json:"headers,omitempty"`
-}
+type Network = gateway.Narrowing
 
 // A Change alters a sandbox. What it leaves zero stays as it is.
 type Change struct {

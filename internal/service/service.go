@@ -17,9 +17,7 @@ type Service struct {
 	// Keys has each tenant's name, by key.
 	Keys   map[string]string
 	Limits Limits
-	// Ceiling, unless nil, refuses a Network that asks for more than the server's policy gives.
-	Ceiling func(Network) error
-	Log     *slog.Logger
+	Log    *slog.Logger
 
 	mu sync.Mutex
 	// starting counts, by tenant, what has passed the quota and is not yet in the backend's lists.

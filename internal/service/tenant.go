@@ -44,7 +44,7 @@ func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Contex
 	if s.Deadline, err = t.service.deadline(s.Timeout); err != nil {
 		return Sandbox{}, err
 	}
-	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), checkEnv(s.Env), t.checkNetwork(&s.Network)); err != nil {
+	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), checkEnv(s.Env), checkNetwork(&s.Network)); err != nil {
 		return Sandbox{}, err
 	}
 	if s.ID, s.Owner, s.Token = "", t.Name, rand.Text(); s.TrafficToken != "" {
@@ -56,13 +56,6 @@ func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Contex
 	}
 	defer release()
 	return create(ctx, s)
-}
-
-func (t Tenant) checkNetwork(n *Network) error {
-	if n == nil || t.service.Ceiling == nil {
-		return nil
-	}
-	return t.service.Ceiling(*n)
 }
 
 // Get returns one of the tenant's sandboxes.
@@ -96,7 +89,7 @@ func (t Tenant) Update(ctx context.Context, id string, c Change) (Sandbox, error
 	if err == nil && !c.Deadline.IsZero() {
 		_, err = t.service.deadline(max(0, time.Until(c.Deadline)))
 	}
-	if err := cmp.Or(err, t.checkNetwork(c.Network), checkTable("notes", c.Apply(s).Notes)); err != nil {
+	if err := cmp.Or(err, checkNetwork(c.Network), checkTable("notes", c.Apply(s).Notes)); err != nil {
 		return Sandbox{}, err
 	}
 	return t.service.Backend.Update(ctx, id, c)

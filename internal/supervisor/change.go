@@ -15,14 +15,15 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Change is one thing to do with a sandbox's past. Exactly one field is set.
+// A Change is one thing to do with a sandbox's past. Exactly one name is set.
 type Change struct {
 	// Snapshot, Forget and Restore are tags.
 	Snapshot string `json:"snapshot,omitempty"`
 	Forget   string `json:"forget,omitempty"`
 	Restore  string `json:"restore,omitempty"`
-	// Fork names the new sandbox. It is running afterwards if this one is.
-	Fork string `json:"fork,omitempty"`
+	// Fork names the new sandbox. It is running afterwards if this one is, unless Dormant is set.
+	Fork    string `json:"fork,omitempty"`
+	Dormant bool   `json:"dormant,omitempty"`
 }
 
 // An Outcome says what a Change did.
@@ -104,7 +105,7 @@ func (k *keeper) change(c Change) (out Outcome, err error) {
 		}
 		return nil, err
 	})
-	if err == nil && c.Fork != "" { // from here, since only this process has the secrets
+	if err == nil && c.Fork != "" && !c.Dormant { // from here, since only this process has the secrets
 		lifeline, ready, err := Launch(k.ctx, child)
 		if err != nil {
 			return out, fmt.Errorf("%s was made, and did not start: %w", c.Fork, err)

@@ -20,7 +20,7 @@ func (s *supervisor) openGateway() error {
 	}
 	s.gateway, err = gateway.New(gateway.Config{
 		Policy: s.spec.Policy, Secrets: s.spec.Secrets, CA: authority, Events: s.events, Sandbox: s.spec.Name,
-		Peers:      s.peers(),
+		Peers: s.peers(), Narrowing: s.spec.narrowing(),
 		PricesFile: filepath.Join(s.spec.Dirs.Config, meter.PricesName), State: s.state.Gateway,
 	})
 	return err

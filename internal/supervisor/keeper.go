@@ -169,10 +169,12 @@ func (k *keeper) run() Stop {
 			return stop
 		case <-timeout:
 			return Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", k.given.Timeout)}
+		case <-k.lapse():
+			return k.lapsed()
 		case <-k.current.machine.Done():
 			return k.current.machineEnded()
 		case <-k.ctx.Done():
-			return Stop{Code: StatusFailed, Reason: "jetable was killed"}
+			return Stop{Code: StatusFailed, Reason: "jetable was killed", Kill: k.given.Lease != nil && k.given.Lease.Then.Kill}
 		}
 	}
 }

@@ -67,7 +67,7 @@ func (f *folder) isKept() bool {
 
 // keep makes the folder outlast its holder, and a power cut.
 func (f *folder) keep(spec Spec) error {
-	spec.Keep, spec.Again, spec.Secrets = true, true, slices.Clone(spec.Secrets)
+	spec.Keep, spec.Again, spec.Lease, spec.Secrets = true, true, nil, slices.Clone(spec.Secrets)
 	for i := range spec.Secrets {
 		spec.Secrets[i].Value = ""
 	}

@@ -44,7 +44,10 @@ type Spec struct {
 	// Idle, unless 0, saves a kept sandbox that nobody has used for this long.
 	Idle time.Duration `json:"idle,omitempty"`
 
-	// Project is empty for a sandbox that makes an image, which has no receipt.
+	// Lease is set for a server's sandbox.
+	Lease *Lease `json:"lease,omitempty"`
+
+	// Project is empty for a sandbox that sees no folder, which has no receipt.
 	Project string `json:"project,omitempty"`
 	// Image and Agent are the names that the user knows, for the receipt.
 	Image string `json:"image,omitempty"`
@@ -101,6 +104,8 @@ type Request struct {
 	Peer *Peer `json:"peer,omitempty"`
 	// Detach lets the sandbox outlive its lifeline.
 	Detach *Detach `json:"detach,omitempty"`
+	// Lease replaces a server's sandbox's, and lets it outlive its lifeline.
+	Lease *Lease `json:"lease,omitempty"`
 	// Change takes or restores a snapshot, or forks. The reply is followed by the Outcome.
 	Change *Change `json:"change,omitempty"`
 	// Wait is answered when the sandbox has ended. The reply is followed by the Ending.

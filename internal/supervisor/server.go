@@ -46,6 +46,8 @@ func (k *keeper) handle(conn *net.UnixConn) {
 		k.stoppers.RLock()
 		defer k.stoppers.RUnlock()
 		reply(conn, s.detach(*request.Detach))
+	case request.Lease != nil:
+		reply(conn, k.lend(*request.Lease))
 	case request.Change != nil:
 		k.stoppers.RLock()
 		defer k.stoppers.RUnlock()

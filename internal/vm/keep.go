@@ -84,7 +84,7 @@ func Open(ctx context.Context, old Plan, dir string) (*Machine, error) {
 		if m, lost = resume(plan, dir); lost == nil {
 			return m, m.run()
 		}
-		if err := forgetMemory(dir); err != nil {
+		if err := ForgetMemory(dir); err != nil {
 			return nil, err
 		}
 	}

@@ -139,15 +139,15 @@ func resume(plan Plan, dir string) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := forgetMemory(dir); err != nil {
+	if err := ForgetMemory(dir); err != nil {
 		return nil, m.Fail(err)
 	}
 	m.Resumed = true
 	return m, nil
 }
 
-// forgetMemory must come before the first write to the disk, which the memory would contradict.
-func forgetMemory(dir string) error {
+// ForgetMemory removes the saved memory. It must come before the first write to the disk, which the memory would contradict.
+func ForgetMemory(dir string) error {
 	saved := filepath.Join(dir, memoryDir)
 	if err := errors.Join(os.Remove(filepath.Join(saved, memoryFile)), disk.Sync(saved)); err != nil {
 		return err

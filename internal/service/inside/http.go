@@ -1,0 +1,76 @@
+package inside
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+
+	"github.com/jetable/jetable/internal/service"
+)
+
+// MaxFiles is the most files in one upload.
+const MaxFiles = 10_000
+
+// Upload returns a request's body, unpacked if it is gzipped. Both its sizes are limited.
+func Upload(w http.ResponseWriter, r *http.Request, limit int64, gzipped bool) (io.Reader, error) {
+	if r.ContentLength > limit {
+		return nil, BadBody(&http.MaxBytesError{Limit: limit})
+	}
+	body := http.MaxBytesReader(w, r.Body, limit)
+	if !gzipped {
+		return body, nil
+	}
+	unpacked, err := gzip.NewReader(body)
+	if err != nil {
+		return nil, BadBody(err)
+	}
+	return http.MaxBytesReader(w, unpacked, limit), nil
+}
+
+// Body returns a request's whole body.
+func Body(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := Upload(w, r, limit, r.Header.Get("Content-Encoding") == "gzip")
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(body)
+	if err != nil {
+		return nil, BadBody(err)
+	}
+	return data, nil
+}
+
+// Decode reads a client's JSON. None at all is an empty object.
+func Decode[T any](data []byte) (value T, _ error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return value, nil
+	}
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, BadBody(err)
+	}
+	return value, nil
+}
+
+// Reply answers with JSON.
+func Reply[T any](w http.ResponseWriter, status int, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value)
+}
+
+// Explain returns what a client is told of err. A failure of the host's own goes only to the log.
+func Explain(log *slog.Logger, r *http.Request, err error) *service.Error {
+	if refusal, ok := errors.AsType[*service.Error](err); ok {
+		return refusal
+	}
+	if r.Context().Err() != nil {
+		return &service.Error{Kind: http.StatusServiceUnavailable, Message: "the server is stopping; try again"}
+	}
+	log.Error("request failed", "path", r.URL.Path, "error", err)
+	return &service.Error{Kind: service.Internal, Message: "the server failed; its log says why"}
+}

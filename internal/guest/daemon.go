@@ -56,6 +56,7 @@ func openPort(name string) (port *os.File, err error) {
 
 func (d *daemon) handle(stream wire.Stream) {
 	defer stream.Close()
+	d.thaw()
 	request, err := wire.Receive[wire.Request](stream, wire.MaxRequest)
 	if err != nil {
 		return

@@ -44,8 +44,13 @@ func (d *daemon) prepare(p wire.Prepare) error {
 		return fmt.Errorf("prepare the share: %w", err)
 	}
 	warmCaches()
+	d.rehearse()
+	user.makeUsualDirs()
 	unix.Sync()
 	debug.FreeOSMemory()
+	if p.EmulatedTemplate {
+		freeze()
+	}
 	return nil
 }
 
@@ -56,3 +61,6 @@ func warmCaches() {
 	command.Env = []string{"PATH=" + defaultPath, "LANG=C.UTF-8"}
 	_ = command.Run()
 }
+
+// makeUsualDirs makes the folder of git's settings, which nearly every set-up writes.
+func (a account) makeUsualDirs() { _ = a.makeDir(wire.Home + "/.config/git") }

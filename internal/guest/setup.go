@@ -85,9 +85,9 @@ func setIdentity(name, id string) error {
 	hosts := "127.0.0.1 localhost\n::1 localhost ip6-localhost\n127.0.1.1 " + name + "\n"
 	return errors.Join(
 		unix.Sethostname([]byte(name)),
-		os.WriteFile("/etc/hostname", []byte(name+"\n"), 0o644),
-		os.WriteFile("/etc/hosts", []byte(hosts), 0o644),
-		os.WriteFile("/etc/machine-id", []byte(id+"\n"), 0o444),
+		overwrite("/etc/hostname", name+"\n", 0o644),
+		overwrite("/etc/hosts", hosts, 0o644),
+		overwrite("/etc/machine-id", id+"\n", 0o444),
 	)
 }
 

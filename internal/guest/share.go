@@ -4,6 +4,7 @@ package guest
 
 import (
 	"errors"
+	"os"
 	"strings"
 
 	"github.com/jetable/jetable/internal/guest/sharefs"
@@ -16,7 +17,13 @@ var share *sharefs.FS
 // shareAttached is false in a sandbox with no folders.
 var shareAttached bool
 
+// sharePort is the share's stream, from prepare until it is connected.
+var sharePort *os.File
+
 func prepareShare() (err error) {
+	if sharePort, err = openPort(wire.SharePort); err != nil {
+		return err
+	}
 	share, err = sharefs.Prepare()
 	return err
 }
@@ -33,11 +40,7 @@ func attachShare(user account, paths []string) error {
 			}
 		}
 	}
-	port, err := openPort(wire.SharePort)
-	if err != nil {
-		return err
-	}
-	if err := share.Connect(port); err != nil {
+	if err := share.Connect(sharePort); err != nil {
 		return err
 	}
 	shareAttached = true

@@ -47,8 +47,8 @@ type Config struct {
 	// Such a machine is not confined.
 	Extra []string
 
-	// clock is measured at each boot, and so is no part of the Fingerprint.
-	clock string
+	// hints are kernel options that a saved state does not depend on, and so are no part of the Fingerprint.
+	hints string
 }
 
 // The descriptors that QEMU inherits.
@@ -64,6 +64,9 @@ const (
 // A guest is its own trust domain, so it loses nothing by the protections that are turned off here.
 const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 mitigations=off " +
 	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false lsm=landlock,yama swiotlb=noforce"
+
+// quietKernel leaves out work that the kernel would do at each switch of task or system call, or while idle.
+const quietKernel = " psi=0 preempt=none nowatchdog randomize_kstack_offset=off hardened_usercopy=off transparent_hugepage=madvise"
 
 func (c Config) args() []string {
 	machine, cpu, console := c.board()
@@ -100,7 +103,7 @@ func (c Config) args() []string {
 // directArgs start a kernel with no firmware, on the few devices that the guest program needs.
 func (c Config) directArgs(console string) []string {
 	args := []string{
-		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console + c.clock,
+		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console + c.hints,
 		"-global", "virtio-mmio.force-legacy=false",
 		"-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1),
 		"-device", "virtio-serial-device,max_ports=4",

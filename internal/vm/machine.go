@@ -84,7 +84,9 @@ func Boot(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config))
 	if err == nil {
 		rest, cancel := context.WithTimeout(ctx, patience(qemu.TCG))
 		defer cancel()
-		err = m.Guest.Call(rest, wire.Request{Prepare: &wire.Prepare{UID: plan.UID, GID: plan.GID, Files: authority.GuestFiles()}})
+		err = m.Guest.Call(rest, wire.Request{Prepare: &wire.Prepare{
+			UID: plan.UID, GID: plan.GID, Files: authority.GuestFiles(), EmulatedTemplate: config.WriteRAM && plan.Accel == qemu.TCG,
+		}})
 	}
 	if err != nil {
 		return nil, m.Fail(fmt.Errorf("cannot prepare the machine: %w", err))

@@ -65,6 +65,8 @@ type Prepare struct {
 	UID   int    `json:"uid"`
 	GID   int    `json:"gid"`
 	Files []File `json:"files,omitempty"`
+	// EmulatedTemplate says that the machine is to be saved next, and restored by an emulator.
+	EmulatedTemplate bool `json:"emulated_template,omitempty"`
 }
 
 // Setup turns a prepared machine into one sandbox.

@@ -36,6 +36,7 @@ func boot() error {
 		return err
 	}
 	daemon, err := syscall.ForkExec(self, []string{daemonName}, &syscall.ProcAttr{
+		Env:   []string{"GODEBUG=asyncpreemptoff=1"}, // under emulation every goroutine seems to run for too long
 		Files: []uintptr{0, 1, 2},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

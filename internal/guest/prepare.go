@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -45,7 +47,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	}
 	warmCaches()
 	d.rehearse()
-	user.makeUsualDirs()
+	user.warmFolders()
 	unix.Sync()
 	debug.FreeOSMemory()
 	if p.EmulatedTemplate {
@@ -57,10 +59,21 @@ func (d *daemon) prepare(p wire.Prepare) error {
 // warmCaches reads what most sandboxes run first. What is in memory when the
 // template is saved costs no disk access later, and is shared by all its sandboxes.
 func warmCaches() {
-	command := exec.Command("/bin/sh", "-c", "/bin/true; env; bash -c :; git version; sudo -V; cat /dev/null; ls /")
+	command := exec.Command("/bin/sh", "-c", "/bin/true; env; bash -lc :; git version; sudo -V; cat /dev/null; ls /")
 	command.Env = []string{"PATH=" + defaultPath, "LANG=C.UTF-8"}
 	_ = command.Run()
 }
 
-// makeUsualDirs makes the folder of git's settings, which nearly every set-up writes.
-func (a account) makeUsualDirs() { _ = a.makeDir(wire.Home + "/.config/git") }
+// warmFolders has the kernel read what a set-up looks at, and where its new folders will go.
+func (a account) warmFolders() {
+	_ = a.makeDir(wire.Home + "/.config/git")
+	for _, dir := range slices.Concat(filepath.SplitList(defaultPath), []string{"/", "/etc", "/var/lib", "/var/lib/jetable"}) {
+		_, _ = os.ReadDir(dir)
+	}
+	_, _ = os.Stat("/var/lib/jetable/guest-only")
+	for _, dir := range []string{"/", "/home", "/tmp", wire.Home} {
+		if made, err := os.MkdirTemp(dir, ""); err == nil {
+			_ = os.Remove(made)
+		}
+	}
+}

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -18,19 +20,25 @@ import (
 const (
 	systemdGroup = "/sys/fs/cgroup/init.scope"
 	frozenGroup  = systemdGroup + "/jetable-frozen"
+	journalGroup = "/sys/fs/cgroup/system.slice/systemd-journald.service"
 	// headStart is how long the first command has the machine to itself.
-	headStart = 500 * time.Millisecond
+	headStart = time.Second
 )
 
 // frozen is set in an emulated template, until a copy of it is first spoken to.
 var frozen atomic.Bool
 
-// freeze is the last step before an emulated template is saved. It stops systemd,
-// which would answer the new clock and mounts with a third of all the code of a start.
+// freeze is the last step before an emulated template is saved. It stops systemd and its
+// journal, which would answer the new clock, name and mounts with a third of all the code of a start.
 func freeze() {
+	for _, path := range []string{"/etc/hostname", "/etc/hosts"} { // so that the set-up has nothing to cut off
+		_ = os.Truncate(path, 0)
+	}
+	unix.Sync()
 	if os.Mkdir(frozenGroup, 0o755) == nil {
 		_ = os.WriteFile(frozenGroup+"/cgroup.procs", []byte("1"), 0)
 		_ = os.WriteFile(frozenGroup+"/cgroup.freeze", []byte("1"), 0)
+		_ = os.WriteFile(journalGroup+"/cgroup.freeze", []byte("1"), 0)
 	}
 	frozen.Store(true)
 }
@@ -43,6 +51,7 @@ func (d *daemon) thaw() {
 	go d.rehearse()
 	time.AfterFunc(headStart, func() {
 		if _, err := os.Stat(frozenGroup); err == nil {
+			_ = os.WriteFile(journalGroup+"/cgroup.freeze", []byte("0"), 0)
 			_ = os.WriteFile(systemdGroup+"/cgroup.procs", []byte("1"), 0)
 			_ = os.Remove(frozenGroup)
 		}

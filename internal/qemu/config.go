@@ -47,8 +47,8 @@ type Config struct {
 	// Such a machine is not confined.
 	Extra []string
 
-	// hints are kernel options that a saved state does not depend on, and so are no part of the Fingerprint.
-	hints string
+	// tuned adds the arguments that a saved state does not depend on, which are no part of the Fingerprint.
+	tuned bool
 }
 
 // The descriptors that QEMU inherits.
@@ -65,8 +65,15 @@ const (
 const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 mitigations=off " +
 	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false lsm=landlock,yama swiotlb=noforce"
 
-// quietKernel leaves out work that the kernel would do at each switch of task or system call, or while idle.
-const quietKernel = " psi=0 preempt=none nowatchdog randomize_kstack_offset=off hardened_usercopy=off transparent_hugepage=madvise"
+// tuning leaves out work that the kernel would do at each switch of task or system call, or while idle.
+func (c Config) tuning() string {
+	options := " psi=0 preempt=none nowatchdog noautogroup randomize_kstack_offset=off hardened_usercopy=off " +
+		"transparent_hugepage=madvise sysctl.vm.compaction_proactiveness=0 sysctl.vm.stat_interval=10"
+	if c.Accel == TCG { // translated code is found by its address, so with random ones each process would be translated afresh
+		options += " norandmaps"
+	}
+	return options + c.clockOption()
+}
 
 func (c Config) args() []string {
 	machine, cpu, console := c.board()
@@ -91,8 +98,8 @@ func (c Config) args() []string {
 	}
 	machine += ",memory-backend=ram"
 	add("-machine", machine, "-accel", string(c.Accel), "-cpu", cpu, "-smp", strconv.Itoa(c.CPUs), "-m", size)
-	if c.Incoming {
-		add("-incoming", "defer")
+	if c.Incoming { // and no switch has to learn where the guest has gone
+		add("-incoming", "defer", "-global", "migration.announce-rounds=0")
 	}
 	add("-chardev", socket("monitor", fdMonitor), "-mon", "chardev=monitor,mode=control")
 	add("-chardev", socket("console", fdConsole), "-serial", "chardev:console")
@@ -102,8 +109,12 @@ func (c Config) args() []string {
 
 // directArgs start a kernel with no firmware, on the few devices that the guest program needs.
 func (c Config) directArgs(console string) []string {
+	options := kernelOptions + " " + console
+	if c.tuned {
+		options += c.tuning()
+	}
 	args := []string{
-		"-no-reboot", "-kernel", c.Kernel, "-append", kernelOptions + " " + console + c.hints,
+		"-no-reboot", "-kernel", c.Kernel, "-append", options,
 		"-global", "virtio-mmio.force-legacy=false",
 		"-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1),
 		"-device", "virtio-serial-device,max_ports=4",
@@ -120,7 +131,7 @@ func (c Config) directArgs(console string) []string {
 
 func socket(id string, fd int) string { return fmt.Sprintf("socket,id=%s,fd=%d", id, fd) }
 
-// Fingerprint changes with the hardware, also from one release of jetable to the next.
+// Fingerprint changes with the hardware. Saved machines hold it, so a release must not change it.
 func (c Config) Fingerprint() string {
 	c.Kernel, c.Disks = "", []string{""}
 	return strings.Join(c.args(), " ")
@@ -149,6 +160,9 @@ func (c Config) diskArgs() []string {
 	var args []string
 	for i, path := range c.Disks {
 		node := fmt.Sprintf("node-name=disk%d,file.driver=file,file.locking=off,file.filename=%s", i, escape(path))
+		if c.tuned && runtime.GOOS == "linux" { // or each restore would drop the image from the host's cache
+			node += ",file.drop-cache=off"
+		}
 		if i == 0 {
 			node += ",driver=raw"
 		} else {

@@ -32,8 +32,8 @@ func Start(c Config) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{done: make(chan struct{})}
-	c.hints = quietKernel + c.clockOption()
-	command := exec.Command(program, append(c.args(), "-global", "migration.announce-rounds=0")...) // no switch has to learn where the guest is
+	c.tuned = true
+	command := exec.Command(program, c.args()...)
 	command.Env = []string{} // an escaped guest is to find no key here
 	command.Dir = "/"
 	command.Stderr = &m.output

@@ -1,10 +1,13 @@
 package qemu
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,5 +69,13 @@ func TestOverlaysPassQEMUsCheck(t *testing.T) {
 		if output, err := exec.Command("sh", "-c", script, path, bytes).CombinedOutput(); err != nil || !strings.Contains(string(output), "("+bytes+" bytes)") {
 			t.Errorf("%d bytes: %v\n%s", size, err, output)
 		}
+	}
+}
+
+// Saved machines hold the fingerprint, and lose their processes if it changes.
+func TestTheFingerprintIsThatOfTheFirstRelease(t *testing.T) {
+	fingerprint := Config{Arch: "amd64", Accel: TCG, CPUs: 2, Memory: 4 << 30}.Fingerprint()
+	if got := fmt.Sprintf("%x", sha256.Sum256([]byte(fingerprint))); runtime.GOOS == "linux" && got != "ff6212445133d6abbceaae1356ab921b4760f541d83bd96da81b8b9a28077c04" {
+		t.Error(got, fingerprint)
 	}
 }

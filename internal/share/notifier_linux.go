@@ -37,15 +37,13 @@ func (n *notifier) add(dir int) int {
 
 func (n *notifier) remove(id int) { _, _ = unix.InotifyRmWatch(n.fd, uint32(id)) }
 
-// close ends listen at once. Closing the instance makes the kernel wait some
-// milliseconds, which the end of a sandbox need not share.
-func (n *notifier) close() {
-	_ = n.file.SetReadDeadline(time.Unix(1, 0))
-	go n.file.Close()
-}
+// close ends listen at once.
+func (n *notifier) close() { _ = n.file.SetReadDeadline(time.Unix(1, 0)) }
 
 // listen passes events to r until the notifier is closed.
 func (n *notifier) listen(r *watcher) {
+	// Closing makes the kernel wait some milliseconds, which the end of a sandbox need not share.
+	defer func() { go n.file.Close() }()
 	buf := make([]byte, 256<<10)
 	for {
 		size, err := n.file.Read(buf)

@@ -82,9 +82,14 @@ func (h *handler) withhold(header http.Header, s service.Sandbox) {
 func disarm(header http.Header) {
 	for _, name := range []string{
 		"Set-Cookie", "Clear-Site-Data", "Strict-Transport-Security", "Alt-Svc", "Service-Worker-Allowed",
-		"Nel", "Report-To", "Reporting-Endpoints", "Refresh", "Location",
+		"Nel", "Report-To", "Reporting-Endpoints", "Refresh",
 	} {
 		header.Del(name)
+	}
+	if to := header.Get("Location"); !strings.HasPrefix(to, "/") || strings.HasPrefix(to, "//") || strings.ContainsAny(to, "\\\t") {
+		header.Del("Location") // a client would take its headers, and any key in them, to another host
+	} else {
+		header.Set("Location", to)
 	}
 	header.Set("Content-Security-Policy", "sandbox; default-src 'none'")
 	header.Set("X-Content-Type-Options", "nosniff")

@@ -4,7 +4,6 @@ package main
 import (
 	"os"
 
-	_ "github.com/jetable/jetable" // carries the guest program's source
 	"github.com/jetable/jetable/internal/cli"
 )
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
@@ -48,7 +49,7 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 			case err != nil:
 				return err
 			default:
-				if err := s.Call(cmd.Context(), supervisor.Request{Allow: rules}); err != nil {
+				if err := a.with(s.Name, func(s *jetable.Sandbox) error { return s.Allow(cmd.Context(), rules...) }); err != nil {
 					return err
 				}
 				project = s.Project

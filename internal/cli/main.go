@@ -23,7 +23,6 @@ func register(command func(*app) *cobra.Command) { commands = append(commands, c
 
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
-	supervisor.RunIfAsked()
 	console.GuardIfAsked()
 
 	a := &app{}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/sandbox"
 )
@@ -48,6 +49,15 @@ func (a *app) eachSandbox(names []string, do func(*sandbox.Sandbox) error) (fail
 		}
 	}
 	return failed
+}
+
+// with calls a method of the named sandbox.
+func (a *app) with(name string, do func(*jetable.Sandbox) error) error {
+	s, err := jetable.Home(a.dirs).Open(name)
+	if err != nil {
+		return err
+	}
+	return do(s)
 }
 
 // awake returns the named sandbox, which it resumes if it was saved.

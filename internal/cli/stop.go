@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
 )
 
 func init() {
@@ -20,19 +20,25 @@ func init() {
 }
 
 func newStopCommand(a *app) *cobra.Command {
-	var how supervisor.Stop
+	var save, force bool
 	command := &cobra.Command{
 		Use:   "stop NAME...",
 		Short: "Stop sandboxes",
 		Long: `Stop sandboxes. One that was started with --keep shuts down and keeps its disk.
 Any other is thrown away. Receipts and held changes stay.`,
 		RunE: func(_ *cobra.Command, names []string) error {
+			stop := (*jetable.Sandbox).Stop
+			if save {
+				stop = (*jetable.Sandbox).Save
+			} else if force {
+				stop = (*jetable.Sandbox).Kill
+			}
 			return a.eachSandbox(names, func(s *sandbox.Sandbox) error {
 				if !s.Running() {
 					a.say(s.Name + " is not running")
 					return nil
 				}
-				_, err := s.Halt(how)
+				err := a.with(s.Name, stop)
 				if err == nil && s.Detached { // otherwise its own jetable does
 					a.summarize(s.Receipt)
 				}
@@ -40,8 +46,8 @@ Any other is thrown away. Receipts and held changes stay.`,
 			})
 		},
 	}
-	command.Flags().BoolVar(&how.Save, "save", false, "save a kept sandbox's memory, so that it resumes with its processes")
-	command.Flags().BoolVarP(&how.Kill, "force", "f", false, "do not wait for it to shut down, as in a power cut")
+	command.Flags().BoolVar(&save, "save", false, "save a kept sandbox's memory, so that it resumes with its processes")
+	command.Flags().BoolVarP(&force, "force", "f", false, "do not wait for it to shut down, as in a power cut")
 	command.MarkFlagsMutuallyExclusive("save", "force")
 	return namesSandbox(command, 1, math.MaxInt)
 }

@@ -170,6 +170,11 @@ func Remove(d dirs.Dirs, name string) error {
 	return nil
 }
 
+// IsKept reports whether a sandbox has a disk to start again from.
+func IsKept(d dirs.Dirs, name string) bool {
+	return (&folder{path: filepath.Join(d.Sandboxes(), name)}).isKept()
+}
+
 // IsSaved reports whether a stopped sandbox will resume with its processes.
 func IsSaved(d dirs.Dirs, name string) bool {
 	return hasMemory(filepath.Join(d.Sandboxes(), name, machineDir))

@@ -36,7 +36,7 @@ func Lost(d dirs.Dirs, name string) error {
 }
 
 // Launch starts a sandbox, and returns its lifeline when it can run commands.
-// The program must call RunIfAsked first thing.
+// The program must import the root package, which calls RunIfAsked.
 func Launch(ctx context.Context, spec Spec) (lifeline *net.UnixConn, ready Ready, err error) {
 	conn, err := spawn(spec.Dirs)
 	if err != nil {
@@ -96,10 +96,13 @@ func RunIfAsked() {
 	if os.Args[0] != processName {
 		return
 	}
-	if lifeline, err := child.Inherited(3); err == nil {
-		supervise(lifeline)
-	}
-	os.Exit(0)
+	go func() { // while packages are initialised, the main goroutine is tied to one thread
+		if lifeline, err := child.Inherited(3); err == nil {
+			supervise(lifeline)
+		}
+		os.Exit(0)
+	}()
+	select {}
 }
 
 func supervise(lifeline *net.UnixConn) {

@@ -237,3 +237,12 @@ func parseShare(text, base string) (Share, error) {
 	}
 	return Share{Path: filepath.Clean(path), ReadOnly: readOnly}, nil
 }
+
+// Set and Type make a *Size a flag.
+func (s *Size) Set(text string) (err error) {
+	*s, err = sizeAtLeast(MiB)(text)
+	return err
+}
+
+// Type names a Size in the help.
+func (*Size) Type() string { return "SIZE" }

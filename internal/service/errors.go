@@ -1,9 +1,12 @@
 package service
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // A Kind is a class of refusal. Its value is the HTTP status that usually says it.
@@ -46,6 +49,19 @@ func KindOf(err error) Kind {
 		return 0
 	}
 	return Internal
+}
+
+// Public returns what a client may be told of err. An error that is not an *Error
+// may name the server's files or quote a console, so it goes to the log instead.
+func (s *Service) Public(ctx context.Context, err error) *Error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e
+	}
+	reference := strings.ToLower(rand.Text()[:8])
+	if ctx.Err() == nil {
+		s.Log.Error("a request failed", "reference", reference, "error", err)
+	}
+	return &Error{Internal, "the server could not do that; its log says why, under the reference " + reference}
 }
 
 // NoSandbox is the error for an ID that no sandbox has, or only another tenant's.

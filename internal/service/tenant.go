@@ -30,14 +30,17 @@ func (t Tenant) Create(ctx context.Context, s Sandbox) (Sandbox, error) {
 	return t.start(ctx, s, t.service.Backend.Create)
 }
 
-// Fork starts a copy of a running sandbox, with tokens and a timeout of its own.
-func (t Tenant) Fork(ctx context.Context, id string, timeout time.Duration) (Sandbox, error) {
+// Fork starts count copies of a running sandbox, one after another, each with
+// tokens and a timeout of its own. It stops at the first that fails.
+func (t Tenant) Fork(ctx context.Context, id string, timeout time.Duration, count int) (forks []Sandbox, err error) {
 	s, err := t.running(ctx, id)
-	if err != nil {
-		return Sandbox{}, err
+	for s.Timeout = timeout; err == nil && len(forks) < count; {
+		var fork Sandbox
+		if fork, err = t.start(ctx, s, func(ctx context.Context, s Sandbox) (Sandbox, error) { return t.service.Backend.Fork(ctx, id, s) }); err == nil {
+			forks = append(forks, fork)
+		}
 	}
-	s.Timeout = timeout
-	return t.start(ctx, s, func(ctx context.Context, s Sandbox) (Sandbox, error) { return t.service.Backend.Fork(ctx, id, s) })
+	return forks, err
 }
 
 func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Context, Sandbox) (Sandbox, error)) (_ Sandbox, err error) {

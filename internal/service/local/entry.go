@@ -8,6 +8,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/service"
+	"github.com/jetable/jetable/internal/service/inside"
 	"github.com/jetable/jetable/internal/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -177,10 +178,7 @@ func (b *Backend) List(context.Context) (all []service.Sandbox, _ error) {
 	return all, nil
 }
 
-// An Opener makes requests of one guest.
-type Opener func(context.Context, wire.Request) (wire.Conn, error)
-
-func (b *Backend) opener(id string) Opener {
+func (b *Backend) guest(id string) inside.Guest {
 	return func(ctx context.Context, request wire.Request) (wire.Conn, error) {
 		conn, err := sandbox.Named(b.dirs, id).Open(ctx, supervisor.Request{Guest: &request})
 		if err != nil {
@@ -199,7 +197,7 @@ func (b *Backend) Open(ctx context.Context, id string, request wire.Request) (wi
 	if s.State != service.Running {
 		return nil, service.IsPaused(id)
 	}
-	conn, err := b.opener(id)(ctx, request)
+	conn, err := b.guest(id)(ctx, request)
 	if _, refused := errors.AsType[*wire.Refusal](err); err == nil || refused || ctx.Err() != nil {
 		return conn, err
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/hostmem"
 	"github.com/jetable/jetable/internal/service"
-	"github.com/jetable/jetable/internal/supervisor"
 )
 
 // Config describes a Backend.
@@ -35,10 +34,6 @@ type Config struct {
 	// Pool is how many sandboxes of the default template wait for a client.
 	Pool int
 	Log  *slog.Logger
-	// Adjust, unless nil, completes the Spec of each new sandbox.
-	Adjust func(*supervisor.Spec)
-	// Warm, unless nil, is given each sandbox of the pool before a client is.
-	Warm func(context.Context, Opener) error
 }
 
 // Home returns the folders that a Backend uses in place of the user's. Each

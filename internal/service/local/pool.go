@@ -89,14 +89,12 @@ func (b *Backend) startSpare() (s spare, err error) {
 		return s, err
 	}
 	spec.Name = service.NewID()
-	if s.machine, err = b.start(b.life, spec); err != nil || b.config.Warm == nil {
+	if s.machine, err = b.start(b.life, spec); err != nil {
 		return s, err
 	}
 	ctx, cancel := context.WithTimeout(b.life, warmPatience)
 	defer cancel()
-	if err := b.config.Warm(ctx, b.opener(s.Name)); err != nil && b.life.Err() == nil {
-		b.config.Log.Warn("cannot warm a sandbox, whose first command will be slower", "error", err)
-	}
+	_ = b.guest(s.Name).Warm(ctx) // the image may have no bash
 	return s, nil
 }
 

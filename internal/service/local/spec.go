@@ -11,6 +11,7 @@ import (
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/oci"
 	"github.com/jetable/jetable/internal/service"
+	"github.com/jetable/jetable/internal/service/inside"
 	"github.com/jetable/jetable/internal/supervisor"
 )
 
@@ -40,9 +41,7 @@ func (b *Backend) spec(ctx context.Context, imageName string) (supervisor.Spec, 
 		return supervisor.Spec{}, service.Invalid.Errorf("the image %.64q is an imported disk, which runs no commands of jetable's", imageName)
 	}
 	spec, err := launch.Spec(ctx, r)
-	if b.config.Adjust != nil {
-		b.config.Adjust(&spec)
-	}
+	spec.Alias = inside.Alias()
 	return spec, err
 }
 

@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/server"
+	"github.com/jetable/jetable/internal/service"
+	"github.com/jetable/jetable/internal/service/local"
+)
+
+func init() { register(newServeCommand) }
+
+// serveOptions are serve's flags.
+type serveOptions struct {
+	server.Config
+	sandbox  *config.Flags
+	keysFile string
+	pool     int
+}
+
+func newServeCommand(a *app) *cobra.Command {
+	o := serveOptions{Config: server.Config{Limits: service.DefaultLimits()}}
+	command := &cobra.Command{
+		Use:   "serve [--listen ADDR]",
+		Short: "Offer sandboxes to programs, through E2B's and Vercel's APIs",
+		Long: `Offer sandboxes to programs, through E2B's and Vercel's APIs, and print the
+variables that point E2B's SDK here.
+
+The sandboxes see no folder, variable or secret of this computer. The network
+flags are the most that a client can have. Sandboxes outlive the server, and
+end at their timeouts without it.`,
+		Example: "  jetable serve\n  jetable serve --open-network --memory 1G --pool 4\n" +
+			"  jetable serve --listen :443 --tls-cert cert.pem --tls-key key.pem --keys keys.txt",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), o) },
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&o.Listen, "listen", server.DefaultAddress, "listen on `ADDR`")
+	flags.StringVar(&o.CertFile, "tls-cert", "", "serve TLS with the certificates in this PEM `FILE`")
+	flags.StringVar(&o.KeyFile, "tls-key", "", "and the private key in this `FILE`")
+	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "listen beyond loopback without TLS")
+	flags.StringVar(&o.Domain, "domain", "", "name sandboxes' ports PORT-ID.`DOMAIN` (default: the name that the client used)")
+	flags.StringVar(&o.keysFile, "keys", "", "admit more tenants: a name and a key on each line of `FILE`")
+	flags.IntVar(&o.pool, "pool", 2, "keep `N` sandboxes ready")
+	flags.IntVar(&o.Limits.Total, "max-sandboxes", o.Limits.Total, "run at most `N` sandboxes")
+	flags.IntVar(&o.Limits.Running, "max-per-tenant", o.Limits.Running, "and at most `N` for one tenant")
+	flags.IntVar(&o.Limits.Stored, "max-stored", o.Limits.Stored, "keep at most `N` paused sandboxes and snapshots for one tenant")
+	flags.DurationVar(&o.Limits.Timeout, "max-timeout", o.Limits.Timeout, "the longest `TIME` that a client may ask for")
+	flags.Var((*config.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
+	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	o.sandbox = config.Bind(all)
+	for _, name := range []string{"image", "cpus", "memory", "disk", "isolation", "allow", "deny", "offline", "open-network", "inspect", "add-host"} {
+		flags.AddFlag(all.Lookup(name))
+	}
+	return command
+}
+
+func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
+	if l := o.Limits; min(l.Total, l.Running) < 1 || min(l.Stored, o.pool) < 0 || l.Timeout <= 0 {
+		return errors.New("--max-sandboxes, --max-per-tenant and --max-timeout must be above 0, and --max-stored and --pool at least 0")
+	}
+	settings, err := config.LoadFlags(a.dirs, o.sandbox)
+	if err != nil {
+		return err
+	}
+	// A key that the operator gave is not printed: standard output may be a log.
+	key, shown := server.KeyFromEnvironment(), `"$`+server.KeyVariable+`"`
+	if key == "" {
+		if key, err = server.StoredKey(filepath.Join(local.Home(a.dirs).State, "key.json")); err != nil {
+			return err
+		}
+		shown = printable.Word(key)
+	}
+	if o.Keys, err = server.Keys(key, o.keysFile); err != nil {
+		return err
+	}
+	if o.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil)); isTerminal(os.Stderr) {
+		o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	}
+	s, err := server.Listen(o.Config)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+
+	ctx, stop := console.Interruptible(ctx)
+	defer stop()
+	backend, err := a.openBackend(ctx, o, settings)
+	if err != nil {
+		return err
+	}
+	if !settings.OpenNetwork && !settings.Offline && len(settings.Allow) == 0 {
+		o.Log.Info("sandboxes reach only package mirrors; --allow or --open-network gives clients more")
+	}
+	fmt.Printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_API_KEY=%s\n", printable.Word(s.URL), shown)
+	return errors.Join(s.Serve(ctx, backend), backend.Close())
+}
+
+type closingBackend interface {
+	service.Backend
+	io.Closer
+}
+
+// openBackend chooses where sandboxes run.
+func (a *app) openBackend(ctx context.Context, o serveOptions, settings config.Settings) (closingBackend, error) {
+	return local.Open(ctx, local.Config{Dirs: a.dirs, Settings: settings, Pool: o.pool, Log: o.Log})
+}

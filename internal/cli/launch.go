@@ -69,6 +69,7 @@ func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandb
 		}
 		request.Confirm = func(string) error { return nil }
 	}
+	supervisor.Anticipate(a.dirs)
 	ctx, stop := console.Interruptible(ctx)
 	defer stop()
 	spec, err := launch.Spec(ctx, request)

@@ -16,6 +16,7 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/guest/people"
+	"github.com/jetable/jetable/internal/guest/slack"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -93,8 +94,8 @@ func forkExec(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 }
 
 // spawn starts a program from the daemon.
-func spawn(path string, args []string, attr *syscall.ProcAttr) (int, error) {
-	pid, err := forkExec(path, args, attr)
+func spawn(path string, args []string, attr *syscall.ProcAttr) (pid int, err error) {
+	slack.Without(func() { pid, err = forkExec(path, args, attr) })
 	if err == nil { // only the daemon is to be spared when memory runs out
 		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("0"), 0)
 	}

@@ -37,7 +37,7 @@ func serve() error {
 		return err
 	}
 	d := &daemon{processes: map[string]*process{}, sockets: map[string]*net.UnixListener{}}
-	return wire.Serve(link, d.handle)
+	return wire.Serve(link, d.thaw, d.handle)
 }
 
 // openPort opens the serial port that the host gave this name.
@@ -57,7 +57,6 @@ func openPort(name string) (port *os.File, err error) {
 
 func (d *daemon) handle(stream wire.Stream) {
 	defer stream.Close()
-	d.thaw()
 	request, err := wire.Receive[wire.Request](stream, wire.MaxRequest)
 	if err != nil {
 		return

@@ -45,7 +45,7 @@ func serveEnclosed(description string) error {
 		d := &daemon{enclosure: e, processes: map[string]*process{}, sockets: map[string]*net.UnixListener{}}
 		err := d.prepareEnclosed()
 		if err == nil {
-			err = wire.Serve(e.control, d.handle)
+			err = wire.Serve(e.control, func() {}, d.handle)
 		}
 		if share != nil {
 			time.AfterFunc(time.Second, func() { os.Exit(0) })

@@ -24,7 +24,7 @@ type visitor struct {
 func visit(t *testing.T) visitor {
 	near, far := net.Pipe()
 	d := &daemon{enclosure: &enclosure{}, processes: map[string]*process{}, account: account{uid: os.Getuid(), gid: os.Getgid()}}
-	go func() { _ = wire.Serve(far, d.handle) }()
+	go func() { _ = wire.Serve(far, func() {}, d.handle) }()
 	client, err := wire.Connect(near)
 	if err != nil {
 		t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/guest/slack"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -32,9 +33,11 @@ var frozen atomic.Bool
 // journal, which would answer the new clock, name and mounts with a third of all the code of a start.
 func freeze() {
 	for _, path := range []string{"/etc/hostname", "/etc/hosts"} { // so that the set-up has nothing to cut off
-		_ = os.Truncate(path, 0)
+		_ = os.WriteFile(path, nil, 0o644)
 	}
+	_ = os.WriteFile("/proc/sys/kernel/timer_migration", []byte("0"), 0)
 	unix.Sync()
+	slack.Loosen()
 	if os.Mkdir(frozenGroup, 0o755) == nil {
 		_ = os.WriteFile(frozenGroup+"/cgroup.procs", []byte("1"), 0)
 		_ = os.WriteFile(frozenGroup+"/cgroup.freeze", []byte("1"), 0)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/jetable/jetable/internal/child"
@@ -35,12 +36,25 @@ func Lost(d dirs.Dirs, name string) error {
 	return fmt.Errorf("the sandbox's supervisor was killed, or crashed; if it crashed, %s says how", CrashLog(d))
 }
 
+// anticipated is the lifeline of a supervisor that has no Spec yet.
+var anticipated atomic.Pointer[net.UnixConn]
+
+// Anticipate starts the process for the next Launch, which then gets ready while
+// its Spec is made. If there is no Launch, it ends with this process.
+func Anticipate(d dirs.Dirs) {
+	if conn, err := spawn(d); err == nil && !anticipated.CompareAndSwap(nil, conn) {
+		_ = conn.Close()
+	}
+}
+
 // Launch starts a sandbox, and returns its lifeline when it can run commands.
 // The program must import the root package, which calls RunIfAsked.
 func Launch(ctx context.Context, spec Spec) (lifeline *net.UnixConn, ready Ready, err error) {
-	conn, err := spawn(spec.Dirs)
-	if err != nil {
-		return nil, ready, err
+	conn := anticipated.Swap(nil)
+	if conn == nil {
+		if conn, err = spawn(spec.Dirs); err != nil {
+			return nil, ready, err
+		}
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.CloseWrite() })()
 	if err = wire.Send(conn, spec); err == nil {

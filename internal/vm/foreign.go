@@ -63,7 +63,7 @@ func startQEMU(config qemu.Config) (*qemu.Machine, error) {
 	s.machine.Control = ours
 	go func() {
 		defer theirs.Close()
-		_ = wire.Serve(theirs, s.handle)
+		_ = wire.Serve(theirs, func() {}, s.handle)
 	}()
 	go func() {
 		<-s.machine.Done()

@@ -85,7 +85,7 @@ func Boot(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config))
 		rest, cancel := context.WithTimeout(ctx, patience(qemu.TCG))
 		defer cancel()
 		err = m.Guest.Call(rest, wire.Request{Prepare: &wire.Prepare{
-			UID: plan.UID, GID: plan.GID, Files: authority.GuestFiles(), EmulatedTemplate: config.WriteRAM && plan.Accel == qemu.TCG,
+			UID: plan.UID, GID: plan.GID, Files: authority.GuestFiles(), EmulatedTemplate: config.WriteRAM && len(config.Extra) == 0 && plan.Accel == qemu.TCG,
 		}})
 	}
 	if err != nil {

@@ -100,9 +100,9 @@ func (g *guestEnd) Close() error {
 	return g.PipeReader.Close()
 }
 
-// Serve is the guest's side of the control link. It calls handle, in a new
-// goroutine, for each stream of each session, until the link fails.
-func Serve(link io.ReadWriter, handle func(Stream)) error {
+// Serve is the guest's side of the control link. It calls began for each session,
+// and handle, in a new goroutine, for each of its streams, until the link fails.
+func Serve(link io.ReadWriter, began func(), handle func(Stream)) error {
 	in := bufio.NewReaderSize(link, 64<<10)
 	feed, end := io.Discard, func() {}
 	defer func() { end() }()
@@ -124,6 +124,7 @@ func Serve(link io.ReadWriter, handle func(Stream)) error {
 			continue
 		}
 
+		began()
 		end()
 		if _, err := io.CopyN(link, in, markSize); err != nil {
 			return err

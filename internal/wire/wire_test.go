@@ -21,7 +21,7 @@ func serveEcho(t *testing.T) *net.UnixConn {
 	t.Cleanup(func() { _ = host.Close() })
 	go func() {
 		defer guest.Close()
-		_ = Serve(guest, func(s Stream) {
+		_ = Serve(guest, func() {}, func(s Stream) {
 			defer s.Close()
 			if request, err := Receive[Request](s, MaxRequest); err != nil || request.Hello != nil {
 				_ = Send(s, Reply{Error: "no", Status: 127})

@@ -19,7 +19,13 @@ func newDoctorCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 	}
 	selfTest := command.Flags().Bool("self-test", false, "then start a sandbox, and try the share, the network, snapshots and undo")
+	on := command.Flags().String("on", "", "check the `remote` of this name, and prove again that its account is kept apart")
+	_ = command.RegisterFlagCompletionFunc("on", completeRemotes)
+	command.MarkFlagsMutuallyExclusive("on", "self-test")
 	command.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if *on != "" && *on != "local" {
+			return a.doctorOn(cmd.Context(), *on)
+		}
 		for _, check := range doctor.Checks(a.dirs) {
 			detail, fault := check.Run(cmd.Context())
 			if printCheck(check.Name, detail, fault); fault != nil {

@@ -101,6 +101,11 @@ func readSecret(name string) (string, error) {
 		data, err := io.ReadAll(io.LimitReader(os.Stdin, 2*secret.MaxValue))
 		return string(data), err
 	}
+	return askUnseen("Value of " + name)
+}
+
+// askUnseen asks on the terminal, and does not show what is typed.
+func askUnseen(prompt string) (string, error) {
 	// In raw mode Ctrl-C is a key, so the terminal is always restored.
 	state, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
@@ -110,7 +115,7 @@ func readSecret(name string) (string, error) {
 	value, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{os.Stdin, os.Stderr}, "").ReadPassword("Value of " + name + " (not shown): ")
+	}{os.Stdin, os.Stderr}, "").ReadPassword(prompt + " (not shown): ")
 	if errors.Is(err, io.EOF) {
 		fmt.Fprint(os.Stderr, "\r\n")
 		err = errors.New("cancelled")

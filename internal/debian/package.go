@@ -65,13 +65,18 @@ func compareVersions(a, b string) int {
 	return slices.CompareFunc(numbers(a), numbers(b), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
 }
 
-// Files fetches a package, and gives each of its regular files to visit.
-func (index Index) Files(ctx context.Context, name string, visit func(path string, content []byte) error) error {
+// Fetch returns a package's .deb file.
+func (index Index) Fetch(ctx context.Context, name string) ([]byte, error) {
 	p, ok := index[name]
 	if !ok {
-		return fmt.Errorf("the mirror has no package %s", name)
+		return nil, fmt.Errorf("the mirror has no package %s", name)
 	}
-	deb, err := p.file.fetch(ctx)
+	return p.file.fetch(ctx)
+}
+
+// Files fetches a package, and gives each of its regular files to visit.
+func (index Index) Files(ctx context.Context, name string, visit func(path string, content []byte) error) error {
+	deb, err := index.Fetch(ctx, name)
 	if err != nil {
 		return err
 	}

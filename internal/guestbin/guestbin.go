@@ -61,7 +61,7 @@ func Check(dataDir, arch string) error {
 // locate returns where the program is, or where it is to be built.
 func locate(dataDir, arch string) (string, error) {
 	if self, err := os.Executable(); err == nil {
-		if path, ok := installed(self, arch); ok {
+		if path, ok := Beside(self, arch); ok {
 			return path, nil
 		}
 	}
@@ -81,8 +81,8 @@ func locate(dataDir, arch string) (string, error) {
 	return filepath.Join(dataDir, "guest", fmt.Sprintf("%s-%s-%x", name, arch, sum.Sum(nil)[:8])), err
 }
 
-// installed looks beside the program self, as in an archive, and then where a package puts it.
-func installed(self, arch string) (string, bool) {
+// Beside looks for a guest program beside the jetable at self, as in an archive, and then where a package puts it.
+func Beside(self, arch string) (string, bool) {
 	dirs := []string{filepath.Dir(self)}
 	if real, err := filepath.EvalSymlinks(self); err == nil { // macOS gives the link's own path
 		dirs = append(dirs, filepath.Dir(real), filepath.Join(real, "../../libexec/jetable"))

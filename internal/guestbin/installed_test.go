@@ -26,10 +26,10 @@ func TestEachKindOfInstallation(t *testing.T) {
 		c.files[c.want] = ""
 		tree.Write(t, dir, c.files)
 		self := filepath.Join(dir, "bin/jetable")
-		if got, _ := installed(self, runtime.GOARCH); got != filepath.Join(dir, c.want) {
+		if got, _ := Beside(self, runtime.GOARCH); got != filepath.Join(dir, c.want) {
 			t.Errorf("%s: found %q", kind, got)
 		}
-		if got, ok := installed(self, "riscv64"); ok {
+		if got, ok := Beside(self, "riscv64"); ok {
 			t.Errorf("%s: took %s for another architecture", kind, got)
 		}
 	}

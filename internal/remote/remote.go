@@ -46,13 +46,20 @@ type Remote struct {
 	System string `json:"system,omitempty"`
 	Arch   string `json:"arch,omitempty"`
 	// Ports are the TCP ports that the account may connect to.
-	Ports    []int     `json:"ports,omitempty"`
+	Ports []int `json:"ports,omitempty"`
+	// Keys are the public ones that log in as the account, if not the admin's.
+	Keys []string `json:"keys,omitempty"`
+	// Inbound are the ports, beside SSH's, that hardening leaves open.
+	Inbound  []string  `json:"inbound,omitempty"`
 	Hardened bool      `json:"hardened,omitempty"`
 	SetUp    time.Time `json:"set_up,omitzero"`
 }
 
 // CheckName refuses what cannot be a remote's name.
 func CheckName(name string) error {
+	if name == "local" {
+		return errors.New(`"local" stands for this computer; give the remote another name`)
+	}
 	if !regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`).MatchString(name) {
 		return fmt.Errorf("%.80q cannot name a remote; use up to 64 small letters, digits, dots, dashes and underscores", name)
 	}
@@ -63,17 +70,16 @@ func folder(d dirs.Dirs) string { return filepath.Join(d.Config, "remotes") }
 
 func path(d dirs.Dirs, name string) string { return filepath.Join(folder(d), name+".json") }
 
-// Load returns the remote of this name, in any letter case.
+// Load returns the remote of this name, in any letter case. Its Name is set even if it cannot be read.
 func Load(d dirs.Dirs, name string) (Remote, error) {
 	name = strings.ToLower(name)
 	if err := CheckName(name); err != nil {
 		return Remote{}, err
 	}
 	r, err := disk.ReadJSON[Remote](path(d, name), formatVersion)
-	if errors.Is(err, fs.ErrNotExist) {
+	if r.Name = name; errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("%w: %s; `jetable remote ls` lists them, and `jetable remote setup %[2]s USER@HOST` adds it", ErrNotFound, name)
 	}
-	r.Name = name
 	return r, err
 }
 

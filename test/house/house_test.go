@@ -46,7 +46,7 @@ func TestTheHostHasNoGuestOrFixtureCode(t *testing.T) {
 func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"cli"},
-		{"job", "exposure", "transfer", "render", "selftest"},
+		{"job", "exposure", "transfer", "render", "provision", "selftest"},
 		{"launch", "console", "sandbox", "doctor"},
 		{"supervisor"},
 		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt", "restore"},

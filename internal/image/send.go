@@ -1,0 +1,102 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/jetable/jetable/internal/disk"
+)
+
+// Send writes the image for another store's Receive.
+func (i Image) Send(w io.Writer) error {
+	packed, err := zstd.NewWriter(w)
+	if err != nil {
+		return err
+	}
+	archive := tar.NewWriter(packed)
+	if err := archive.AddFS(os.DirFS(i.Dir)); err != nil {
+		packed.Reset(io.Discard) // what was sent must not look whole
+		return errors.Join(err, packed.Close())
+	}
+	return errors.Join(archive.Close(), packed.Close())
+}
+
+// Receive adds what Send wrote, under id unless that is here already, and makes it the next version of name.
+func (s Store) Receive(ctx context.Context, name, id string, r io.Reader) error {
+	if err := errors.Join(CheckName(name), CheckName(id)); err != nil {
+		return err
+	}
+	lock, err := s.Lock(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	received, err := s.ByID(id)
+	if errors.Is(err, ErrNotFound) {
+		received, err = s.Add(id, func(dir string) (Image, error) {
+			if err := unpackSent(dir, r); err != nil {
+				return Image{}, fmt.Errorf("the image did not arrive whole: %w", err)
+			}
+			sent, err := disk.ReadJSON[Image](filepath.Join(dir, "image.json"), formatVersion)
+			sent.Parent = "" // it stayed behind
+			return sent, err
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return s.Name(name, received)
+}
+
+func unpackSent(dir string, r io.Reader) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	unpacked, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(64<<20))
+	if err != nil {
+		return err
+	}
+	defer unpacked.Close()
+	for archive := tar.NewReader(unpacked); ; {
+		header, err := archive.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			_, err = io.Copy(io.Discard, unpacked) // the checksum is at the end
+			return err
+		case err != nil:
+		case header.Typeflag == tar.TypeDir:
+			err = root.Mkdir(header.Name, 0o700)
+		default:
+			err = writeSparse(root, header, archive)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// writeSparse leaves holes for zeros, which much of a disk is.
+func writeSparse(root *os.Root, header *tar.Header, content io.Reader) error {
+	f, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	block, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
+	for at := int64(0); at < header.Size && err == nil; at += int64(len(block)) {
+		part := block[:min(int64(len(block)), header.Size-at)]
+		if _, err = io.ReadFull(content, part); err == nil && !bytes.Equal(part, zeros[:len(part)]) {
+			_, err = f.WriteAt(part, at)
+		}
+	}
+	return errors.Join(err, f.Truncate(header.Size), f.Close())
+}

@@ -1,0 +1,36 @@
+# Comes before each of the other scripts, after the variables that jetable sets.
+
+set -eu -o pipefail
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin LC_ALL=C
+umask 022
+cd /
+
+state=/var/lib/jetable-remote
+unit=/etc/systemd/system/jetable-rules.service
+nftables_hook=/etc/systemd/system/nftables.service.d/jetable.conf
+logind_conf=/etc/systemd/logind.conf.d/jetable.conf
+apparmor_profile=/etc/apparmor.d/jetable-remote
+# sshd keeps the first value that it reads, so this name sorts before cloud-init's.
+sshd_conf=/etc/ssh/sshd_config.d/00-jetable.conf
+updates_conf=/etc/apt/apt.conf.d/52jetable-updates
+# Only an account with this description is ever changed or removed.
+description='jetable sandboxes'
+
+die() { echo "$*" >&2; exit 1; }
+
+# put replaces a file with its input, in one step.
+put() { mkdir -p "${1%/*}" && cat >"$1~" && chmod "${2:-644}" "$1~" && sync "$1~" && mv "$1~" "$1"; }
+
+# lock keeps out another setup, and a rollback.
+lock() { mkdir -p $state && exec 9<$state && flock 9; }
+
+# find_account sets uid and home, and fails if there is no such user.
+find_account() { IFS=: read -r _ _ uid _ gecos home _ < <(getent passwd "$account"); }
+
+# as_account keeps root from following a link that the account has made.
+as_account() { setpriv --reuid "$account" --regid "$account" --clear-groups "$@" 9<&-; }
+
+# An SSH server that systemd's socket started does not survive a reload. Sessions survive a restart.
+restart_sshd() { systemctl try-restart ssh.service; }
+
+drop_table() { printf 'table inet %s\ndelete table inet %s\n' "$1" "$1"; }

@@ -26,6 +26,8 @@ type Request struct {
 	// Secrets are the real values, which are kept out of whatever is copied.
 	Secrets []string
 	Getenv  func(string) string
+	// Copied, unless nil, is what Gather found on another computer. It stands for the user's files.
+	Copied *[]wire.File
 }
 
 // A Plan is what a sandbox needs in order to run one agent.
@@ -64,7 +66,13 @@ func (d *Definition) Plan(r Request) (*Plan, error) {
 	}
 
 	c := newCopier(d, r)
-	c.copyAll()
+	if r.Copied == nil {
+		c.copyAll()
+	} else {
+		for _, file := range *r.Copied {
+			c.files[file.Path] = file
+		}
+	}
 	for _, seed := range d.Files {
 		if err := c.seed(seed, p.vars); err != nil {
 			return nil, fmt.Errorf("cannot make %s for %s: %w", seed.Path, d.Title, err)
@@ -79,6 +87,13 @@ func (d *Definition) Plan(r Request) (*Plan, error) {
 	}
 	p.Folders, err = d.folders(r.Dirs, r.Settings.Project)
 	return p, err
+}
+
+// Gather returns the user's files as Plan would copy them in, and names what it cannot.
+func (d *Definition) Gather(r Request) (files []wire.File, warnings []string) {
+	c := newCopier(d, r)
+	c.copyAll()
+	return slices.Collect(maps.Values(c.files)), c.warnings
 }
 
 func (d *Definition) mode(s config.Settings) (string, error) {

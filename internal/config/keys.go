@@ -40,6 +40,8 @@ func machineKeys() []key {
 			field: limit(func(s *Settings) *time.Duration { return &s.Timeout }, parseDuration)},
 		{name: "isolation", arg: "WALL", usage: "the wall: vm (the default), gvisor, container or process",
 			field: single(func(s *Settings) *Wall { return &s.Isolation }, parseWall, weaker)},
+		{name: "on", arg: "REMOTE", usage: "run on this server, or with local, on this computer",
+			field: single(func(s *Settings) *string { return &s.On }, ParseRemote, always)},
 		{name: "engine", scope: userOnly,
 			field: single(func(s *Settings) *string { return &s.Engine }, parseText, always)},
 	}
@@ -96,6 +98,8 @@ func accessKeys() []key {
 		{name: "ssh-agent", usage: "let the guest sign with the keys of your ssh-agent",
 			field: opens(func(s *Settings) *bool { return &s.SSHAgent })},
 		{name: "ssh-key", arg: "KEY", usage: "like --ssh-agent, for this key only: a fingerprint, comment or file", field: field{list: true, set: setSSHKey}},
+		{name: "deploy-key", usage: "with --on, let the guest use the server's key for this repository",
+			field: opens(func(s *Settings) *bool { return &s.DeployKey })},
 	}
 }
 

@@ -31,6 +31,9 @@ func Load(d dirs.Dirs, project string, flags *Flags, more ...*File) (Settings, e
 			return Settings{}, w
 		}
 	}
+	if s.On == "" {
+		s.stated = nil
+	}
 	return s, nil
 }
 
@@ -151,6 +154,7 @@ func (s *Settings) applyEntry(e entry, base string, own bool) (asks []string, er
 		}
 		s.agentNamed = true
 	}
+	add(&s.stated, k.name)
 	for _, value := range e.values {
 		widens, err := k.set(s, value, base)
 		if err != nil && (k.name == "env" || k.name == "secret") {

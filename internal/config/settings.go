@@ -26,6 +26,9 @@ type Settings struct {
 	Detach bool
 	Idle   time.Duration // zero for never
 
+	// On names the server that the sandbox runs on. It is empty for this computer.
+	On string
+
 	Isolation Wall
 	// Engine is the program that runs containers. Empty means Podman, or else Docker.
 	Engine string
@@ -78,6 +81,8 @@ type Settings struct {
 	SSHAgent bool
 	// SSHKeys narrows SSHAgent to some keys: fingerprints, comments or files.
 	SSHKeys []string
+	// DeployKey grants the key that the server keeps for the project's repository.
+	DeployKey bool
 
 	Agent          string
 	Model          string
@@ -100,6 +105,8 @@ type Settings struct {
 
 	// agentNamed is false while Agent is the default.
 	agentNamed bool
+	// stated names the keys that some source has given, for a sandbox on a server, whose defaults are its own.
+	stated []string
 }
 
 // A Share is a folder that the guest sees beside the project.

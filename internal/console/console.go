@@ -101,7 +101,7 @@ func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Sig
 				default:
 				}
 				continue
-			case manner == visiting:
+			case manner == visiting, manner == leaving && s == syscall.SIGHUP:
 				giveUp(ErrDetached)
 				return
 			case process == nil:

@@ -26,12 +26,18 @@ type manner int
 const (
 	owning   manner = iota
 	lending         // as owning, but the detach keys work
-	visiting        // and being signalled or hung up on detaches too
+	leaving         // and being hung up on detaches
+	visiting        // and so does any signal
 )
 
 // RunDetachable is Run for a command that the detach keys leave running.
 func RunDetachable(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
 	return run(ctx, s, e, lending)
+}
+
+// RunAway is RunDetachable for a command on another computer, which also outlives this terminal.
+func RunAway(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+	return run(ctx, s, e, leaving)
 }
 
 // Attach joins a detached sandbox's command, until it ends or the user leaves.

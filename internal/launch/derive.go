@@ -44,7 +44,7 @@ func (r Request) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	store, size := r.store(), r.workingSize(base)
 	key := fmt.Appendln(nil, base.ID, int64(size), recipe.Script)
 	if s := r.Settings; recipe.inProject { // what it could see and do may be in the result
-		key = fmt.Appendf(key, "%q %q %q %q %q %t", s.Project, base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
+		key = fmt.Appendf(key, "%q %q %q %q %q %t", r.usersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
 	}
 	id := fmt.Sprintf("%.8x", sha256.Sum256(key))
 	if derived, err := store.ByID(id); !errors.Is(err, image.ErrNotFound) {
@@ -110,6 +110,7 @@ func (r Request) maker(recipe Recipe) (Request, error) {
 	if recipe.inProject {
 		maker.Settings.ReadOnly = r.Settings.ReadOnly || recipe.readOnly
 		maker.Settings.Shares, maker.Settings.Secrets = nil, nil
+		maker.Brought = r.Brought.projectAlone(maker.Settings.ReadOnly)
 		return maker, nil
 	}
 	// Other projects may use the result, so this one's rules and addresses have no part in it.

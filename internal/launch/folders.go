@@ -14,6 +14,9 @@ import (
 
 // folders returns what the guest sees of the host, the project first.
 func (r Request) folders() ([]share.Folder, error) {
+	if r.Brought != nil {
+		return slices.Concat(r.Brought.copies(), r.Folders), nil
+	}
 	s := r.Settings
 	if s.Project == "" {
 		return nil, nil

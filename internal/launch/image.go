@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -51,7 +50,7 @@ func (r Request) image(ctx context.Context) (image.Image, error) {
 				return base, err
 			}
 		}
-		stored, env = container.Environment(env, nil), container.Environment(env, os.Getenv)
+		stored, env = container.Environment(env, nil), container.Environment(env, r.usersVariable)
 		scripts = slices.Concat(container.Commands, scripts)
 	}
 	if len(s.Packages) > 0 {

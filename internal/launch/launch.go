@@ -47,6 +47,9 @@ type Request struct {
 	Secrets []gateway.Secret
 	Env     []string
 	Files   []wire.File
+
+	// Brought is set when the user is at another computer.
+	Brought *Brought
 }
 
 // Spec describes the sandbox. Mistakes are reported before any slow work begins.
@@ -57,6 +60,9 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep, Idle: s.Idle,
+	}
+	if b := r.Brought; b != nil {
+		spec.Unattended, spec.PricesFile = true, b.PricesFile
 	}
 	if base, ok := r.Imported(); ok {
 		return r.specImported(ctx, spec, base)

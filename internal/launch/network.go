@@ -94,14 +94,13 @@ func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) 
 	if r.Settings.Project == "" {
 		return nil, nil
 	}
-	id := gitid.Read(r.Settings.Project, os.Getenv)
+	id, grant, err := r.user()
+	if err != nil {
+		return nil, err
+	}
 	config := id.Config()
-	if r.Settings.SSHAgent {
-		grant, err := sshagent.Choose(r.Settings.SSHKeys, os.Getenv)
-		if err != nil {
-			return nil, err
-		}
-		spec.SSH, files, config = &grant, []wire.File{sshagent.GuestConfig()}, config+sshagent.GitConfig
+	if grant != nil {
+		spec.SSH, files, config = grant, []wire.File{sshagent.GuestConfig()}, config+sshagent.GitConfig
 	} else if id == (gitid.Identity{}) {
 		return nil, nil
 	}
@@ -109,7 +108,23 @@ func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) 
 	return append(files, wire.File{Path: wire.Home + "/.config/git/config", Data: []byte(config)}), nil
 }
 
+// user returns who commits, and with which keys. The grant is nil if there are none.
+func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
+	if b := r.Brought; b != nil {
+		return b.Identity, b.SSH, nil
+	}
+	id := gitid.Read(r.Settings.Project, os.Getenv)
+	if !r.Settings.SSHAgent {
+		return id, nil, nil
+	}
+	grant, err := sshagent.Choose(r.Settings.SSHKeys, os.Getenv)
+	return id, &grant, err
+}
+
 func (r Request) published() (ports []gateway.Publish) {
+	if r.Brought != nil { // the user's computer listens
+		return nil
+	}
 	for _, p := range r.Settings.Publish {
 		ports = append(ports, gateway.Publish(p))
 	}

@@ -22,6 +22,8 @@ type Entry struct {
 	Repeats int64 `json:"repeats,omitempty"`
 	// Start says that the sandbox started, or started again.
 	Start bool `json:"start,omitempty"`
+	// Here marks, in the copy of a server's receipt, what this computer saw for itself.
+	Here bool `json:"here,omitempty"`
 	// Omitted names a kind of event that went over its limit. The entry stands for those that were not listed.
 	Omitted string `json:"omitted,omitempty"`
 }

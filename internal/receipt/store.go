@@ -55,6 +55,8 @@ type Header struct {
 	Isolation string `json:"isolation,omitempty"`
 	Agent     string `json:"agent,omitempty"`
 	Review    bool   `json:"review,omitempty"`
+	// On names the server that the sandbox ran on. The receipt is then a copy of that one's.
+	On string `json:"on,omitempty"`
 }
 
 // A Receipt is a stored receipt, whose sandbox may still be running.
@@ -150,6 +152,9 @@ func (r *Receipt) Earlier(wanted func(Change) bool) *Receipt {
 
 // Running reports whether a sandbox is writing the receipt.
 func (r *Receipt) Running() bool {
+	if r.On != "" {
+		return r.runsAway()
+	}
 	f, err := os.Open(filepath.Join(r.Dir, runningFile))
 	if err != nil {
 		return false

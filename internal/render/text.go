@@ -61,7 +61,7 @@ func Text(w io.Writer, r *receipt.Report, withGit bool) {
 
 func facts(r *receipt.Report) (rows [][]string) {
 	for _, fact := range [][]string{
-		{"project", r.Project}, {"sandbox", r.Sandbox}, {"agent", r.Agent}, {"image", r.Image}, {"isolation", r.Isolation},
+		{"project", r.Project}, {"sandbox", r.Sandbox}, {"on", r.On}, {"agent", r.Agent}, {"image", r.Image}, {"isolation", r.Isolation},
 		{"started", r.Started.Local().Format(time.DateTime)}, {"duration", r.Duration().String()}, {"status", Status(r)},
 	} {
 		if fact[1] != "" {

@@ -23,6 +23,9 @@ func Apply(r *receipt.Receipt, options Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if options.Except != nil {
+		waiting = slices.DeleteFunc(waiting, options.Except)
+	}
 	roots := map[string]map[string]held.Change{}
 	for _, c := range waiting {
 		if roots[c.Root] == nil {

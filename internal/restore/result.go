@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/jetable/jetable/internal/held"
 	"github.com/jetable/jetable/internal/journal"
 	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/receipt"
@@ -19,6 +20,8 @@ type Options struct {
 	Paths *receipt.Selection
 	// Force also overwrites what someone else has changed.
 	Force bool
+	// Except, unless nil, picks changes that Apply leaves held.
+	Except func(held.Change) bool
 }
 
 // A Result says what happened to each path, named as in a receipt.

@@ -23,6 +23,25 @@ type Sandbox struct {
 	dirs   dirs.Dirs
 	// lifeline is nil unless this process started the sandbox, which then ends with it, unless it is detached.
 	lifeline *net.UnixConn
+	// dial is nil unless the supervisor is on another computer.
+	dial func() (*net.UnixConn, error)
+}
+
+// Elsewhere returns a handle on a sandbox whose supervisor dial reaches. It can
+// make requests and run commands, and knows nothing of the sandbox's folder.
+func Elsewhere(record supervisor.Record, dial func() (*net.UnixConn, error)) *Sandbox {
+	return &Sandbox{Record: record, dial: dial}
+}
+
+func (s *Sandbox) connect() (*net.UnixConn, error) {
+	if s.dial != nil {
+		return s.dial()
+	}
+	conn, err := supervisor.Dial(s.dirs, s.Name)
+	if err != nil {
+		return nil, s.notRunning()
+	}
+	return conn, nil
 }
 
 // Start starts a sandbox, and returns when it can run commands.
@@ -67,9 +86,9 @@ func (s *Sandbox) notRunning() error {
 
 // Open makes a request, and returns its connection once the supervisor has agreed.
 func (s *Sandbox) Open(ctx context.Context, request supervisor.Request) (*net.UnixConn, error) {
-	conn, err := supervisor.Dial(s.dirs, s.Name)
+	conn, err := s.connect()
 	if err != nil {
-		return nil, s.notRunning()
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 	if err := wire.Ask(conn, request); err != nil {

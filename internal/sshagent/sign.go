@@ -30,7 +30,10 @@ func (c *conversation) bind(body []byte) error {
 		Name     string
 		Contents []byte `ssh:"rest"`
 	}
-	if ssh.Unmarshal(body, &extension) != nil || extension.Name != sessionBind {
+	if ssh.Unmarshal(body, &extension) == nil && extension.Name == reachedClaim && c.permits != nil {
+		c.hearClaim(extension.Contents)
+		return nil
+	} else if extension.Name != sessionBind {
 		return errors.ErrUnsupported
 	}
 	c.bound = nil
@@ -54,6 +57,9 @@ func (c *conversation) bind(body []byte) error {
 	c.bound = &b
 	// An agent may have limits of its own for a key, or not know the extension.
 	_, _ = c.agent.Extension(sessionBind, ssh.Marshal(b))
+	if c.user != nil {
+		_, _ = c.user.Extension(sessionBind, ssh.Marshal(b))
+	}
 	return nil
 }
 
@@ -68,6 +74,9 @@ func (c *conversation) sign(body []byte) (*ssh.Signature, error) {
 	key, err := ssh.ParsePublicKey(request.Key)
 	if err != nil {
 		return nil, err
+	}
+	if c.isUsers(key) {
+		return c.askUser(key, request.Data, agent.SignatureFlags(request.Flags))
 	}
 	record := event.Signature{Key: fingerprint(key)}
 	count := c.requests.Add(1)
@@ -145,11 +154,11 @@ func (c *conversation) knownHost(hostKey []byte) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("cannot read known_hosts: %w", err)
 	}
-	for _, address := range c.reached() {
-		// Like OpenSSH, fall back on the host's key for the usual port.
+	for _, address := range append(c.claimed, c.reached()...) {
+		// Like OpenSSH, fall back on the host's key for the usual port. A server could claim any allowed port.
 		host, _, _ := net.SplitHostPort(address)
 		err := check(address, &net.TCPAddr{}, key)
-		if unknown, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(unknown.Want) == 0 {
+		if unknown, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(unknown.Want) == 0 && c.permits == nil {
 			err = check(net.JoinHostPort(host, "22"), &net.TCPAddr{}, key)
 		}
 		if err == nil {

@@ -47,12 +47,18 @@ type Grant struct {
 	Keys []string `json:"keys"`
 	// KnownHosts are files that may not exist.
 	KnownHosts []string `json:"known_hosts"`
+
+	// OnServer says that Socket leads to the user's computer, while that is attached, and to a filter of its own.
+	OnServer bool `json:"on_server,omitempty"`
+	// KeyFile, unless empty, is a key that the server keeps, for the hosts in KnownHosts.
+	KeyFile string `json:"key_file,omitempty"`
 }
 
 // A Filter stands between a guest and the user's agent.
 type Filter struct {
 	grant    Grant
 	reached  func() []string
+	permits  func(address string) bool // nil unless the client is a server
 	events   event.Sink
 	open     atomic.Int64
 	requests atomic.Int64
@@ -68,6 +74,9 @@ type conversation struct {
 	*Filter
 	agent agent.ExtendedAgent
 	bound *binding
+	// user is the way to the user's computer, on a server. claimed is what a server says was reached.
+	user    agent.ExtendedAgent
+	claimed []string
 }
 
 // Serve answers one connection of the guest until it ends, and closes it.
@@ -77,12 +86,11 @@ func (f *Filter) Serve(guest io.ReadWriteCloser) error {
 	if f.open.Add(1) > maxConnections {
 		return errors.New("the guest has too many connections to the ssh-agent")
 	}
-	conn, err := net.Dial("unix", f.grant.Socket)
+	c, hangUp, err := f.converse()
 	if err != nil {
-		return fmt.Errorf("cannot reach your ssh-agent: %w", err)
+		return err
 	}
-	defer conn.Close()
-	c := &conversation{Filter: f, agent: agent.NewClient(conn)}
+	defer hangUp()
 	for {
 		var size uint32
 		if err := binary.Read(guest, binary.BigEndian, &size); err != nil {
@@ -105,10 +113,22 @@ func (f *Filter) Serve(guest io.ReadWriteCloser) error {
 	}
 }
 
+func (f *Filter) converse() (c *conversation, hangUp func(), err error) {
+	if f.grant.OnServer {
+		return f.converseOnServer()
+	}
+	conn, err := net.Dial("unix", f.grant.Socket)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot reach your ssh-agent: %w", err)
+	}
+	return &conversation{Filter: f, agent: agent.NewClient(conn)}, func() { _ = conn.Close() }, nil
+}
+
 func (c *conversation) answer(kind byte, body []byte) ([]byte, error) {
 	switch kind {
 	case msgList:
 		keys, err := c.agent.List()
+		keys = append(c.usersKeys(), keys...)
 		var list []byte
 		count := uint32(0)
 		for _, key := range keys {

@@ -13,11 +13,13 @@ import (
 // startCommand starts the sandbox's own command. client is nil if nobody is watching.
 func (s *supervisor) startCommand(e wire.Exec, client *net.UnixConn) error {
 	e.ID = MainID
-	c := &command{Exec: e, Unattended: client == nil}
+	c := &command{Exec: e, Unattended: client == nil || s.spec.Unattended}
 	taken := false
 	s.mu.Lock()
+	wasDetached := s.record.Detached
 	if taken = s.state.Command != nil; !taken {
 		s.state.Command = c
+		s.record.Detached = s.record.Detached || s.spec.Unattended
 	}
 	s.mu.Unlock()
 	if taken {
@@ -29,7 +31,7 @@ func (s *supervisor) startCommand(e wire.Exec, client *net.UnixConn) error {
 		err = errors.Join(s.update(func() {}), s.recordOutput(*c))
 	}
 	if err != nil {
-		_ = s.update(func() { s.state.Command = nil })
+		_ = s.update(func() { s.state.Command, s.record.Detached = nil, wasDetached })
 		return err
 	}
 	if client != nil {

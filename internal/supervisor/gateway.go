@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"time"
@@ -21,7 +22,7 @@ func (s *supervisor) openGateway() error {
 	s.gateway, err = gateway.New(gateway.Config{
 		Policy: s.spec.Policy, Secrets: s.spec.Secrets, CA: authority, Events: s.events, Sandbox: s.spec.Name,
 		Peers: s.peers(), Narrowing: s.spec.narrowing(),
-		PricesFile: filepath.Join(s.spec.Dirs.Config, meter.PricesName), State: s.state.Gateway,
+		PricesFile: cmp.Or(s.spec.PricesFile, filepath.Join(s.spec.Dirs.Config, meter.PricesName)), State: s.state.Gateway,
 	})
 	return err
 }

@@ -41,6 +41,8 @@ type Spec struct {
 	// Keep leaves the sandbox's disk when it stops, and Again starts a sandbox that was left so, detached.
 	Keep  bool `json:"keep,omitempty"`
 	Again bool `json:"again,omitempty"`
+	// Unattended detaches the sandbox as its command starts, even with a client watching.
+	Unattended bool `json:"unattended,omitempty"`
 	// Idle, unless 0, saves a kept sandbox that nobody has used for this long.
 	Idle time.Duration `json:"idle,omitempty"`
 
@@ -61,6 +63,8 @@ type Spec struct {
 
 	Policy  gateway.Policy   `json:"policy"`
 	Secrets []gateway.Secret `json:"secrets,omitempty"`
+	// PricesFile, unless empty, stands for the user's own.
+	PricesFile string `json:"prices_file,omitempty"`
 	// Presets are what @names stand for in a later Allow.
 	Presets map[string][]string `json:"presets,omitempty"`
 	Publish []gateway.Publish   `json:"publish,omitempty"`

@@ -1,0 +1,65 @@
+package job
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/nofollow"
+)
+
+// A job that runs on a server works from a copy of its file. The user's own is claimed and marked all the same.
+
+// Content returns the file as it was read.
+func (in *Instructions) Content() []byte { return in.content }
+
+// Prepare completes, and checks, the settings of a job that is to run on a server.
+func Prepare(s *config.Settings) error {
+	if s.Fresh {
+		return shareGit(s)
+	}
+	return nil
+}
+
+// Take claims the file for a job of that name.
+func (in *Instructions) Take(name, project string) (r Record, err error) {
+	r = Record{Version: recordVersion, Name: name, Project: project, Outcome: Running, Started: time.Now()}
+	if r.File, err = freeName(in.Path, r.Started, Running); err != nil {
+		return r, err
+	}
+	if r.Folder, err = filepath.EvalSymlinks(filepath.Dir(r.File)); err != nil {
+		return r, err
+	}
+	return r, in.claim(r.File)
+}
+
+// Learn takes in how a server says that the job ended, and shows that in the name of the file that Take claimed.
+func (r *Record) Learn(outcome Outcome, detail string) error {
+	if !outcome.known() || outcome == Running {
+		outcome = Crashed
+	}
+	r.Outcome, r.Detail, r.Ended = outcome, detail[:min(len(detail), maxLineBytes)], time.Now()
+	claimed := r.File
+	r.File = withMark(claimed, outcome)
+	folder, err := nofollow.OpenResolved(r.Folder)
+	if err == nil {
+		defer folder.Close()
+		err = folder.Rename(filepath.Base(claimed), filepath.Base(r.File))
+	}
+	if errors.Is(err, fs.ErrNotExist) { // the user has tidied it away
+		return nil
+	}
+	return err
+}
+
+// Adopt writes a copy of instructions in dir, and reads it.
+func Adopt(dir, name string, content []byte) (*Instructions, error) {
+	path := filepath.Join(dir, filepath.Base(name))
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(path, content, 0o600)); err != nil {
+		return nil, err
+	}
+	return Read(path)
+}

@@ -116,6 +116,12 @@ func gitRuns(names []string, kind Kind) bool {
 		return true
 	}
 	if first := names[0]; first != "modules" && first != "worktrees" {
+		for i, name := range names {
+			// Beside a HEAD, either makes a repository.
+			if (name == "objects" || name == "commondir") && hasHeadOfRefs(names[:i]) {
+				return true
+			}
+		}
 		return gitDirEntryRuns(names, kind)
 	}
 	// A submodule's name may have slashes, so its git directory can start at any depth.
@@ -125,6 +131,23 @@ func gitRuns(names []string, kind Kind) bool {
 		}
 	}
 	return false
+}
+
+// gitKeepsHead reports whether a HEAD inside a git directory is in one of git's
+// own places, where gitRuns holds what else would make a repository of its folder.
+func gitKeepsHead(names []string) bool {
+	dir := names[:len(names)-1]
+	return len(dir) == 0 || len(dir) > 1 && (dir[0] == "modules" || dir[0] == "worktrees") || hasHeadOfRefs(dir)
+}
+
+// hasHeadOfRefs reports whether a folder of a git directory has a HEAD that is only a ref, or the log of one.
+func hasHeadOfRefs(dir []string) bool {
+	if len(dir) > 0 && dir[0] == "logs" {
+		if dir = dir[1:]; len(dir) == 0 {
+			return true
+		}
+	}
+	return len(dir) == 3 && dir[0] == "refs" && dir[1] == "remotes"
 }
 
 func gitDirEntryRuns(names []string, kind Kind) bool {

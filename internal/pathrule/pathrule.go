@@ -164,11 +164,12 @@ func (s *Set) hostRuns(path string, names []string, kind Kind) bool {
 		return true
 	}
 	insides := s.insideGitDirs(names)
-	if len(insides) == 0 {
-		// A HEAD would make its folder a bare repository, with a config that was not held.
-		return kind != Dir && last == "head" && (filepath.Base(path) != strings.ToLower(filepath.Base(path)) || s.foldsCase())
+	if slices.ContainsFunc(insides, func(inside []string) bool { return gitRuns(inside, kind) }) {
+		return true
 	}
-	return slices.ContainsFunc(insides, func(inside []string) bool { return gitRuns(inside, kind) })
+	// A HEAD would make its folder a bare repository, with a config that was not held.
+	return kind != Dir && last == "head" && !slices.ContainsFunc(insides, gitKeepsHead) &&
+		(filepath.Base(path) != strings.ToLower(filepath.Base(path)) || s.foldsCase())
 }
 
 // insideGitDirs returns the rest of names after each git directory on the way. The caller holds mu.

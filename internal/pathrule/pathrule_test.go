@@ -51,6 +51,21 @@ func TestDefaults(t *testing.T) {
 	})
 }
 
+// Git takes any folder with a HEAD, refs and objects for a repository, and obeys its config when the user is in it.
+func TestNoFolderBecomesARepositoryUnheld(t *testing.T) {
+	s := newSet(t, map[string]string{
+		"fixture/HEAD": "ref: refs/heads/main\n", "detached/HEAD": strings.Repeat("a1", 20), "prose/HEAD": "of the table",
+	}, Config{})
+	expect(t, s, map[Rule]string{
+		Held: `docs.git/src/HEAD .git/x/HEAD .git/modules/HEAD .git/refs/HEAD x.git/logs/objects/ x.git/logs/objects x.git/logs/commondir
+			x.git/refs/remotes/origin/objects/ x.git/logs/refs/remotes/origin/commondir x.git/modules/a/logs/config
+			fixture/config fixture/hooks/post-index-change detached/config`,
+		Live: `.git/refs/remotes/origin/HEAD .git/logs/refs/remotes/origin/HEAD .git/refs/remotes/origin/config .git/refs/heads/objects
+			.git/refs/heads/head .git/ORIG_HEAD .git/worktrees/w/logs/HEAD .git/modules/a/b/refs/remotes/origin/HEAD
+			.git/modules/a/objects/ab/cd .git/lfs/objects/ab prose/config`,
+	})
+}
+
 func TestFlags(t *testing.T) {
 	config := Config{
 		Hide: []string{"*.pem", "\ufeffsecrets/\r", "/top", "./a/**/caf\u00e9"}, Show: []string{".env.test", "secrets/public"},

@@ -80,12 +80,29 @@ func (s *Set) survey(dir string) {
 		}
 		s.surveyRepository(dotGit, top)
 	}
-	if exists(filepath.Join(top, "HEAD")) && exists(filepath.Join(top, "objects")) && exists(filepath.Join(top, "refs")) {
+	if startsRepository(top) {
 		s.surveyRepository(top, top)
 	}
 	if isCheckout || dir == "." {
 		s.surveyLinks(top, 2)
 	}
+}
+
+// startsRepository reports whether dir is a bare repository, or has the HEAD
+// of one. Git does not track empty folders, so one that was checked out lacks them.
+func startsRepository(dir string) bool {
+	head := filepath.Join(dir, "HEAD")
+	if !exists(head) {
+		return false
+	}
+	if exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs")) {
+		return true
+	}
+	text := string(readSmall(head))
+	target, _ := os.Readlink(head)
+	const hashLength = 40
+	return strings.HasPrefix(text, "ref:") || strings.HasPrefix(target, "refs/") ||
+		len(text) >= hashLength && strings.Trim(text[:hashLength], "0123456789abcdefABCDEF") == ""
 }
 
 // surveyRepository finds what git runs for the checkout at top.

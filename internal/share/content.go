@@ -24,8 +24,10 @@ func (f *folder) read(at *spot, req *fsproto.Request, reply *fsproto.Message) er
 		return err
 	}
 	defer file.Close()
-	if !at.entry.Scratch {
-		f.reportRead(at.path)
+	if origin := f.origins.of(at.path); !at.entry.Scratch {
+		f.reportRead(at.path, origin)
+	} else if origin != at.path {
+		f.reportRead(origin)
 	}
 	return f.server.readAt(file, req, reply)
 }

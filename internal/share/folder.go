@@ -30,6 +30,7 @@ type folder struct {
 	watched *watch // the root's, or nil
 
 	reported  map[string]struct{} // paths that an event has named
+	origins   origins
 	touched   map[string]int64    // when a held change last altered a folder's names
 	projected map[string]struct{} // files that the host has only as projections
 }
@@ -60,7 +61,7 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		return nil, errors.New("the path is not absolute")
 	}
 	f := &folder{
-		Folder: spec, server: s, number: number, journal: unrecorded{},
+		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{},
 		reported: map[string]struct{}{}, touched: map[string]int64{}, projected: map[string]struct{}{},
 	}
 	f.root, err = unix.Open(spec.Host, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -137,9 +138,12 @@ func (f *folder) commit(edits ...held.Edit) error {
 	return nil
 }
 
-func (f *folder) reportRead(path string) {
-	if name, ok := f.news("r", path); ok {
-		f.server.cfg.Events.Record(event.Event{Read: &event.Read{Path: name}})
+// reportRead reports the paths that are not empty.
+func (f *folder) reportRead(paths ...string) {
+	for _, path := range paths {
+		if name, ok := f.news("r", path); ok && path != "" {
+			f.server.cfg.Events.Record(event.Event{Read: &event.Read{Path: name}})
+		}
 	}
 }
 

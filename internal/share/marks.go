@@ -3,6 +3,8 @@ package share
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,6 +17,7 @@ const (
 	unmarked mark = iota
 	// covered is a folder that is shared in its own right, under its own rules.
 	// Seen from above it is an empty mount point that cannot be changed.
+	// Nor can a symlink on the way to a private folder, which has this mark too.
 	covered
 	// private is a folder of Config.Private, and is hidden.
 	private
@@ -39,8 +42,28 @@ func (s *Server) markFolders() error {
 		} else if !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("cannot keep %s from the sandbox: %w", path, err)
 		}
+		s.markLinks(path, maxLinks)
 	}
 	return nil
+}
+
+// maxLinks is the most symlinks that a system follows in one path.
+const maxLinks = 40
+
+// markLinks marks each symlink on the way to path. By replacing one, the guest
+// could lead the next jetable to settings of its own making.
+func (s *Server) markLinks(path string, hops int) {
+	for ; hops > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		st, err := ownPlace(path).stat()
+		if err != nil || kindOf(uint32(st.Mode)) != fs.ModeSymlink {
+			continue
+		}
+		s.marks[idOf(&st)] = covered
+		target, _ := ownPlace(path).readlink()
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			s.markLinks(absolute(dir, target), hops-1)
+		}
+	}
 }
 
 // enter opens an unmarked folder on the way to a file.

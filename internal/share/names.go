@@ -26,6 +26,9 @@ func (f *folder) create(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	if err := f.make(at, blueprint{kind: kind, perm: permitted(req.Mode, kind), target: string(req.Data)}); err != nil {
 		return err
 	}
+	if kind.IsRegular() {
+		f.origins[at.path] = ""
+	}
 	reply.Attr, reply.Dir = f.told(at), f.dirAttr(at)
 	if kind == fs.ModeDir {
 		f.watchEmpty(at)
@@ -100,6 +103,9 @@ func (f *folder) link(from, to *spot, reply *fsproto.Message) (err error) {
 	} else {
 		err = f.linkHeld(from, to)
 	}
+	if err == nil && from.kind().IsRegular() {
+		f.origins.link(from.path, to.path)
+	}
 	f.told(from)
 	reply.Attr, reply.ToDir = f.told(to), f.dirAttr(to)
 	return err
@@ -131,6 +137,7 @@ func (f *folder) remove(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 		f.server.orphans.release(reply.Handle)
 		return err
 	}
+	delete(f.origins, at.path)
 	f.told(at)
 	reply.Dir = f.dirAttr(at)
 	return nil

@@ -3,10 +3,14 @@ package share
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"os"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/confine"
 )
 
 // A notifier is an inotify instance. It watches folders by descriptor, which
@@ -14,6 +18,7 @@ import (
 type notifier struct {
 	fd   int
 	file *os.File
+	most int // watches, or 0 until that matters
 }
 
 func newNotifier() *notifier {
@@ -21,7 +26,23 @@ func newNotifier() *notifier {
 	if err != nil {
 		return nil
 	}
-	return &notifier{fd, os.NewFile(uintptr(fd), "inotify")}
+	return &notifier{fd: fd, file: os.NewFile(uintptr(fd), "inotify")}
+}
+
+// spares reports whether one more watch would leave a quarter of the user's
+// limit to their other programs. An editor that gets none misses changes.
+func (n *notifier) spares(watches int) bool {
+	const few = 1024
+	if watches >= few && n.most == 0 {
+		var text []byte
+		confine.Outside(func() { text, _ = os.ReadFile("/proc/sys/fs/inotify/max_user_watches") })
+		limit, err := strconv.Atoi(string(bytes.TrimSpace(text)))
+		if err != nil {
+			limit = math.MaxInt
+		}
+		n.most = max(limit/4*3, few)
+	}
+	return watches < max(n.most, few)
 }
 
 // add returns the number of the watch on a folder, or 0 if the kernel refuses one.

@@ -9,6 +9,7 @@ type notifier struct{}
 func newNotifier() *notifier { return nil }
 
 func (*notifier) add(int) int     { return 0 }
+func (*notifier) spares(int) bool { return false }
 func (*notifier) remove(int)      {}
 func (*notifier) close()          {}
 func (*notifier) listen(*watcher) {}

@@ -2,12 +2,12 @@ package share
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -25,7 +25,7 @@ type orphans struct {
 
 type orphan struct {
 	folder *folder
-	path   string // where it was
+	paths  []string // where it was, and its origin
 	file   *os.File
 	ino    uint64
 	// Until it is private, the file may have other names, such as one in the journal.
@@ -49,7 +49,7 @@ func (o *orphans) adopt(f *folder, at *spot) uint64 {
 		o.open, o.closing = map[uint64]*orphan{}, make(chan struct{}, 4)
 	}
 	o.last++
-	o.open[o.last] = &orphan{folder: f, path: at.path, file: file, ino: attr.Ino}
+	o.open[o.last] = &orphan{folder: f, paths: []string{at.path, f.origins.of(at.path)}, file: file, ino: attr.Ino}
 	return o.last
 }
 
@@ -78,7 +78,7 @@ func (o *orphans) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	switch req.Op {
 	case fsproto.OpRead:
 		if !gone.private {
-			gone.folder.reportRead(gone.path)
+			gone.folder.reportRead(gone.paths...)
 		}
 		return gone.folder.server.readAt(gone.file, req, reply)
 	case fsproto.OpWrite, fsproto.OpSetAttr:
@@ -116,13 +116,13 @@ func (o *orphans) makePrivate(gone *orphan) error {
 	}
 	err = os.Remove(private.Name())
 	if err == nil {
-		_, err = io.Copy(private, io.NewSectionReader(gone.file, 0, st.Size))
+		err = nofollow.Copy(private, gone.file)
 	}
 	if err = errors.Join(err, private.Chmod(fileMode(&st).Perm())); err != nil {
 		return errors.Join(err, private.Close())
 	}
 	if st.Size > 0 {
-		gone.folder.reportRead(gone.path) // the guest can now read it unobserved
+		gone.folder.reportRead(gone.paths...) // the guest can now read it unobserved
 	}
 	_ = gone.file.Close()
 	gone.file, gone.private = private, true

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -121,7 +122,11 @@ func (p place) make(b blueprint) error {
 		return unix.Close(fd)
 	}
 	file := os.NewFile(uintptr(fd), p.name)
-	_, err = io.Copy(file, b.content)
+	if whole, ok := b.content.(*os.File); ok {
+		err = nofollow.Copy(file, whole) // which keeps holes
+	} else {
+		_, err = io.Copy(file, b.content)
+	}
 	if err = errors.Join(err, file.Close()); err != nil {
 		_ = p.remove(false)
 	}
@@ -147,7 +152,9 @@ func (p place) copyTo(to place, limit int64) error {
 			return err
 		}
 		defer file.Close()
-		b.content = io.LimitReader(file, limit)
+		if b.content = file; limit < st.Size {
+			b.content = io.LimitReader(file, limit)
+		}
 	}
 	if err := to.make(b); err != nil {
 		return err

@@ -19,7 +19,8 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 	if err := f.checkRename(from, to, req.Flags&fsproto.FlagNoReplace != 0); err != nil {
 		return err
 	}
-	whole, err := f.movesWhole(from, to.path)
+	var files []moved
+	whole, err := f.movesWhole(from, to.path, &files)
 	if err != nil {
 		return err
 	}
@@ -28,10 +29,12 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 	defer f.toldAll(f.otherNames(from, string(req.Data)))
 	isDir := from.kind() == fs.ModeDir
 	reply.Handle = f.server.orphans.adopt(f, to)
-	if whole {
-		err = f.renameLive(from, to)
-	} else {
+	if !whole {
 		err = f.move(from, to)
+	} else if err = f.renameLive(from, to); err == nil {
+		for _, file := range files {
+			f.origins.move(file)
+		}
 	}
 	if err != nil {
 		f.server.orphans.release(reply.Handle)
@@ -63,7 +66,8 @@ func (f *folder) checkRename(from, to *spot, noReplace bool) error {
 
 // movesWhole reports whether the file at a spot and all below it are live, both
 // there and at the path to. A hidden file stays where it is, so it is an error.
-func (f *folder) movesWhole(from *spot, to string) (bool, error) {
+// It adds the regular ones to files.
+func (f *folder) movesWhole(from *spot, to string, files *[]moved) (bool, error) {
 	if len(to) > fsproto.MaxPath {
 		return false, unix.ENAMETOOLONG
 	}
@@ -71,12 +75,15 @@ func (f *folder) movesWhole(from *spot, to string) (bool, error) {
 		return false, unix.EBUSY
 	}
 	whole := f.isLive(from) && f.rule(to, from.kind()) == pathrule.Live
+	if from.kind().IsRegular() {
+		*files = append(*files, moved{from.path, to})
+	}
 	if from.kind() != fs.ModeDir {
 		return whole, nil
 	}
 	whole = whole && !f.store.Beneath(from.path) && !f.store.Beneath(to) && !f.shelters(from)
 	hidden, err := f.each(from, func(child *spot) error {
-		childWhole, err := f.movesWhole(child, to+"/"+child.name)
+		childWhole, err := f.movesWhole(child, to+"/"+child.name, files)
 		whole = whole && childWhole
 		return err
 	})
@@ -115,9 +122,21 @@ func (f *folder) renameLive(from, to *spot) error {
 // move is a rename by steps. Whatever is at to may be replaced.
 func (f *folder) move(from, to *spot) error {
 	kind := from.kind()
-	switch live := f.takesLive(to, kind); {
-	case kind == fs.ModeDir:
+	if kind == fs.ModeDir {
 		return f.moveDir(from, to)
+	}
+	err := f.moveFile(from, to)
+	if err == nil && kind.IsRegular() {
+		f.origins.move(moved{from.path, to.path})
+	} else if kind.IsRegular() {
+		f.reportRead(f.origins.of(from.path)) // its content may be at either path now
+	}
+	return err
+}
+
+func (f *folder) moveFile(from, to *spot) error {
+	kind := from.kind()
+	switch live := f.takesLive(to, kind); {
 	case live && f.isLive(from):
 		return f.renameLive(from, to)
 	case live && !isChannel(kind) && kind&fs.ModeDevice == 0:

@@ -1,6 +1,7 @@
 package share_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -196,6 +197,37 @@ func TestEventsNameWhatWasAskedFor(t *testing.T) {
 	}
 }
 
+func TestAnotherNameDoesNotHideARead(t *testing.T) {
+	g := start(t, share.Folder{GuestOnly: []string{"only"}}, "linked=1", "dir/moved=2", "held=3", "deleted=4", "kept=5", "unread=6")
+	g.must(link("linked", "a"), read("a"), unlink("a"))
+	g.must(rename("dir", "b"), rename("b/moved", "b/c"), read("b/c"))
+	g.must(rename("held", ".envrc"), rename(".envrc", "d"), read("d"))
+	g.must(rename("kept", "only"), read("only"), rename("only", "kept"))
+	g.must(rename("deleted", "e"))
+	g.must(fsproto.Request{Op: fsproto.OpRead, Size: 1, Handle: g.must(unlink("e")).Handle})
+	g.must(rename("unread", "f"), create("temporary"), rename("temporary", "f"), read("f"))
+	var got []string
+	for _, e := range g.events {
+		got = append(got, e.Read.Path)
+	}
+	if want := strings.Fields("a linked b/c dir/moved d held kept e deleted f"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestACopyOfASparseFileIsSparse(t *testing.T) {
+	const size = 1 << 28
+	g := start(t, share.Folder{}, "deleted=", ".envrc=")
+	check(t, errors.Join(os.Truncate(filepath.Join(g.host, "deleted"), size), os.Truncate(filepath.Join(g.host, ".envrc"), size)))
+	toDeleted := write("", "x")
+	toDeleted.Handle = g.must(unlink("deleted")).Handle
+	for _, req := range []fsproto.Request{write(".envrc", "x"), toDeleted} {
+		if attr := g.must(req).Attr; attr.Size != size || attr.Blocks*512 > size/8 {
+			t.Errorf("%q has %d bytes in %d blocks", req.Path, attr.Size, attr.Blocks)
+		}
+	}
+}
+
 func TestADeletedFileLivesOnWithoutHarmingItsUndo(t *testing.T) {
 	g := start(t, share.Folder{}, "file=original")
 	on := func(handle uint64, req fsproto.Request) fsproto.Request {
@@ -228,6 +260,13 @@ func TestPrivateFoldersStayHiddenWhateverIsShown(t *testing.T) {
 	g := startWith(t, share.Config{Folders: []share.Folder{{Host: home, Show: []string{"*"}}}, Private: []string{home + "/state/jetable"}})
 	g.refuses(nil, slices.Concat(everything("state/jetable"), everything("state/jetable/key"), []fsproto.Request{rename("state", "moved")})...)
 	g.sees("file=f", "state/")
+}
+
+func TestASymlinkOnTheWayToAPrivateFolderStays(t *testing.T) {
+	home := plant(t, tempDir(t), "file=f", ".config->links/config", "links/config->../dotfiles", "dotfiles/jetable/config.toml=s")
+	g := startWith(t, share.Config{Folders: []share.Folder{{Host: home}}, Private: []string{home + "/.config/jetable"}})
+	g.refuses(nil, slices.Concat(changing(".config"), changing("links/config"), []fsproto.Request{rename("links", "moved")})...)
+	g.sees("file=f", ".config->links/config", "links/config->../dotfiles", "dotfiles/")
 }
 
 func TestAFolderInsideAnotherKeepsItsOwnRules(t *testing.T) {

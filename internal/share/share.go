@@ -59,8 +59,8 @@ type Config struct {
 	Private []string
 	// Keep says that the sandbox may start again, so its guest-only files outlive Close.
 	Keep bool
-	// MaxWatches, unless 0, limits the folders that the host's kernel watches.
-	// The rest are polled, as are those that the kernel refuses.
+	// MaxWatches limits the folders that the host's kernel watches, by default to
+	// most of what it allows. The rest are polled, as are those that it refuses.
 	MaxWatches int
 }
 

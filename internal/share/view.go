@@ -132,7 +132,7 @@ func (f *folder) look(at *spot) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if at.path != "." && at.hostKind() == fs.ModeDir {
+	if at.path != "." && at.hostKind()&(fs.ModeDir|fs.ModeSymlink) != 0 {
 		at.mark = f.server.marks[idOf(&at.host)]
 	}
 	switch {

@@ -55,6 +55,18 @@ func (w *watch) path() string {
 	return fsproto.Join(w.parent.path(), w.name)
 }
 
+// appendAll adds a watch, which may be nil, and then those below it.
+func (w *watch) appendAll(all []*watch) []*watch {
+	if w == nil {
+		return all
+	}
+	all = append(all, w)
+	for _, child := range w.children {
+		all = child.appendAll(all)
+	}
+	return all
+}
+
 // watchOf returns the watch of the folder at path, or nil.
 func (f *folder) watchOf(path string) *watch {
 	w := f.watched

@@ -79,7 +79,7 @@ func (r *watcher) arm(w *watch, dir int) bool {
 		r.start()
 	}
 	id := 0
-	if limit := r.server.cfg.MaxWatches; r.kernel != nil && dir != noDir && (limit == 0 || w.id != 0 || len(r.armed) < limit) {
+	if r.kernel != nil && dir != noDir && (w.id != 0 || r.hasRoom()) {
 		id = r.kernel.add(dir)
 	}
 	changed := id != w.id
@@ -95,6 +95,14 @@ func (r *watcher) arm(w *watch, dir int) bool {
 		delete(r.polled, w)
 	}
 	return changed
+}
+
+// hasRoom reports whether the kernel may be asked for one more watch.
+func (r *watcher) hasRoom() bool {
+	if limit := r.server.cfg.MaxWatches; limit != 0 {
+		return len(r.armed) < limit
+	}
+	return r.kernel.spares(len(r.armed))
 }
 
 func (r *watcher) disarm(w *watch) {
@@ -191,6 +199,7 @@ func (r *watcher) compareSuspects() {
 			return
 		}
 		var suspects []suspect
+		var all []*watch
 		r.tell(func() {
 			for w, flags := range r.rescans {
 				w.rescan(flags, true)
@@ -201,13 +210,12 @@ func (r *watcher) compareSuspects() {
 			if r.lost {
 				r.lost, suspects = false, nil
 				for _, f := range r.server.folders {
-					if f.watched != nil {
-						f.watched.rescan(0, true)
-					}
+					all = f.watched.appendAll(all)
 				}
 			}
 		})
 		// In parts, so that the guest's requests get their turn.
+		r.rescanEach(all)
 		for part := range slices.Chunk(suspects, 64) {
 			r.tell(func() {
 				for _, s := range part {
@@ -230,14 +238,23 @@ func (r *watcher) poll() {
 				r.sweep(f)
 			}
 		})
-		for _, w := range watches {
-			r.tell(func() {
-				if !w.dropped {
-					w.rescan(0, false)
-				}
-			})
-		}
+		r.rescanEach(watches)
 		pause = max(pollEvery, 3*time.Since(began))
+	}
+}
+
+func (r *watcher) rescanEach(watches []*watch) {
+	for _, w := range watches {
+		select {
+		case <-r.done:
+			return
+		default:
+		}
+		r.tell(func() {
+			if !w.dropped {
+				w.rescan(0, false)
+			}
+		})
 	}
 }
 

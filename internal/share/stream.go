@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -36,21 +37,44 @@ func (o *outbox) flush() error {
 
 // An eagerReader waits a moment for the next request on its own thread. That is
 // the one thread which may answer, and Go's poller would first wake another.
-type eagerReader struct{ conn syscall.RawConn }
+type eagerReader struct {
+	conn syscall.RawConn
+	run  int // reads in quick succession
+	last time.Time
+}
+
+// Closing the connection waits for the moment to end, so it is long only in a
+// run of requests. Those of an emulated guest are some milliseconds apart.
+const (
+	shortMoment = 2 * time.Millisecond
+	longMoment  = 20 * time.Millisecond
+	longRun     = 32
+)
 
 func eager(r io.Reader) io.Reader {
 	if conn, ok := r.(syscall.Conn); ok {
 		if raw, err := conn.SyscallConn(); err == nil {
-			return eagerReader{raw}
+			return &eagerReader{conn: raw}
 		}
 	}
 	return r
 }
 
-func (r eagerReader) Read(p []byte) (n int, err error) {
-	const milliseconds = 2 // closing the connection waits as long
+func (r *eagerReader) moment() time.Duration {
+	if time.Since(r.last) > 5*longMoment {
+		r.run = 0
+	}
+	r.last = time.Now()
+	if r.run++; r.run > longRun {
+		return longMoment
+	}
+	return shortMoment
+}
+
+func (r *eagerReader) Read(p []byte) (n int, err error) {
+	moment := r.moment()
 	closed := r.conn.Read(func(fd uintptr) bool {
-		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, milliseconds)
+		awaitInput(fd, moment)
 		err = retry(func() error {
 			n, err = unix.Read(int(fd), p)
 			return err

@@ -45,6 +45,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	if err := prepareShare(); err != nil {
 		return fmt.Errorf("prepare the share: %w", err)
 	}
+	stopIntervalTimer()
 	warmCaches()
 	d.rehearse()
 	user.warmFolders()

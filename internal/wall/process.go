@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Sandbox) startProcess(plan Plan) error {
-	s.remedy = namespaceRemedy("bwrap", plan.Program)
+	s.remedy, s.fileless = namespaceRemedy("bwrap", plan.Program), true
 	return s.runWithStreams(exec.Command(plan.Program, plan.bubblewrap(os.Getuid() == 0)...))
 }
 

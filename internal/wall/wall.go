@@ -75,8 +75,10 @@ type Sandbox struct {
 	remedy string
 	// force ends a wall that did not end with its streams.
 	force func()
-	held  []io.Closer
-	kill  sync.Once
+	// fileless says that the wall keeps nothing in the sandbox's folder.
+	fileless bool
+	held     []io.Closer
+	kill     sync.Once
 }
 
 // Start starts a sandbox whose own files go in dir.
@@ -144,14 +146,28 @@ func (s *Sandbox) Pid() int { return s.command.Process.Pid }
 // Done is closed when the guest has ended.
 func (s *Sandbox) Done() <-chan struct{} { return s.done }
 
-// Kill ends the guest, and returns when nothing is left of it.
+// Kill ends the guest, and returns when it can do nothing more and has let go of its files.
 func (s *Sandbox) Kill() {
-	s.kill.Do(func() {
-		for _, stream := range s.streams() {
-			if *stream != nil {
-				_ = (*stream).Close()
-			}
+	if s.fileless { // the kernel takes a while to dismantle namespaces, and nobody need wait for that
+		s.closeStreams()
+		go s.end()
+		return
+	}
+	s.end()
+}
+
+func (s *Sandbox) closeStreams() {
+	for _, stream := range s.streams() {
+		if *stream != nil {
+			_ = (*stream).Close()
 		}
+	}
+}
+
+// end returns when nothing is left of the guest.
+func (s *Sandbox) end() {
+	s.kill.Do(func() {
+		s.closeStreams()
 		if s.command != nil && !s.endsWithin(10*time.Second) {
 			s.force()
 			s.endsWithin(10 * time.Second)
@@ -173,7 +189,7 @@ func (s *Sandbox) endsWithin(limit time.Duration) bool {
 
 // Fail ends the guest, and returns err with what the wall printed and the likely remedy.
 func (s *Sandbox) Fail(err error) error {
-	s.Kill()
+	s.end()
 	if _, answered := errors.AsType[*wire.Refusal](err); answered {
 		return err
 	}

@@ -28,6 +28,7 @@ type serveOptions struct {
 	sandbox  *config.Flags
 	keysFile string
 	pool     int
+	kube     kubeOptions
 }
 
 func newServeCommand(a *app) *cobra.Command {
@@ -62,6 +63,8 @@ end at their timeouts without it.`,
 	flags.Var((*config.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
+	o.kube.bind(command)
+
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	o.sandbox = config.Bind(all)
 	for _, name := range []string{"image", "cpus", "memory", "disk", "isolation", "allow", "deny", "offline", "open-network", "inspect", "add-host"} {
@@ -80,6 +83,9 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	}
 	// A key that the operator gave is not printed: standard output may be a log.
 	key, shown := server.KeyFromEnvironment(), `"$`+server.KeyVariable+`"`
+	if err := o.kube.check(key); err != nil {
+		return err
+	}
 	if key == "" {
 		if key, err = server.StoredKey(filepath.Join(local.Home(a.dirs).State, "key.json")); err != nil {
 			return err
@@ -118,5 +124,8 @@ type closingBackend interface {
 
 // openBackend chooses where sandboxes run.
 func (a *app) openBackend(ctx context.Context, o serveOptions, settings config.Settings) (closingBackend, error) {
+	if o.kube.on {
+		return o.kube.open(ctx, settings, o.pool, o.Log)
+	}
 	return local.Open(ctx, local.Config{Dirs: a.dirs, Settings: settings, Pool: o.pool, Log: o.Log})
 }

@@ -97,12 +97,13 @@ size=$(( $(du -sm "$1" | cut -f1) * 5 / 4 + 200 ))
 mke2fs -q -t ext4 -b 4096 -m 0 -J size=64 -E lazy_itable_init=1,lazy_journal_init=1 -d "$1" "$2" "${size}M"
 `
 
-func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
+// Mmdebstrap returns the command that writes a Debian system to its standard
+// output as a tar file, from this computer's mirror. Hooks are mmdebstrap's customize hooks.
+func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks ...string) *exec.Cmd {
 	apt := readHostApt(ctx)
-	args := []string{
-		"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose",
-		"--include=" + strings.Join(slices.Concat([]string{"linux-image-cloud-" + image.Arch}, packages), ","),
-		`--customize-hook=chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`,
+	args := []string{"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose", "--include=" + strings.Join(packages, ",")}
+	for _, hook := range hooks {
+		args = append(args, "--customize-hook="+hook)
 	}
 	for _, option := range dpkgOptions {
 		args = append(args, "--dpkgopt="+option)
@@ -110,11 +111,15 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 	for _, option := range apt.options {
 		args = append(args, "--aptopt="+option)
 	}
-	args = append(append(args, suite, "-"), apt.sources...)
+	command := buildCommand(ctx, output, "mmdebstrap", slices.Concat(args, []string{suite, "-"}, apt.sources)...)
+	command.Env = append(command.Env, apt.env...)
+	return command
+}
 
+func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
 	tree := filepath.Join(image.Dir, "tree")
-	builder := buildCommand(ctx, output, "mmdebstrap", args...)
-	builder.Env = slices.Concat(builder.Env, apt.env, []string{"JETABLE_CUSTOMIZE=" + customize})
+	builder := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, packages...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
+	builder.Env = append(builder.Env, "JETABLE_CUSTOMIZE="+customize)
 	packer := buildCommand(ctx, output, "fakeroot", "sh", "-c", pack, "pack", tree, diskPath(image.Dir, 0))
 	if err := runPipeline(builder, packer); err != nil {
 		return fmt.Errorf("cannot build the image: %w; check the network and apt's mirror, then run jetable again", err)

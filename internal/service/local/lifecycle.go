@@ -69,7 +69,7 @@ func (b *Backend) checkNew(s *service.Sandbox) error {
 			return err
 		}
 	}
-	return b.size(s)
+	return Size(s, b.config.Settings)
 }
 
 // handOver makes m the client's sandbox s, or else removes it.

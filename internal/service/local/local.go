@@ -34,6 +34,8 @@ type Config struct {
 	// Pool is how many sandboxes of the default template wait for a client.
 	Pool int
 	Log  *slog.Logger
+	// Lazy leaves the default image until a sandbox needs it.
+	Lazy bool
 }
 
 // Home returns the folders that a Backend uses in place of the user's. Each
@@ -63,7 +65,7 @@ type Backend struct {
 // Open makes the default image ready, and takes up the sandboxes that an earlier server left.
 func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 	b := &Backend{config: c, dirs: Home(c.Dirs), sandboxes: map[string]*entry{}, snapshots: map[string]*snapshot{}}
-	if b.config.Settings, err = forClients(c.Settings); err != nil {
+	if b.config.Settings, err = ForClients(c.Settings); err != nil {
 		return nil, err
 	}
 	if b.lock, err = disk.TryLock(filepath.Join(b.dirs.State, "lock")); errors.Is(err, disk.ErrLocked) {
@@ -71,8 +73,10 @@ func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if _, err := b.spec(ctx, b.config.Settings.Image); err != nil {
-		return nil, errors.Join(err, b.lock.Close())
+	if !c.Lazy {
+		if _, err := b.spec(ctx, b.config.Settings.Image); err != nil {
+			return nil, errors.Join(err, b.lock.Close())
+		}
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.load()

@@ -15,8 +15,8 @@ import (
 	"github.com/jetable/jetable/internal/supervisor"
 )
 
-// forClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
-func forClients(s config.Settings) (config.Settings, error) {
+// ForClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
+func ForClients(s config.Settings) (config.Settings, error) {
 	if s.Isolation == config.Process {
 		return s, errors.New("the process wall shows this computer's files, so it cannot serve; give --isolation vm or gvisor")
 	}
@@ -79,9 +79,8 @@ func checkCeiling(n service.Network, policy gateway.Policy) error {
 	return nil
 }
 
-// size gives s the server's sizes, since each other shape would need a template booted for it.
-func (b *Backend) size(s *service.Sandbox) error {
-	own := b.config.Settings
+// Size gives s the server's sizes, since each other shape would need a template booted for it.
+func Size(s *service.Sandbox, own config.Settings) error {
 	if s.CPUs > own.CPUs || s.Memory > int64(own.Memory) || s.Disk > int64(own.Disk) {
 		return service.Forbidden.Errorf("this server's sandboxes have %d processors, %s of memory and %s of disk", own.CPUs, own.Memory, own.Disk)
 	}

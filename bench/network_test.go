@@ -55,7 +55,7 @@ func BenchmarkDownload(t *testing.B) {
 		{"download over TLS", "https://ok.test/64", 1},
 		{"download through opened TLS", "https://api.test/64", 0.8},
 	} {
-		const rounds = 5
+		const rounds = 9
 		var rates [2][]float64
 		for range rounds {
 			for i, run := range []func(string) string{s.Must, peer.Must} {

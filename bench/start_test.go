@@ -13,7 +13,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetable/jetable/internal/event"
 	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/receipt"
 )
 
 // srt is Anthropic's process sandbox, the peer for start time.
@@ -33,14 +35,12 @@ func init() {
 func BenchmarkStart(t *testing.B) {
 	b := box.New(t)
 	ours := func() { b.Must("run", "--", "true") }
-	theirs := func() {
-		if r := b.Finish(b.HostCommand(srt(), "true")); r.Status != 0 {
-			t.Fatal(r)
-		}
-	}
-	medians(2, ours, theirs) // fill the host's caches
-	times := medians(21, ours, theirs)
-	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "srt true", theirs: times[1].Seconds(), atMost: 2}.print()
+	b.Must("run", "--isolation", "container", "--", "true") // which copies out the files that podman runs
+	all := []func(){ours, onHost(t, b, srt(), "true"), onHost(t, b, podmanRun(t, b)...)}
+	medians(2, all...) // fill the host's caches
+	times := medians(21, all...)
+	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "srt true", theirs: times[1].Seconds(), atMost: 1}.print()
+	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "podman run", theirs: times[2].Seconds()}.print()
 
 	cold := medians(3, func() {
 		m := bootBare(t, nil)
@@ -48,6 +48,33 @@ func BenchmarkStart(t *testing.B) {
 		m.Kill()
 	})
 	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "a cold boot", theirs: cold[0].Seconds()}.print()
+}
+
+// BenchmarkStartAtScale shows that a start does not grow with the project, or with the receipts of earlier ones.
+func BenchmarkStartAtScale(t *testing.B) {
+	empty, large, old := box.New(t), box.New(t), box.New(t)
+	large.Host(`for a in $(seq 70); do for b in $(seq 20); do
+		mkdir -p $a/$b; for c in $(seq 50); do echo $a $b $c >$a/$b/$c; done
+	done; done; git init -q; git add .; git commit -qm all; sync`)
+	for range 1000 {
+		w, err := receipt.Create(old.Dirs().Receipts(), receipt.Header{Sandbox: "old", Project: old.Project})
+		if err != nil {
+			t.Fatal(err)
+		}
+		w.Record(event.Event{Exit: &event.Exit{}})
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var starts []func()
+	for _, b := range []*box.Box{empty, large, old} {
+		starts = append(starts, func() { b.Must("run", "--", "true") })
+	}
+	medians(2, starts...)
+	times := medians(15, starts...)
+	for i, what := range []string{"a start on 70,000 files", "a start after 1,000 receipts"} {
+		figure{what: what, unit: "s", ours: times[i+1].Seconds(), peer: "one in an empty folder", theirs: times[0].Seconds()}.print()
+	}
 }
 
 func BenchmarkIdle(t *testing.B) {

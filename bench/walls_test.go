@@ -13,12 +13,26 @@ import (
 	"github.com/jetable/jetable/internal/wall"
 )
 
-func BenchmarkWallStart(t *testing.B) {
-	b := box.New(t)
+// podmanRun is the command that runs `true` on the default image's files, once a light wall has copied them out.
+func podmanRun(t *testing.B, b *box.Box) []string {
 	base, err := image.Store{Dir: b.Dirs().Images()}.Get(image.DefaultName)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return []string{"podman", "run", "--rm", "--network", "none", "--rootfs", wall.TreeOf(b.Dirs(), base.ID).Files() + ":O", "true"}
+}
+
+// onHost returns a function that runs a peer's command.
+func onHost(t *testing.B, b *box.Box, command ...string) func() {
+	return func() {
+		if r := b.Finish(b.HostCommand(command[0], command[1:]...)); r.Status != 0 {
+			t.Fatal(r)
+		}
+	}
+}
+
+func BenchmarkWallStart(t *testing.B) {
+	b := box.New(t)
 	for _, c := range []struct {
 		wall   config.Wall
 		name   string
@@ -26,15 +40,11 @@ func BenchmarkWallStart(t *testing.B) {
 		atMost float64
 	}{
 		{config.Process, "srt true", []string{srt(), "true"}, 0.25},
-		{config.Container, "podman run", []string{"podman", "run", "--rm", "--network", "none", "--rootfs", wall.TreeOf(b.Dirs(), base.ID).Files() + ":O", "true"}, 1.5},
+		{config.Container, "podman run", podmanRun(t, b), 1.5},
 		{config.GVisor, "runsc do", []string{"runsc", "--rootless", "--network=none", "--root", filepath.Join(b.Home, "runsc"), "do", "true"}, 1.5},
 	} {
 		ours := func() { b.Must("run", "--isolation", string(c.wall), "--", "true") }
-		theirs := func() {
-			if r := b.Finish(b.HostCommand(c.peer[0], c.peer[1:]...)); r.Status != 0 {
-				t.Fatal(r)
-			}
-		}
+		theirs := onHost(t, b, c.peer...)
 		medians(2, ours, theirs) // copy out the image, and fill the host's caches
 		times := medians(15, ours, theirs)
 		figure{what: "true behind " + string(c.wall), unit: "s", ours: times[0].Seconds(), peer: c.name, theirs: times[1].Seconds(), atMost: c.atMost}.print()

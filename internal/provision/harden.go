@@ -39,7 +39,7 @@ func (p plan) hardening() []string {
 	if open, closed := p.inbound(); p.facts.has("firewall") {
 		lines = append(lines, "leave inbound connections to "+p.facts.one("firewall")+", which is on")
 	} else {
-		lines = append(lines, "drop inbound connections, except to SSH and the ports "+list(open))
+		lines = append(lines, "drop inbound connections, except to SSH (open ports: "+list(open)+")")
 		if len(closed) > 0 {
 			lines[2] += "; THIS CLOSES " + list(closed) + ", now in use (--open keeps a port)"
 		}

@@ -27,7 +27,7 @@ func Remove(ctx context.Context, r remote.Remote, user User) error {
 	}
 	fmt.Fprintln(user.Output, "  - jetable, and its firewall rules")
 	if f.has("added") {
-		fmt.Fprintf(user.Output, "  - the %d packages that it installed, unless others need them\n", len(f["added"]))
+		fmt.Fprintf(user.Output, "  - the packages that it installed, unless others need them: %s\n", printable.Line(strings.Join(f["added"], ", ")))
 	}
 	if f.has("hardened") {
 		fmt.Fprintln(user.Output, "  - the hardening: SSH's settings, inbound connections and updates are again as they were before")

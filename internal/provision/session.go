@@ -26,6 +26,11 @@ var scripts embed.FS
 // over a password that sudo did not want. Every login shell reads it alike.
 const reader = `env LC_ALL=C bash -c 'while read -r word size && [ "$word" != jetable-script ]; do :; done; read -r -N "$size" script && eval "$script"'`
 
+// frame is the start of reader's input.
+func frame(password, script string) string {
+	return fmt.Sprintf("%s\njetable-script %d\n%s", password, len(script), script)
+}
+
 // sudo reads the password from the input, and neither uses nor leaves a ticket.
 const sudo = "sudo -k -S -p '' "
 
@@ -84,7 +89,7 @@ func (s *session) close() {
 func (s *session) run(ctx context.Context, user, line string, input io.Reader, shown io.Writer) (string, error) {
 	sharing := []string{"-S", "none"}
 	if s.sockets != "" {
-		sharing = []string{"-S", s.sockets + "/%r", "-o", "ControlMaster=auto", "-o", "ControlPersist=300"}
+		sharing = []string{"-S", s.sockets + "/%r", "-o", "ControlMaster=auto", "-o", "ControlPersist=120"}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -118,8 +123,7 @@ type task struct {
 func (s *session) do(ctx context.Context, t task) (string, error) {
 	values := vars{"lib": libDir, "account": s.Account}
 	maps.Copy(values, t.vars)
-	script := source(t.script, values)
-	var input io.Reader = strings.NewReader(fmt.Sprintf("%s\njetable-script %d\n%s", s.password, len(script), script))
+	var input io.Reader = strings.NewReader(frame(s.password, source(t.script, values)))
 	if t.input != nil {
 		input = io.MultiReader(input, t.input)
 	}

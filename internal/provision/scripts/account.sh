@@ -17,7 +17,7 @@ fi
 
 # Building an image takes subordinate ids. Sockets of those are the account's too.
 for kind in uid gid; do
-	touch /etc/sub$kind
+	: >>/etc/sub$kind
 	if ! grep -q "^$account:" /etc/sub$kind; then
 		first=$(awk -F: 'BEGIN { n = 100000 } $2 + $3 > n { n = $2 + $3 } END { printf "%.0f", n }' /etc/sub$kind)
 		usermod --add-sub${kind}s "$first-$((first + 65535))" "$account"
@@ -59,6 +59,7 @@ END
 put $lib/rules 755 <<<"$rules_script"
 "$lib/rules" load
 
+changed=
 put $unit <<END
 [Unit]
 Description=jetable's firewall rules
@@ -82,7 +83,9 @@ ExecStartPost=-$lib/rules load
 ExecReload=-$lib/rules load
 ExecStopPost=-$lib/rules load
 END
-systemctl -q enable jetable-rules.service
+if [ "$changed" ] || [ ! -e $unit_link ]; then
+	systemctl -q enable jetable-rules.service
+fi
 
 if [ "$apparmor" ]; then
 	put $apparmor_profile <<-END

@@ -7,6 +7,7 @@ cd /
 
 state=/var/lib/jetable-remote
 unit=/etc/systemd/system/jetable-rules.service
+unit_link=/etc/systemd/system/sysinit.target.wants/jetable-rules.service
 nftables_hook=/etc/systemd/system/nftables.service.d/jetable.conf
 logind_conf=/etc/systemd/logind.conf.d/jetable.conf
 apparmor_profile=/etc/apparmor.d/jetable-remote
@@ -18,11 +19,26 @@ description='jetable sandboxes'
 
 die() { echo "$*" >&2; exit 1; }
 
-# put replaces a file with its input, in one step.
-put() { mkdir -p "${1%/*}" && cat >"$1~" && chmod "${2:-644}" "$1~" && sync "$1~" && mv "$1~" "$1"; }
+# put FILE [MODE] replaces a file with its input, in one step. If that is a change, it sets changed.
+put() {
+	local new old=
+	IFS= read -r -d '' new || :
+	[ ! -e "$1" ] || IFS= read -r -d '' old <"$1" || :
+	[ "$new" != "$old" ] || return 0
+	changed=yes
+	[ -d "${1%/*}" ] || mkdir -p "${1%/*}"
+	printf %s "$new" >"$1~"
+	[ -z "${2:-}" ] || chmod "$2" "$1~"
+	sync "$1~"
+	mv "$1~" "$1"
+}
 
 # lock keeps out another setup, and a rollback.
-lock() { mkdir -p $state && exec 9<$state && flock 9; }
+lock() {
+	[ -d $state ] || mkdir -p $state
+	exec 9<$state
+	flock 9
+}
 
 # find_account sets uid and home, and fails if there is no such user.
 find_account() { IFS=: read -r _ _ uid _ gecos home _ < <(getent passwd "$account"); }

@@ -1,6 +1,6 @@
 # Puts hardening on trial. Unless commit.sh runs in time, a timer takes it back, and so does a reboot.
 
-"$lib/rules" rollback
+[ ! -d $state/trial ] || "$lib/rules" rollback
 systemctl -q stop jetable-rollback.timer jetable-rollback.service 2>/dev/null || :
 lock
 rm -rf $state/trial~

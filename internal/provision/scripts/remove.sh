@@ -28,7 +28,7 @@ fi
 if [ -e $apparmor_profile ]; then
 	apparmor_parser --remove $apparmor_profile || :
 fi
-rm -f $unit /etc/systemd/system/sysinit.target.wants/${unit##*/} $nftables_hook $logind_conf $apparmor_profile $updates_conf
+rm -f $unit $unit_link $nftables_hook $logind_conf $apparmor_profile $updates_conf
 rmdir ${nftables_hook%/*} ${logind_conf%/*} 2>/dev/null || :
 systemctl daemon-reload
 if command -v nft >/dev/null; then

@@ -26,10 +26,11 @@ rollback)
 	lock
 	[ -d $state/trial ] || exit 0
 	put_back
+	set +e # each step may be the one that lets the admin back in
 	drop_table jetable-inbound | nft -f -
-	load
 	restart_sshd
 	rm -r $state/trial
+	load
 	;;
 *)
 	die "usage: $0 load|boot|rollback"

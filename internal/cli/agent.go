@@ -9,6 +9,7 @@ import (
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/remote/task"
 )
 
 func init() {
@@ -40,6 +41,10 @@ func (a *app) runAgent(cmd *cobra.Command, flags *config.Flags, name string, arg
 		return err
 	}
 	request := launch.Request{Settings: settings}
+	if settings.On != "" {
+		request.Args = args
+		return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, AgentRuns: true}, false)
+	}
 	chosen, err := a.addAgent(&request)
 	if err != nil {
 		return err

@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/printable"
 	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/receipt"
 )
 
 // app is what every command shares.
@@ -24,6 +25,8 @@ type app struct {
 	dirs dirs.Dirs
 	// yes answers every question.
 	yes bool
+	// chosen, unless nil, is the receipt that the command is about.
+	chosen *receipt.Receipt
 }
 
 // exitStatus is the error that ends jetable with that status, and no message.

@@ -17,6 +17,7 @@ const statusConflict = 1
 
 func newApplyCommand(a *app) *cobra.Command {
 	var options restore.Options
+	var takeHeld bool
 	command := &cobra.Command{
 		Use:   "apply [ID] [-- PATH...]",
 		Short: "Take the changes that a sandbox held",
@@ -30,15 +31,21 @@ func newApplyCommand(a *app) *cobra.Command {
 				return err
 			}
 			options.Paths = paths
+			sayLeft := func() bool { return false }
+			if r.On != "" && !takeHeld {
+				if options.Except, sayLeft, err = a.guardedChanges(r, paths); err != nil {
+					return err
+				}
+			}
 			result, err := restore.Apply(r, options)
 			if err != nil {
 				return err
 			}
-			switch {
+			switch left := sayLeft(); {
 			case len(result.Done) > 0:
 				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
 					receipt.Count(len(result.Done), "change"), printable.Line(r.Project), r.ID))
-			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0:
+			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0 && !left:
 				text := "receipt " + r.ID + " holds nothing to apply"
 				if earlier := r.Earlier(func(c receipt.Change) bool { return c.Held }); earlier != nil {
 					text += "; `jetable diff " + earlier.ID + "` shows what an earlier sandbox holds"
@@ -55,5 +62,6 @@ func newApplyCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed (undo brings it back)")
+	command.Flags().BoolVar(&takeHeld, "held", false, "from a server, also take hooks, tools' settings and what --hold names")
 	return command
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/printable"
 	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/remote/task"
 )
 
 func init() { register(newJobCommand) }
@@ -58,16 +59,27 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 			a.recoverJobs()
 		}
 		if options.list {
+			if server := a.serverOf(flags); server != "" {
+				return a.connect(cmd.Context(), server, away.listJobs)
+			}
 			return a.listJobs()
 		}
-		j, detach, err := a.prepareJob(flags, options, args)
+		instructions, settings, err := a.readJob(flags, options, args)
+		if err != nil {
+			return err
+		}
+		request := launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm}
+		if settings.On != "" && !options.dryRun {
+			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, Instructions: instructions}, options.background)
+		}
+		j, err := job.New(instructions, request)
 		switch {
 		case err != nil:
 			return err
 		case options.dryRun:
 			fmt.Print(printable.Text(j.Describe()))
 			return nil
-		case detach && !options.background:
+		case settings.Detach && !options.background:
 			return detachJob(append(flags.Args(), "--project", j.Project, "--", j.Instructions()))
 		}
 		return runJob(cmd, j, options.background)
@@ -75,27 +87,23 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 	return command
 }
 
-func (a *app) prepareJob(flags *config.Flags, options jobOptions, args []string) (_ *job.Job, detach bool, err error) {
+func (a *app) readJob(flags *config.Flags, options jobOptions, args []string) (_ *job.Instructions, settings config.Settings, err error) {
 	project, err := realFolder(options.project)
 	if err != nil {
-		return nil, false, err
+		return nil, settings, err
 	}
 	if len(args) == 0 {
 		args = make([]string, 1)
 		if args[0], err = job.Find(project); err != nil {
-			return nil, false, err
+			return nil, settings, err
 		}
 	}
 	instructions, err := job.Read(args[0])
 	if err != nil {
-		return nil, false, err
+		return nil, settings, err
 	}
-	settings, err := a.settingsOf(project, flags, instructions.Settings)
-	if err != nil {
-		return nil, false, err
-	}
-	j, err := job.New(instructions, launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm})
-	return j, settings.Detach, err
+	settings, err = a.settingsOf(project, flags, instructions.Settings)
+	return instructions, settings, err
 }
 
 func runJob(cmd *cobra.Command, j *job.Job, background bool) error {

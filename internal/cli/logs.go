@@ -47,6 +47,15 @@ func (a *app) outputLog(ctx context.Context, r *receipt.Receipt, follow bool) er
 	if !transcript.Exists(r.Dir) {
 		return fmt.Errorf("%s has no log: output is kept only with -d or --keep; `jetable logs --network %[1]s` shows its connections", printable.Word(r.Sandbox))
 	}
+	err := transcript.Read(ctx, r.Dir, func() bool { return follow && r.Running() }, showOutput())
+	if ending, ok := sandbox.EndingOf(r); ok && err == nil && isTerminal(os.Stderr) {
+		a.say(fmt.Sprintf("%s ended with status %d", r.Sandbox, ending.Code))
+	}
+	return err
+}
+
+// showOutput returns what prints a command's past output, without its control sequences on a terminal.
+func showOutput() func(wire.Kind, []byte) error {
 	files := map[wire.Kind]*os.File{wire.Stdout: os.Stdout, wire.Stderr: os.Stderr}
 	filters := map[wire.Kind]*screen.Plain{}
 	for kind, f := range files {
@@ -54,7 +63,7 @@ func (a *app) outputLog(ctx context.Context, r *receipt.Receipt, follow bool) er
 			filters[kind] = screen.NewPlain()
 		}
 	}
-	err := transcript.Read(ctx, r.Dir, func() bool { return follow && r.Running() }, func(kind wire.Kind, data []byte) (err error) {
+	return func(kind wire.Kind, data []byte) (err error) {
 		if filter := filters[kind]; filter != nil {
 			data = filter.Filter(data)
 		}
@@ -62,9 +71,5 @@ func (a *app) outputLog(ctx context.Context, r *receipt.Receipt, follow bool) er
 			_, err = f.Write(data)
 		}
 		return err
-	})
-	if ending, ok := sandbox.EndingOf(r); ok && err == nil && isTerminal(os.Stderr) {
-		a.say(fmt.Sprintf("%s ended with status %d", r.Sandbox, ending.Code))
 	}
-	return err
 }

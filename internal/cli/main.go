@@ -57,6 +57,7 @@ func (a *app) commandTree() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
+	a.addOn(root)
 	groupCommands(root)
 	return root
 }

@@ -67,6 +67,9 @@ const aboutIDs = "ID is a receipt's ID, the start of one, or a sandbox's name. W
 
 // findReceipt returns the receipt that id names, or this folder's latest if id is empty.
 func (a *app) findReceipt(id []string) (*receipt.Receipt, error) {
+	if a.chosen != nil {
+		return a.chosen, nil
+	}
 	if len(id) > 0 {
 		return receipt.Find(a.dirs.Receipts(), id[0])
 	}

@@ -29,7 +29,7 @@ func newRemoteCommand(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newRemoteSetupCommand(a), newRemoteListCommand(a), newRemoteRemoveCommand(a))
+	cmd.AddCommand(newRemoteSetupCommand(a), newRemoteListCommand(a), newRemoteRemoveCommand(a), newRemoteKeyCommand(a))
 	cmd.AddCommand(newRemoteProveCommand(a), newRemoteReceiveCommand(a))
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/vm"
 )
 
@@ -42,7 +43,10 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 			return err
 		}
 		request := launch.Request{Settings: settings, Dirs: a.dirs, Args: program(args)}
-		if _, imported := request.Imported(); imported && len(args) == 0 {
+		if settings.On != "" && len(request.Args) > 0 {
+			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: cmd.Flags().Changed("agent")}, false)
+		}
+		if _, imported := request.Imported(); imported && len(args) == 0 && settings.On == "" {
 			request.Args, request.Interactive = []string{vm.Console}, true
 		} else if len(request.Args) == 0 {
 			return errors.New("there is no command to run; give one, as in `jetable run -- make test`")

@@ -1,0 +1,118 @@
+package task
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/sshagent"
+)
+
+// A task adds these to its receipt's folder:
+//
+//	task/task.json
+//	task/KEY.sent      the listing of each folder, as it was sent
+//	task/KEY.fetched   what differs from that, and is in the held store
+const (
+	taskDir       = "task"
+	recordFile    = "task.json"
+	recordVersion = 1
+)
+
+// A record is what this computer decided for a task. None of it is the server's word.
+type record struct {
+	Version int            `json:"version"`
+	ID      string         `json:"id"`
+	Folders []share.Folder `json:"folders"`
+	// Private are folders that are never sent or written, wherever they lie.
+	Private []string         `json:"private,omitempty"`
+	Publish []config.Publish `json:"publish,omitempty"`
+	// Secrets are the names by which the values are looked up, to start it again.
+	Secrets []string `json:"secrets,omitempty"`
+	// SSH has the keys that may sign, for a login to what Allow covers and Deny does not.
+	SSH   *sshagent.Grant `json:"ssh,omitempty"`
+	Allow []string        `json:"allow,omitempty"`
+	Deny  []string        `json:"deny,omitempty"`
+	Job   *job.Record     `json:"job,omitempty"`
+	// Done says that all of it has been fetched, and that the server has let go of its copy.
+	Done bool `json:"done,omitempty"`
+}
+
+// A Task is a sandbox on a server, with its receipt here.
+type Task struct {
+	record
+	Receipt *receipt.Receipt
+}
+
+// Of returns the task of a receipt that names a server.
+func Of(r *receipt.Receipt) (*Task, error) {
+	t := &Task{Receipt: r}
+	return t, t.load()
+}
+
+func (t *Task) file(name string) string { return filepath.Join(t.Receipt.Dir, taskDir, name) }
+
+func keyOf(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
+
+func (t *Task) load() (err error) {
+	t.record, err = disk.ReadJSON[record](t.file(recordFile), recordVersion)
+	return err
+}
+
+func (t *Task) save() error { return disk.WriteJSON(t.file(recordFile), t.record) }
+
+// edit keeps other jetables off the task while change runs.
+func (t *Task) edit(ctx context.Context, change func() error) error {
+	lock, err := disk.Lock(ctx, t.file("lock"), nil)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := t.load(); err != nil {
+		return err
+	}
+	return errors.Join(change(), t.save())
+}
+
+// List returns the tasks that were started on a server from this computer, newest first.
+func List(d dirs.Dirs, server string) (tasks []*Task) {
+	all, _ := receipt.List(d.Receipts())
+	for _, r := range slices.DeleteFunc(all, func(r *receipt.Receipt) bool { return r.On != server }) {
+		if t, err := Of(r); err == nil {
+			tasks = append(tasks, t)
+		}
+	}
+	return tasks
+}
+
+// Named returns the latest task of that name on a server, or nil.
+func Named(d dirs.Dirs, server, name string) *Task {
+	name, _ = config.ParseName(name)
+	for _, t := range List(d, server) {
+		if t.Receipt.Sandbox == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// private returns the folders that hold jetable's own files, and the user's SSH keys.
+func private(d dirs.Dirs) []string {
+	return []string{d.Config, d.Data, d.State, filepath.Join(os.Getenv("HOME"), ".ssh")}
+}
+
+func (t *Task) rules(f share.Folder) (*pathrule.Set, error) {
+	return listing.Rules(f, t.Folders, t.Private...)
+}

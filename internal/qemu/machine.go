@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/child"
 )
@@ -21,6 +22,7 @@ type Machine struct {
 	process *os.Process
 	sockets []*net.UnixConn
 	output  child.Tail
+	noSpace atomic.Bool
 	done    chan struct{}
 	err     error // how QEMU ended; set before done is closed
 }
@@ -57,7 +59,7 @@ func Start(c Config) (*Machine, error) {
 	socket := func(fd int) *net.UnixConn { return m.sockets[fd-fdMonitor] }
 	m.process = command.Process
 	m.Control, m.Share, m.Network = socket(fdControl), socket(fdShare), socket(fdNetwork)
-	m.Monitor = newMonitor(socket(fdMonitor))
+	m.Monitor = newMonitor(socket(fdMonitor), m.endForLackOfSpace)
 	m.Keyboard = socket(fdConsole)
 	screen := io.Writer(&m.output)
 	if c.Console != nil {
@@ -85,6 +87,20 @@ func (m *Machine) Kill() {
 	_ = m.process.Kill()
 	m.closeSockets()
 }
+
+// NoSpace says why a machine ended, if OutOfSpace reports true.
+const NoSpace = "the machine was stopped because this computer's disk is full; free some space, as with `jetable gc`"
+
+// endForLackOfSpace ends a machine that would stay paused for ever. Its disk is left as after a power cut.
+func (m *Machine) endForLackOfSpace() {
+	if !m.noSpace.Swap(true) {
+		fmt.Fprintln(&m.output, NoSpace)
+		_ = m.process.Kill()
+	}
+}
+
+// OutOfSpace reports whether the machine was ended because the host had no room for what the guest wrote.
+func (m *Machine) OutOfSpace() bool { return m.noSpace.Load() }
 
 func (m *Machine) closeSockets() {
 	for _, socket := range m.sockets {

@@ -18,26 +18,54 @@ const monitorPatience = 5 * time.Minute
 type Monitor struct {
 	mu      sync.Mutex
 	conn    *net.UnixConn
-	in      *json.Decoder
 	greeted bool
+	// messages has what listen passes on, and is closed after broken is set.
+	messages chan qmpMessage
+	broken   error
 	// migration is the last status that QEMU announced.
 	migration string
 }
 
-func newMonitor(conn *net.UnixConn) *Monitor { return &Monitor{conn: conn, in: json.NewDecoder(conn)} }
+// newMonitor calls stalled when QEMU has paused the machine because it cannot write the disk's file.
+func newMonitor(conn *net.UnixConn, stalled func()) *Monitor {
+	m := &Monitor{conn: conn, messages: make(chan qmpMessage, 16)}
+	go m.listen(stalled)
+	return m
+}
 
 type qmpMessage struct {
 	Return json.RawMessage
 	Error  *struct{ Desc string }
 	Event  string
-	Data   struct{ Status string }
+	Data   struct{ Status, Action string }
 }
 
-func (m *Monitor) read() (qmpMessage, error) {
-	var message qmpMessage
-	_ = m.conn.SetDeadline(time.Now().Add(monitorPatience))
-	if err := m.in.Decode(&message); err != nil {
-		return message, fmt.Errorf("QEMU does not answer: %w", err)
+// listen reads until QEMU ends. It drops the events that no command waits for, which a guest can cause without end.
+func (m *Monitor) listen(stalled func()) {
+	defer close(m.messages)
+	for in := json.NewDecoder(m.conn); ; {
+		var message qmpMessage
+		if m.broken = in.Decode(&message); m.broken != nil {
+			return
+		}
+		switch {
+		case message.Event == "" || message.Event == "MIGRATION":
+			m.messages <- message
+		case message.Event == "BLOCK_IO_ERROR" && message.Data.Action == "stop":
+			stalled()
+		}
+	}
+}
+
+func (m *Monitor) read() (message qmpMessage, err error) {
+	var open bool
+	select {
+	case message, open = <-m.messages:
+	case <-time.After(monitorPatience):
+		return message, fmt.Errorf("QEMU does not answer: %w", os.ErrDeadlineExceeded)
+	}
+	if !open {
+		return message, fmt.Errorf("QEMU does not answer: %w", m.broken)
 	}
 	if message.Event == "MIGRATION" {
 		m.migration = message.Data.Status
@@ -60,7 +88,7 @@ func (m *Monitor) run(command, arguments string, file *os.File) error {
 	if file != nil {
 		rights = syscall.UnixRights(int(file.Fd()))
 	}
-	_ = m.conn.SetDeadline(time.Now().Add(monitorPatience))
+	_ = m.conn.SetWriteDeadline(time.Now().Add(monitorPatience))
 	if _, _, err := m.conn.WriteMsgUnix(fmt.Appendf(nil, `{"execute":%q,"arguments":%s}`, command, arguments), rights, nil); err != nil {
 		return fmt.Errorf("QEMU does not answer: %w", err)
 	}

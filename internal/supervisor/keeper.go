@@ -185,6 +185,7 @@ func (k *keeper) finish(stop Stop) {
 	k.mu.Lock()
 	k.stopping = true
 	k.mu.Unlock()
+	stop = s.explain(stop)
 	k.ending = Ending{Code: stop.Code, Reason: stop.Reason}
 	var err error
 	if s.machine != nil {

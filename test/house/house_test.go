@@ -46,6 +46,9 @@ func TestTheHostHasNoGuestOrFixtureCode(t *testing.T) {
 func TestImportsPointOneWay(t *testing.T) {
 	layers := [][]string{
 		{"cli"},
+		{"server"},
+		{"e2b", "envd", "vercel"},
+		{"service"},
 		{"job", "exposure", "transfer", "render", "provision", "selftest"},
 		{"launch", "console", "sandbox", "doctor"},
 		{"supervisor"},

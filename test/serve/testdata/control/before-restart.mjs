@@ -1,0 +1,6 @@
+const stays = await Sandbox.create(slow)
+const ends = await Sandbox.create(slow)
+const pauses = await Sandbox.create({ ...slow, lifecycle: { onTimeout: 'pause', autoResume: true } })
+for (const sandbox of [stays, pauses]) await sandbox.files.write('/dev/shm/note', 'in memory')
+await Promise.all([ends.setTimeout(2000), pauses.setTimeout(2000)])
+console.log(stays.sandboxId, ends.sandboxId, pauses.sandboxId, pauses.envdAccessToken)

@@ -120,7 +120,7 @@ func faultOf(e *service.Error) (status int, f *fault) {
 		status, code = http.StatusTooManyRequests, "resource_exhausted"
 	case service.Unsupported:
 		code = "unimplemented"
-	case inside.Gone, http.StatusServiceUnavailable:
+	case inside.Gone:
 		status, code = http.StatusServiceUnavailable, "unavailable"
 	case timedOut:
 		code = "deadline_exceeded"
@@ -139,7 +139,7 @@ func (h *handler) call(w http.ResponseWriter, r *http.Request, id string) {
 	}
 	status := http.StatusOK
 	if err := h.dispatch(c, r, id, codec); err != nil {
-		status, end.Error = faultOf(inside.Explain(h.Log, r, err))
+		status, end.Error = faultOf(h.Public(r.Context(), err))
 	}
 	if codec == streamType {
 		_ = frame(c, lastFrame, end)

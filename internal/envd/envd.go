@@ -95,6 +95,6 @@ func (h *handler) enter(r *http.Request, id string) (service.Sandbox, error) {
 }
 
 func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	refusal := inside.Explain(h.Log, r, err)
+	refusal := h.Public(r.Context(), err)
 	inside.Reply(w, int(refusal.Kind), refusal)
 }

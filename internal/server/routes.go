@@ -6,6 +6,7 @@ import (
 	"github.com/jetable/jetable/internal/e2b"
 	"github.com/jetable/jetable/internal/envd"
 	"github.com/jetable/jetable/internal/service"
+	"github.com/jetable/jetable/internal/vercel"
 )
 
 // A protocol answers the requests that it claims.
@@ -20,6 +21,7 @@ func (s *Server) routes(sandboxes *service.Service) http.Handler {
 	m := &monitor{service: sandboxes, requests: map[requestKind]tally{}}
 	protocols := []protocol{
 		{"envd", envd.Claims, envd.New(sandboxes)},
+		{"vercel", vercel.Claims, vercel.New(sandboxes, s.domain)},
 		{"monitor", m.claims, m},
 		{"e2b", func(*http.Request) bool { return true }, e2b.New(e2b.Config{Service: sandboxes, EnvdVersion: envd.Version, Domain: s.domain})},
 	}

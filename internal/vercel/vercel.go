@@ -131,7 +131,7 @@ func (c *call) faultOf(err error) (int, fault) {
 	if f, ok := errors.AsType[fault](err); ok {
 		return http.StatusBadRequest, f
 	}
-	e := inside.Explain(c.Log, c.r, err)
+	e := c.Public(c.ctx, err)
 	switch e.Kind {
 	case inside.Gone: // the SDK then asks for the sandbox to be resumed
 		return http.StatusGone, fault{"sandbox_stopped", e.Message}

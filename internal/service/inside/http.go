@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"io"
-	"log/slog"
 	"net/http"
-
-	"github.com/jetable/jetable/internal/service"
 )
 
 // MaxFiles is the most files in one upload.
@@ -61,16 +57,4 @@ func Reply[T any](w http.ResponseWriter, status int, value T) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value)
-}
-
-// Explain returns what a client is told of err. A failure of the host's own goes only to the log.
-func Explain(log *slog.Logger, r *http.Request, err error) *service.Error {
-	if refusal, ok := errors.AsType[*service.Error](err); ok {
-		return refusal
-	}
-	if r.Context().Err() != nil {
-		return &service.Error{Kind: http.StatusServiceUnavailable, Message: "the server is stopping; try again"}
-	}
-	log.Error("request failed", "path", r.URL.Path, "error", err)
-	return &service.Error{Kind: service.Internal, Message: "the server failed; its log says why"}
 }

@@ -1,0 +1,90 @@
+//go:build linux
+
+package serve
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/fixture/sdk"
+)
+
+func text(t *testing.T, path string) string {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// insideScript runs one of testdata/inside, and logs how long its steps took.
+func insideScript(t *testing.T, s *sdk.Server, before, name string, env ...string) {
+	t.Log(s.Run(t, before+text(t, "testdata/inside/common.mjs")+text(t, "testdata/inside/"+name+".mjs"), env...))
+}
+
+// listings returns the JavaScript of a page of the manual.
+func listings(t *testing.T, page string) (all []string) {
+	for _, match := range regexp.MustCompile("(?s)```js\n(.*?)```").FindAllStringSubmatch(text(t, "../../docs/"+page), -1) {
+		all = append(all, match[1])
+	}
+	return all
+}
+
+func serveSmall(t *testing.T, flags ...string) *sdk.Server {
+	return sdk.Serve(t, box.New(t), append(flags, "--pool", "0", "--max-upload", "8M")...)
+}
+
+// share returns what has a script use a new sandbox as its own.
+func share(t *testing.T, s *sdk.Server) (before, id string) {
+	id = s.Run(t, `import { Sandbox } from "e2b";
+		console.log((await Sandbox.create({ timeoutMs: 3.6e6, envs: { BASE: "base", BOTH: "base" }, network: { allowPublicTraffic: false } })).sandboxId)`)
+	return fmt.Sprintf(`import * as e2b from "e2b"; const box = await e2b.Sandbox.connect(%q);`, id), id
+}
+
+func TestE2BInsideASandbox(t *testing.T) {
+	s := serveSmall(t)
+	before, _ := share(t, s)
+	for _, name := range []string{"commands", "users", "terminals", "files", "watches", "signed", "ports"} {
+		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
+	}
+	t.Run("the manual", func(t *testing.T) {
+		if got := s.Run(t, listings(t, "serve-inside.md")[0]); got != "HELLO" {
+			t.Errorf("%q", got)
+		}
+	})
+	t.Run("commands and watchers last", func(t *testing.T) {
+		insideScript(t, s, before, "lasting-before")
+		s.Stop(syscall.SIGKILL)
+		s.Start()
+		insideScript(t, s, before, "lasting-after")
+	})
+}
+
+func TestE2BBehindGVisor(t *testing.T) {
+	s := serveSmall(t, "--isolation", "gvisor")
+	before, _ := share(t, s)
+	for _, name := range []string{"commands", "terminals", "watches", "signed"} {
+		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
+	}
+}
+
+func TestVercel(t *testing.T) {
+	s, manual := serveSmall(t), listings(t, "vercel.md")
+	adapter := `"data:text/javascript,` + url.PathEscape(manual[0]) + `"`
+	t.Run("the manual", func(t *testing.T) {
+		if got := s.Run(t, strings.Replace(manual[1], `"./jetable.mjs"`, adapter, 1)); got != "hello\n" {
+			t.Errorf("%q", got)
+		}
+	})
+	before := `import { Sandbox, Snapshot, Drive } from "@vercel/sandbox"; import { jetable } from ` + adapter + ";"
+	t.Run("calls", func(t *testing.T) { insideScript(t, s, before, "vercel") })
+	s.Stop(syscall.SIGKILL)
+	s.Start()
+	t.Run("after a restart", func(t *testing.T) { insideScript(t, s, before, "vercel-after") })
+}

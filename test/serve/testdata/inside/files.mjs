@@ -1,0 +1,64 @@
+const { files } = box;
+
+await step("writing and reading", async () => {
+  deepEqual(await files.write("f/a b/é.txt", "the first text"), { name: "é.txt", path: "/home/user/f/a b/é.txt", type: "file", metadata: undefined });
+  await files.write("~/f/a b/é.txt", "héllo");
+  equal(await files.read("f/a b/é.txt"), "héllo");
+  await files.write("f/empty", "");
+  equal(await files.read("f/empty"), "");
+  match(await files.read("/proc/version"), /^Linux/);
+  await rejects(files.read("absent"), { name: "FileNotFoundError" });
+  for (const path of ["f", "/dev/zero"]) {
+    await rejects(files.read(path), { name: "InvalidArgumentError" });
+    await rejects(files.write(path, "x"), { name: "InvalidArgumentError" });
+  }
+});
+
+await step("each form of upload", async () => {
+  const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, i) => (i * i) % 251));
+  for (const [data, options] of [[new Blob([bytes])], [new Blob([bytes]).stream()], [new Blob([bytes]), { gzip: true }], [new Blob([bytes]), { useOctetStream: true }]]) {
+    await files.remove("/tmp/bytes");
+    await files.write("/tmp/bytes", data, options);
+    ok(bytes.equals(await files.read("/tmp/bytes", { format: "bytes", gzip: true })));
+  }
+  ok(bytes.equals(Buffer.from(await new Response(await files.read("/tmp/bytes", { format: "stream" })).arrayBuffer())));
+  for (const useOctetStream of [false, true]) {
+    const dir = `/tmp/${useOctetStream}/deep`;
+    const written = await files.write([{ path: `${dir}/1`, data: "one" }, { path: `${dir}/2`, data: "two" }], { useOctetStream });
+    deepEqual(await Promise.all(written.map((w) => files.read(w.path))), ["one", "two"]);
+  }
+});
+
+await step("an upload over the limit", async () => {
+  await rejects(files.write("f/a b/é.txt", new ArrayBuffer(9 << 20)), /limit of 8388608 bytes/);
+  equal(await files.read("f/a b/é.txt"), "héllo");
+});
+
+await step("metadata", async () => {
+  deepEqual((await files.write("f/tagged", "x", { metadata: { Author: "me", n: "1" } })).metadata, { author: "me", n: "1" });
+  deepEqual((await files.getInfo("f/tagged")).metadata, { author: "me", n: "1" });
+  await files.write("f/tagged", "y", { metadata: { n: "2" } });
+  await rejects(files.write("f/tagged", "z", { metadata: { n: "2".repeat(5000) } }), { name: "InvalidArgumentError" });
+  deepEqual([(await files.getInfo("f/tagged")).metadata, await files.read("f/tagged")], [{ n: "2" }, "y"]);
+});
+
+await step("folders, links, moves and removal", async () => {
+  deepEqual([await files.makeDir("f/x/y"), await files.makeDir("f/x/y")], [true, false]);
+  await rejects(files.makeDir("f/empty"), { name: "InvalidArgumentError" });
+  await run("ln -s x f/link; ln -s nowhere f/lost");
+  const listed = async (depth) => (await files.list("f", { depth })).map((e) => `${e.name}:${e.type}`).join();
+  equal(await listed(1), "a b:dir,empty:file,link:dir,lost:symlink,tagged:file,x:dir");
+  equal(await listed(2), "a b:dir,é.txt:file,empty:file,link:dir,lost:symlink,tagged:file,x:dir,y:dir");
+  equal((await files.getInfo("f/link")).symlinkTarget, "/home/user/f/x");
+  const { modifiedTime, ...moved } = await files.rename("f/a b/é.txt", "g/new");
+  deepEqual(moved, {
+    name: "new", type: "file", path: "/home/user/g/new", size: 6, mode: 0o644, permissions: "-rw-r--r--",
+    owner: "user", group: "user", symlinkTarget: undefined, metadata: undefined,
+  });
+  ok(Math.abs(modifiedTime - Date.now()) < 600_000);
+  await rejects(files.rename("absent", "other"), { name: "FileNotFoundError" });
+  await rejects(files.list("absent"), { name: "FileNotFoundError" });
+  await rejects(files.remove(""), { name: "InvalidArgumentError" });
+  await files.remove("f");
+  deepEqual([await files.exists("f"), await files.exists("g/new"), await files.exists("g/new/below")], [false, true, false]);
+});

@@ -1,0 +1,216 @@
+//go:build linux && kubernetes
+
+package kubernetes
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jetable/jetable/internal/fixture/cluster"
+)
+
+func TestKubernetes(t *testing.T) {
+	in := install(t)
+	var id string
+	in.run("one sandbox through two replicas", func(in installation) { id = in.createAndUse() })
+	in.run("least privilege", func(in installation) { in.checkPrivileges(id) })
+	in.run("pause and fork without a volume", func(in installation) { in.withoutVolume(id) })
+	in.run("pause and snapshots on a volume", func(in installation) { in.withVolume(id) })
+	in.run("the cluster's quota", installation.overQuota)
+	in.run("a lost pod", func(in installation) { in.losePod(id) })
+	in.run("no orphan while all servers are down", installation.allServersDown)
+	in.run("no orphan when a server dies in a create", installation.dieInCreate)
+	in.run("the KVM resource", installation.askForKVM)
+}
+
+func (in installation) createAndUse() string {
+	spares := []string{sandboxes, "get", "pods", "-l", "jetable/role=spare", "-o"}
+	in.Await("one spare pod", "Running", append(spares, "jsonpath={.items[*].status.phase}")...)
+	spare := in.Kubectl(append(spares, "jsonpath={.items[*].metadata.name}")...)
+	id := in.script("", `
+		const made = await Sandbox.create({ ...a, ...hour, metadata: { job: '7' }, envs: { GREETING: 'hello' } })
+		await made.files.write('note', 'written through a')
+		const cat = await made.commands.run('cat', { background: true, stdin: true, timeoutMs: 0 })
+		await cat.disconnect()
+
+		const s = await Sandbox.connect(made.sandboxId, b)
+		assert.equal(await run(s, 'echo $GREETING; cat note'), 'hello\nwritten through a')
+		const again = await s.commands.connect(cat.pid, { timeoutMs: 0 })
+		await made.commands.sendStdin(cat.pid, 'across replicas')
+		await made.commands.closeStdin(cat.pid)
+		assert.equal((await again.wait()).stdout, 'across replicas')
+		const large = crypto.getRandomValues(new Uint8Array(65536))
+		await s.files.write('large', new Blob(Array(32).fill(large)))
+		assert.deepEqual((await made.files.read('large', { format: 'bytes' })).slice(-65536), large)
+		assert.equal(await (await fetch(await s.downloadUrl('note'))).text(), 'written through a')
+
+		await s.files.write('echo.pl', 'use IO::Socket::INET; $l = IO::Socket::INET->new(LocalPort => 8000, Listen => 5); $| = 1; print "up";' +
+			'while ($c = $l->accept) { while (<$c>) { last if /^\\r/ } print $c "HTTP/1.0 200 OK\\r\\n\\r\\nin memory"; close $c }')
+		await new Promise(up => s.commands.run('perl echo.pl', { background: true, timeoutMs: 0, onStdout: up }))
+		const reply = await new Promise(got => http.get(a.apiUrl, { headers: { host: s.getHost(8000) } }, got))
+		assert.equal((await reply.toArray()).join(''), 'in memory')
+
+		assert.equal(await run(s, 'curl -sS web.test'), 'outside')
+		await assert.rejects(run(s, 'curl -fsS http://198.51.100.7'), e2b.CommandExitError)
+		await made.updateNetwork({ denyOut: ['0.0.0.0/0'] })
+		await assert.rejects(run(s, 'curl -fsS web.test'), e2b.CommandExitError)
+		await assert.rejects(made.updateNetwork({ allowOut: ['other.test'] }), /policy does not allow/)
+
+		await made.setTimeout(7_200_000)
+		const listed = await Sandbox.list({ ...b, query: { metadata: { job: '7' } } }).nextItems()
+		assert.deepEqual(listed.map(each => [each.sandboxId, each.state, each.memoryMB]), [[s.sandboxId, 'running', 512]])
+		assert.ok(listed[0].endAt - Date.now() > 7_000_000)
+		assert.ok((await s.getMetrics()).at(-1).memUsed > 0)
+		console.log(s.sandboxId)
+		process.exit()`)
+	if pod := in.Kubectl(podsOf(id, "metadata.name")...); pod != spare {
+		in.t.Errorf("the sandbox is in %q, and the spare was %q", pod, spare)
+	}
+	return id
+}
+
+func (in installation) checkPrivileges(id string) {
+	const look = `grep -E '^(Uid|CapEff|CapBnd|NoNewPrivs|Seccomp):' /proc/1/status | tr -s '\t\n' '  '; test -e /run/secrets || test -w /usr/share/jetable-data/jetable || echo bare`
+	const want = "Uid: 1000 1000 1000 1000 CapEff: 0000000000000000 CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2 bare"
+	if got := in.Kubectl(sandboxes, "exec", in.Kubectl(podsOf(id, "metadata.name")...), "--", "sh", "-c", look); got != want {
+		in.t.Errorf("the pod has %s", got)
+	}
+	for _, right := range [][]string{{servers, "get", "secrets"}, {servers, "create", "pods"}, {sandboxes, "create", "pods", "--subresource=exec"}, {sandboxes, "update", "resourcequotas"}, {"-A", "list", "nodes"}} {
+		if answer, _ := in.Try("", append([]string{"auth", "can-i", "--as=system:serviceaccount:jetable:jetable"}, right...)...); answer != "no" {
+			in.t.Errorf("may the servers %s? %s", right, answer)
+		}
+	}
+}
+
+func (in installation) withoutVolume(id string) {
+	in.script(id, `
+		const s = await Sandbox.connect(id, a)
+		await assert.rejects(s.createSnapshot(), /need a volume/)
+		assert.equal(await s.pause(), true)
+		assert.equal((await Sandbox.getInfo(id, b)).state, 'paused')
+		assert.equal(await echo(await Sandbox.connect(id, { ...b, ...hour })), 'in memory')
+		const [fork] = await s.fork()
+		if (fork instanceof Error) throw fork
+		assert.equal(await echo(fork), 'in memory')
+		assert.equal(await fork.kill(), true)
+		assert.equal(await Sandbox.kill(fork.sandboxId, b), false)`)
+}
+
+func (in installation) withVolume(id string) {
+	volume, err := os.MkdirTemp("", "jetable-volume-")
+	if err == nil {
+		defer os.RemoveAll(volume)
+		err = os.Chown(volume, 1000, 1000)
+	}
+	if err != nil {
+		in.t.Fatal(err)
+	}
+	in.Apply(fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "store"},
+		"spec": {"accessModes": ["ReadWriteMany"], "capacity": {"storage": "100Gi"}, "hostPath": {"path": %q}}}`, volume))
+	in.Kubectl("apply", "-f", manifests+"volume.yaml")
+	in.Kubectl(servers, "patch", "deployment", "jetable", "--type=json", "--patch-file", manifests+"volume-patch.yaml")
+	in.Kubectl(servers, "rollout", "status", "deployment", "jetable", "--timeout=5m")
+	in.awaitServers() // so the sandbox has outlived both that it knew
+
+	in.script(id, `assert.equal(await Sandbox.pause(id, a), true); assert.equal(await Sandbox.pause(id, b), false)`)
+	in.Await("the paused sandbox's pod to go", "", podsOf(id, "metadata.name")...)
+	copied := in.script(id, `
+		const [s] = await Promise.all([a, b].map(replica => Sandbox.connect(id, { ...replica, ...hour })))
+		assert.equal(await echo(s), 'in memory')
+		await assert.rejects(run(s, 'curl -fsS web.test'), e2b.CommandExitError)
+		const { snapshotId } = await s.createSnapshot()
+		const copy = await Sandbox.create(snapshotId, { ...b, ...hour, lifecycle: { onTimeout: 'pause', autoResume: true } })
+		assert.equal(await Sandbox.deleteSnapshot(snapshotId, a), true)
+		await copy.setTimeout(1000)
+		console.log(copy.sandboxId)`)
+	if pods := in.Kubectl(podsOf(id, "status.phase")...); pods != "Running" {
+		in.t.Errorf("two resumes at once left these pods: %s", pods)
+	}
+	in.Await("the pod to go at its timeout", "", podsOf(copied, "metadata.name")...)
+	in.script(copied, `
+		assert.equal((await Sandbox.getInfo(id, a)).state, 'paused')
+		const s = await Sandbox.connect(id, a)
+		assert.equal(await echo(s), 'in memory')
+		assert.equal(await s.files.read('note'), 'written through a')
+		await s.pause()
+		assert.equal(await Sandbox.kill(id, b), true)`)
+	if left, _ := filepath.Glob(volume + "/*/*"); left != nil {
+		in.t.Errorf("left on the volume: %s", left)
+	}
+}
+
+func (in installation) setQuota(pods string) {
+	in.Kubectl(sandboxes, "patch", "quota", "sandboxes", "-p", `{"spec": {"hard": {"pods": "`+pods+`"}}}`)
+	in.Await("the quota", pods, sandboxes, "get", "quota", "sandboxes", "-o", "jsonpath={.status.hard.pods}")
+}
+
+func (in installation) overQuota() {
+	in.setQuota("1")
+	in.Kubectl(sandboxes, "delete", "pods", "-l", "jetable/role=spare")
+	in.script("", `await assert.rejects(Sandbox.create(a), e => e instanceof e2b.RateLimitError && /cluster's quota/.test(e.message))`)
+	in.setQuota("100")
+}
+
+func (in installation) losePod(id string) {
+	pod := in.Kubectl(podsOf(id, "metadata.name")...)
+	config := in.Config("deleter", in.Kubectl(servers, "create", "token", "jetable"), "jetable-sandboxes")
+	in.script(id, fmt.Sprintf(`
+		const s = await Sandbox.connect(id, a)
+		const waiting = assert.rejects((await s.commands.run('sleep 1000', { background: true, timeoutMs: 0 })).wait());
+		(await import('node:child_process')).execFileSync('kubectl', ['--kubeconfig', %q, 'delete', 'pod', %q, '--wait=false'])
+		assert.equal(await s.isRunning(), false)
+		await waiting
+		await assert.rejects(Sandbox.connect(id, b), e2b.NotFoundError)
+		assert.deepEqual(await Sandbox.list(b).nextItems(), [])
+		assert.equal(await s.kill(), false)`, config, pod))
+}
+
+func (in installation) allServersDown() {
+	id := in.script("", `const s = await Sandbox.create({ ...a, ...hour }); await s.setTimeout(20_000); console.log(s.sandboxId)`)
+	in.Kubectl(servers, "scale", "deployment", "jetable", "--replicas=0")
+	in.Kubectl(servers, "delete", "pods", "--all", "--grace-period=1")
+	in.Await("the pod to end at its timeout", "Succeeded", podsOf(id, "status.phase")...)
+	in.Kubectl(sandboxes, "delete", "pods", "--all")
+	in.Await("Kubernetes to remove the record after the pod", "secret/jetable-servers", sandboxes, "get", "secrets", "-o", "name")
+}
+
+var allPods = []string{sandboxes, "get", "pods", "-o", "jsonpath={.items[*].status.phase}"}
+
+const create = `{"templateID": "base"}`
+
+func (in installation) dieInCreate() {
+	s := in.outside("--start-timeout=10s")
+	in.Kubectl("cordon", cluster.Node) // which holds the create where it has a pod and no record
+	client := s.Node(`await (await import('e2b')).Sandbox.create()`, "E2B_API_KEY="+key)
+	if err := client.Start(); err != nil {
+		in.t.Fatal(err)
+	}
+	in.Await("its pod", "Pending", allPods...)
+	s.Stop(syscall.SIGKILL)
+	if client.Wait() == nil {
+		in.t.Error("the create succeeded")
+	}
+	in.Kubectl("uncordon", cluster.Node)
+	in.Await("the pod to end by itself", "Succeeded", allPods...)
+	s.Start()
+	in.Await("the next server to remove it", "", allPods...)
+}
+
+// askForKVM shows that the resource is asked for. No plugin gives the device here, so the pod must then refuse to emulate.
+func (in installation) askForKVM() {
+	s := in.outside("--kvm-resource=devices.test/kvm")
+	if status, body := s.Request(in.t, "POST", "/sandboxes", create); status != http.StatusTooManyRequests || !strings.Contains(body, "Insufficient devices.test/kvm") {
+		in.t.Errorf("with no node that has it: %d %s", status, body)
+	}
+	in.Kubectl("patch", "node", cluster.Node, "--subresource=status", "-p", `{"status": {"capacity": {"devices.test/kvm": "1"}}}`)
+	in.Await("the node to offer it", "1", "get", "node", cluster.Node, "-o", `jsonpath={.status.allocatable.devices\.test/kvm}`)
+	if status, body := s.Request(in.t, "POST", "/sandboxes", create); status != http.StatusInternalServerError || !strings.Contains(s.Log(), "asked for KVM and cannot use it") {
+		in.t.Errorf("with no device: %d %s", status, body)
+	}
+	in.Await("no pod", "", allPods...)
+}

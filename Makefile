@@ -1,5 +1,7 @@
 # make run ARGS='shell'   install what is missing, build, and start jetable
 # make test               lint and all tests
+# make test-kubernetes    sandboxes in pods, on a real cluster of one node; needs root
+# make image TAG=NAME     the container image, in dist/
 # make bench BENCH=Start  speed and memory beside peers; all of them without BENCH
 # make faults SEED=1      kill jetable's processes and fill the disk, over 200 times
 # make fuzz FUZZTIME=1m   each fuzz target in turn; FUZZ=share picks some
@@ -9,7 +11,7 @@
 export CGO_ENABLED := 0
 export PATH := $(PATH):$(CURDIR)/bin
 
-.PHONY: build run test lint bench faults fuzz race dist
+.PHONY: build run test test-kubernetes image lint bench faults fuzz race dist
 
 build:
 	go build -trimpath -o bin/ ./cmd/...
@@ -25,12 +27,20 @@ FORMAT ?= pkgname
 test: lint
 	gotestsum --format $(FORMAT) --rerun-fails=1 --rerun-fails-run-root-test --packages ./... -- -count=1 -p 2 -timeout 45m
 
+test-kubernetes:
+	@scripts/install-tools kubernetes
+	PATH="$(CURDIR)/bin/kubernetes/bin:$$PATH" go test -tags kubernetes ./test/kubernetes -count=1 -timeout 45m -v
+
+image: build
+	@scripts/install-tools run
+	go run ./deploy/image $(if $(TAG),-tag '$(TAG)') $(ARGS)
+
 lint:
 	@scripts/install-tools test
 	go build ./...
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/jetable
 	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/jetable-guest
-	go vet ./...
+	go vet -tags kubernetes ./...
 	golangci-lint run ./...
 
 bench:

@@ -17,7 +17,9 @@ import (
 func TestKubernetes(t *testing.T) {
 	in := install(t)
 	var id string
-	in.run("one sandbox through two replicas", func(in installation) { id = in.createAndUse() })
+	if !in.run("one sandbox through two replicas", func(in installation) { id = in.createAndUse() }) {
+		return
+	}
 	in.run("least privilege", func(in installation) { in.checkPrivileges(id) })
 	in.run("pause and fork without a volume", func(in installation) { in.withoutVolume(id) })
 	in.run("pause and snapshots on a volume", func(in installation) { in.withVolume(id) })

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -81,22 +82,20 @@ func install(t *testing.T) installation {
 	return in
 }
 
-// run runs a subtest, and ends the test if it fails: each goes on from the last.
-func (in installation) run(name string, test func(installation)) {
-	if !in.t.Run(name, func(t *testing.T) {
+// run runs a subtest, and shows the pods' logs if it fails.
+func (in installation) run(name string, test func(installation)) bool {
+	return in.t.Run(name, func(t *testing.T) {
 		in := installation{Cluster: in.For(t), t: t}
 		defer func() {
 			if t.Failed() {
 				for namespace, label := range map[string]string{servers: "app.kubernetes.io/name", sandboxes: "jetable/role"} {
-					logs, _ := in.Try("", namespace, "logs", "--prefix", "--tail=20", "--ignore-errors", "-l", label)
-					t.Log(logs)
+					logs, _ := in.Try("", namespace, "logs", "--prefix", "--tail=50", "--ignore-errors", "-l", label)
+					t.Log(regexp.MustCompile(`.*"msg":"request".*\n?`).ReplaceAllString(logs, ""))
 				}
 			}
 		}()
 		test(in)
-	}) {
-		in.t.FailNow()
-	}
+	})
 }
 
 // awaitServers returns once there are two, and none of those that they replace.

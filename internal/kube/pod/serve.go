@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -58,6 +59,8 @@ type process struct {
 type held struct {
 	*local.Backend
 	id string
+	// exporting is held while there is a snapshot.
+	exporting sync.Mutex
 }
 
 // errOver is why a pod ends in the usual way.

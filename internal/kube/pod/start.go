@@ -31,12 +31,12 @@ func (p *process) create(ctx context.Context, s Start, conn io.Reader) (made ser
 	c := p.Local
 	c.Settings, c.Lazy = s.Settings, true
 	if s.Sandbox.Snapshot = ""; s.Archive {
-		s.Sandbox.Snapshot = service.NewID()
-		if err := receiveArchive(conn, folder(c.Dirs, s.Sandbox.Snapshot)); err != nil {
+		s.Sandbox.Snapshot = travelling
+		if err := receiveArchive(conn, folder(c.Dirs)); err != nil {
 			return made, fmt.Errorf("cannot unpack the sandbox: %w", err)
 		}
 		if s.Afresh {
-			if err := supervisor.ForgetMemory(local.Home(c.Dirs), s.Sandbox.Snapshot); err != nil {
+			if err := supervisor.ForgetMemory(local.Home(c.Dirs), travelling); err != nil {
 				return made, err
 			}
 		}
@@ -47,15 +47,18 @@ func (p *process) create(ctx context.Context, s Start, conn io.Reader) (made ser
 	}
 	s.Sandbox.Deadline = time.Now().Add(s.Sandbox.Timeout)
 	if made, err = backend.Create(ctx, s.Sandbox); err == nil && s.Archive {
-		err = backend.RemoveSnapshot(ctx, s.Sandbox.Snapshot)
+		err = backend.RemoveSnapshot(ctx, travelling)
 	}
 	if err == nil {
-		p.held.Store(&held{backend, made.ID})
+		p.held.Store(&held{Backend: backend, id: made.ID})
 	}
 	return made, err
 }
 
-func folder(d dirs.Dirs, id string) string { return filepath.Join(local.Home(d).Sandboxes(), id) }
+// travelling is the ID of the snapshot in every archive, whose files name it.
+const travelling = "iarchivearchivearchi"
+
+func folder(d dirs.Dirs) string { return filepath.Join(local.Home(d).Sandboxes(), travelling) }
 
 // receiveArchive reads all of it even after a failure, since the server reads no reply until it has written that.
 func receiveArchive(conn io.Reader, dir string) error {
@@ -68,9 +71,10 @@ func receiveArchive(conn io.Reader, dir string) error {
 
 // export writes a snapshot, and keeps none.
 func (h *held) export(ctx context.Context, w io.Writer, d dirs.Dirs) error {
-	taken := service.Snapshot{ID: service.NewID(), Sandbox: h.id}
-	if err := h.Snapshot(ctx, taken); err != nil {
+	h.exporting.Lock()
+	defer h.exporting.Unlock()
+	if err := h.Snapshot(ctx, service.Snapshot{ID: travelling, Sandbox: h.id}); err != nil {
 		return err
 	}
-	return errors.Join(pack(w, folder(d, taken.ID)), h.RemoveSnapshot(ctx, taken.ID))
+	return errors.Join(pack(w, folder(d)), h.RemoveSnapshot(ctx, travelling))
 }

@@ -18,7 +18,11 @@ func awaitInput(fd uintptr, limit time.Duration) {
 		return
 	}
 	left := unix.NsecToTimespec(int64(limit)) // the kernel counts it down
-	for errno := unix.EINTR; errno == unix.EINTR; {
-		_, _, errno = unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), 1, uintptr(unsafe.Pointer(&left)), 0, 0, 0)
+	for {
+		_, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds[0])), 1, uintptr(unsafe.Pointer(&left)), 0, 0, 0)
+		if errno != unix.EINTR {
+			return
+		}
+		runtime.Gosched() // the signal was the scheduler's, or the garbage collector's
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"log"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
+	"github.com/jetable/jetable/internal/guest/slack"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -42,6 +42,8 @@ type server struct {
 	lastNode uint64
 	walk     walk
 	burst    burst
+	eager    eagerness
+	passed   int // requests answered since the first that is posted
 
 	notices *notices
 	events  *replayer
@@ -58,13 +60,17 @@ const (
 	// Posted requests go when the kernel is quiet for linger, or has made maxPassed more of its own.
 	linger    = time.Millisecond
 	maxPassed = 64
+	// After this many requests in a row, the host and the parent get their turn.
+	maxRun = 16
 )
 
 func serve(device, control int, dirs Dirs, batch bool) error {
-	// The loop keeps its processor while it waits briefly, so others need one more.
-	runtime.GOMAXPROCS(2)
+	// The loop keeps its processor while it waits briefly, and each of the other
+	// three goroutines may keep one through a system call, as the monitor is slow.
+	runtime.GOMAXPROCS(4)
 	debug.SetGCPercent(200)
-	slackenTimers()
+	slack.Loosen()
+	slack.LoosenMonitor()
 	if err := unix.SetNonblock(device, true); err != nil {
 		return err
 	}
@@ -74,6 +80,7 @@ func serve(device, control int, dirs Dirs, batch bool) error {
 	}
 	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid}
 	s.burst.allowed = batch
+	s.eager = eagerness{allowed: batch && runtime.NumCPU() > 1, credit: -restFor}
 	s.events = startReplayer()
 	s.notices = startNotices(device)
 	var err error
@@ -92,24 +99,9 @@ func serve(device, control int, dirs Dirs, batch bool) error {
 	return s.loop()
 }
 
-// slackenTimers lets the kernel be late in waking this process's threads. Whenever
-// work resumes, Go's monitor thread naps for 20 µs fifty times over, and each nap
-// costs an emulated machine as much as a request.
-func slackenTimers() {
-	threads, _ := os.ReadDir("/proc/self/task")
-	for _, thread := range threads {
-		_ = os.WriteFile("/proc/"+thread.Name()+"/timerslack_ns", []byte("4000000"), 0)
-	}
-}
-
 func (s *server) loop() error {
 	request := make([]byte, requestRoom)
-	for passed := 0; ; passed++ {
-		if len(s.host.out) == 0 || s.paused {
-			passed = 0
-		} else if passed > maxPassed {
-			s.host.flush()
-		}
+	for {
 		s.host.drain()
 		ready := [...]unix.PollFd{
 			{Fd: int32(s.device), Events: unix.POLLIN},
@@ -135,10 +127,8 @@ func (s *server) loop() error {
 			s.host.drain()
 		}
 		if ready[0].Revents != 0 {
-			switch n, errno := rawIO(unix.SYS_READ, s.device, request); errno {
-			case 0:
-				s.handle(request[:n])
-			case unix.EAGAIN, unix.EINTR, unix.ENOENT:
+			switch errno := s.answerRun(request); errno {
+			case 0, unix.EAGAIN, unix.EINTR, unix.ENOENT:
 			case unix.ENODEV:
 				return nil // unmounted
 			default:
@@ -156,6 +146,25 @@ func (s *server) loop() error {
 			}
 		}
 	}
+}
+
+// answerRun answers a request, and those that follow at once.
+func (s *server) answerRun(request []byte) unix.Errno {
+	read := func() (int, unix.Errno) { return rawIO(unix.SYS_READ, s.device, request) }
+	n, errno := read()
+	for count := 1; errno == 0; count++ {
+		s.handle(request[:n])
+		if s.passed++; len(s.host.out) == 0 || s.passed > maxPassed {
+			s.host.flush()
+			s.passed = 0
+		}
+		s.host.drain()
+		if count == maxRun {
+			break
+		}
+		n, errno = s.eager.next(read)
+	}
+	return errno
 }
 
 func (s *server) handle(request []byte) {

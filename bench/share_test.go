@@ -3,6 +3,8 @@
 package bench
 
 import (
+	"archive/tar"
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/qemu"
@@ -26,7 +29,7 @@ type side struct {
 // The scripts run as root, which is who owns the files that virtiofsd shows.
 const (
 	dropCaches = "sync; echo 3 > /proc/sys/vm/drop_caches; sleep 1"
-	gitStatus  = `test -z "$(git -c safe.directory='*' -c core.checkStat=minimal status --porcelain)"`
+	gitStatus  = `test -z "$(git -c safe.directory='*' -c core.checkStat=minimal -c core.trustctime=false status --porcelain)"`
 	readTree   = "find . -name .git -prune -o -type f -print0 | xargs -0 cat > /dev/null"
 	burst      = "cp -r /var/tmp/small burst; rm -r burst"
 )
@@ -57,64 +60,94 @@ func compare(t testing.TB, rounds int, before, script string, sides ...side) []f
 	return middle
 }
 
-func BenchmarkShare(t *testing.B) {
-	t.Run("small", func(t *testing.B) { benchmarkShare(t, 7000, 3) })
-	t.Run("large", func(t *testing.B) { benchmarkShare(t, 70000, 1) })
+// sized returns a number of files, or with -short a twentieth of it, to try a benchmark out.
+func sized(files int) int {
+	if testing.Short() {
+		return files / 20
+	}
+	return files
 }
 
-func benchmarkShare(t *testing.B, files, rounds int) {
-	b := box.New(t)
-	writeSources(b, files)
-	b.Host("git init -q; git add -A; git -c gc.auto=0 commit -qm first; git gc -q; sleep 1; git status")
-	sandbox := b.Start("--offline")
-	ours, disk := side{sandbox, b.Project}, side{sandbox, "/var/tmp/repository"}
-	small := fmt.Sprintf("mkdir /var/tmp/small; git -c safe.directory='*' ls-files | sed -n 1,%dp | xargs cp --parents -t /var/tmp/small", files/14)
-	ours.seconds(t, small, "cp -a . "+disk.dir)
-	const local = "the guest's disk"
-	peer, slow, target := disk, local, 0.0
-	var limit syscall.Rlimit
-	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err == nil && limit.Max < uint64(2*files) {
-		fmt.Printf("%d files: virtiofsd cannot take part; it needs a descriptor for each, and the limit is %d\n", files, limit.Max)
-	} else {
-		peer, slow, target = side{bootVirtiofs(t, b.Project), "/mnt"}, "virtiofsd", 1
-		peer.seconds(t, small, "true")
-	}
+// perPart is the most files that one virtiofsd is given. It keeps a descriptor for
+// each file and folder that the guest knows, and a process may be limited to 20,000.
+const perPart = 14000
 
+func BenchmarkShare(t *testing.B) {
+	t.Run("small", func(t *testing.B) { benchmarkShare(t, sized(7000), sized(500), 3) })
+	t.Run("large", func(t *testing.B) { benchmarkShare(t, sized(70000), sized(1000), 1) })
+}
+
+func benchmarkShare(t *testing.B, files, made, rounds int) {
+	b := box.New(t)
+	parts := make([]string, 1+(files-1)/sized(perPart))
+	for i := range parts {
+		parts[i] = fmt.Sprintf("src%d", i)
+		writeSources(b, parts[i], files/len(parts))
+	}
+	b.Host(fmt.Sprintf(`sleep 1; git init -q; git -c core.bigFileThreshold=1 -c core.compression=1 add -A # straight into a pack
+		git -c gc.auto=0 commit -qm first; git repack -dq; git ls-files | sed -n 1,%dp | tar cf .git/small.tar -T -; sync -f .`, made))
+	sandbox := b.Start("--offline")
+	ours, disk, peer := side{sandbox, b.Project}, side{sandbox, "/var/tmp/repository"}, side{bootVirtiofs(t, b.Project, parts), "/mnt"}
+	const local, slow = "the guest's disk", "virtiofsd"
 	report := func(what string, times []float64, peer string, atMost float64) {
 		figure{what: fmt.Sprintf("%d files, %s", files, what), unit: "s", ours: times[0], peer: peer, theirs: times[1], atMost: atMost}.print()
 	}
-	report("first git status", compare(t, rounds, dropCaches, gitStatus, ours, peer), slow, target)
-	report("first read", compare(t, (rounds+1)/2, dropCaches, readTree, ours, peer), slow, target)
-	compare(t, 2, readTree, gitStatus, ours, disk)
-	report("warm git status", compare(t, 9, "", gitStatus, ours, disk), local, 1.2)
-	report("warm read", compare(t, 5, "", readTree, ours, disk), local, 1.2)
-	times := compare(t, max(rounds, 3), "", burst, ours, peer, disk)
-	what := fmt.Sprintf("create and delete %d", files/14)
-	report(what, times, slow, target)
+
+	compare(t, 1, "mkdir /var/tmp/small; tar xf .git/small.tar -C /var/tmp/small", "git --version > /dev/null", ours, peer)
+	times := compare(t, 3, "", burst, ours, peer, side{sandbox, "/var/tmp"})
+	what := fmt.Sprintf("create and delete %d", made)
+	report(what, times, slow, 1)
 	report(what, []float64{times[0], times[2]}, local, 0)
+
+	report("first git status", compare(t, rounds, dropCaches, gitStatus, ours, peer), slow, 1)
+	if len(parts) == 1 {
+		report("first read", compare(t, (rounds+1)/2, dropCaches, readTree, ours, peer), slow, 1)
+	} else { // the parts are alike, and each has a virtiofsd to itself
+		part := side{peer.guest, peer.dir + "/" + parts[0]}
+		times = compare(t, 1, dropCaches, readTree, ours, part)
+		times[1] *= float64(len(parts))
+		report("first read", times, fmt.Sprintf("%s, taken as %d times one part", slow, len(parts)), 1)
+	}
+
+	ours.seconds(t, "cp -a . "+disk.dir+"; sync", gitStatus)
+	disk.seconds(t, "", gitStatus)
+	report("warm git status", compare(t, 3*rounds, "", gitStatus, ours, disk), local, 1.2)
+	report("warm read", compare(t, 2*rounds-1, "", readTree, ours, disk), local, 1.2)
 }
 
 // BenchmarkUnpack does to the share what installing dependencies does.
 func BenchmarkUnpack(t *testing.B) {
-	b := box.New(t)
-	for i := range 30000 {
-		b.Write(fmt.Sprintf("packages/%d/lib/%d.js", i/20, i), strings.Repeat("module.exports = 1\n", 50))
+	b, files := box.New(t), sized(30000)
+	var archive bytes.Buffer
+	w, content := tar.NewWriter(&archive), bytes.Repeat([]byte("module.exports = 1\n"), 50)
+	for i := range files {
+		header := tar.Header{Name: fmt.Sprintf("packages/%d/lib/%d.js", i/20, i), Size: int64(len(content)), Mode: 0o644, ModTime: time.Unix(1e9, 0)}
+		if err := w.WriteHeader(&header); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = w.Write(content) // the next call reports a failure
 	}
-	b.Host("tar cf packages.tar packages; rm -r packages; git init -q")
+	if err := w.Close(); err != nil {
+		t.Fatal(err)
+	}
+	b.Write("packages.tar", archive.String())
 	sandbox := b.Start("--offline", "--guest-only", "node_modules")
 	sandbox.Must("mkdir shared node_modules /var/tmp/disk; cp packages.tar /var/tmp")
-	script := "git init -q; tar xf /var/tmp/packages.tar; git -c safe.directory='*' status -uall > /dev/null; rm -rf packages"
-	times := compare(t, 1, "", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "shared"}, side{sandbox, "node_modules"})
-	for i, where := range []string{"the share", "a guest-only folder"} {
-		figure{what: "unpack, git status and delete 30000 files in " + where, unit: "s", ours: times[i+1], peer: "the guest's disk", theirs: times[0]}.print()
+	// Only root's tar would set each file's owner and mode.
+	const script = `tar xf /var/tmp/packages.tar --no-same-owner --no-same-permissions
+		git -c safe.directory='*' status -uall > /dev/null; rm -rf packages`
+	times := compare(t, 1, "git init -q", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "node_modules"}, side{sandbox, "shared"})
+	for i, where := range []string{"a guest-only folder", "the share"} {
+		what := fmt.Sprintf("unpack, git status and delete %d files in %s", files, where)
+		figure{what: what, unit: "s", ours: times[i+1], peer: "the guest's disk", theirs: times[0]}.print()
 	}
 }
 
 // writeSources writes a tree with the proportions of a large project: eight
 // files to a folder, most of them small, 12 kB on average.
-func writeSources(b *box.Box, files int) {
+func writeSources(b *box.Box, top string, files int) {
 	random := rand.New(rand.NewPCG(1, 1))
-	dirs := []string{"src"}
+	dirs := []string{top}
 	for i := range files {
 		if i%8 == 7 {
 			dirs = append(dirs, fmt.Sprintf("%s/part%d", dirs[len(dirs)/6], len(dirs)))
@@ -124,10 +157,27 @@ func writeSources(b *box.Box, files int) {
 	}
 }
 
-// bootVirtiofs boots a machine that has dir at /mnt through virtiofsd.
-func bootVirtiofs(t *testing.B, dir string) bare {
-	work := t.TempDir()
-	socket := filepath.Join(work, "socket")
+// bootVirtiofs boots a machine that has dir at /mnt through virtiofsd. Where
+// dir has several parts, each is mounted from a virtiofsd of its own.
+func bootVirtiofs(t *testing.B, dir string, parts []string) bare {
+	work, mounts := t.TempDir(), []string{"."}
+	if len(parts) > 1 {
+		mounts = append(mounts, parts...)
+	}
+	var devices, script []string
+	for i, mount := range mounts {
+		tag := fmt.Sprintf("fs%d", i)
+		socket := filepath.Join(work, tag)
+		startVirtiofsd(t, filepath.Join(dir, mount), socket)
+		devices = append(devices, "-chardev", "socket,id="+tag+",path="+socket, "-device", "vhost-user-fs-device,chardev="+tag+",tag="+tag)
+		script = append(script, "sudo mount -t virtiofs -o noatime "+tag+" /mnt/"+mount)
+	}
+	m := bootBare(t, func(c *qemu.Config) { c.RAM, c.WriteRAM, c.Extra = filepath.Join(work, "ram"), true, devices })
+	m.Must(strings.Join(script, "\n"))
+	return m
+}
+
+func startVirtiofsd(t *testing.B, dir, socket string) {
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit)
 	descriptors := fmt.Sprintf("--rlimit-nofile=%d", min(limit.Max, 1<<20))
@@ -146,10 +196,4 @@ func bootVirtiofs(t *testing.B, dir string) bare {
 		_, err := os.Stat(socket)
 		return err == nil
 	})
-	m := bootBare(t, func(c *qemu.Config) {
-		c.RAM, c.WriteRAM = filepath.Join(work, "ram"), true
-		c.Extra = []string{"-chardev", "socket,id=fs,path=" + socket, "-device", "vhost-user-fs-device,chardev=fs,tag=project"}
-	})
-	m.Must("sudo mount -t virtiofs -o noatime project /mnt")
-	return m
 }

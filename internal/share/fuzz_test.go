@@ -18,10 +18,15 @@ const secret = "the-secret-value"
 type transcript struct {
 	io.Reader
 	answers bytes.Buffer
+	writes  int
 }
 
-func (s *transcript) Write(p []byte) (int, error) { return s.answers.Write(p) }
-func (s *transcript) Close() error                { return nil }
+func (s *transcript) Write(p []byte) (int, error) {
+	s.writes++
+	return s.answers.Write(p)
+}
+
+func (s *transcript) Close() error { return nil }
 
 // withstand serves a stream, and checks that it learned no secret and changed nothing that it may not.
 func withstand(t *testing.T, stream []byte) {

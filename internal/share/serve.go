@@ -23,6 +23,7 @@ func (s *Server) Serve(conn io.ReadWriteCloser) error {
 	err := confine.Call(s.reach(), func() error { return s.answer(conn) })
 	s.mu.Lock()
 	if s.out.to == conn {
+		_ = s.out.flush() // the replies to what came before a fault
 		s.out = outbox{}
 	}
 	s.mu.Unlock()
@@ -74,17 +75,19 @@ func (s *Server) answer(conn io.ReadWriteCloser) error {
 		if err := req.Decode(frame); err != nil {
 			return err
 		}
-		if err := s.handle(conn, &req); err != nil {
+		waiting, _ := in.Peek(in.Buffered())
+		_, _, more := fsproto.CutFrame(waiting)
+		if err := s.handle(conn, &req, more); err != nil {
 			return err
 		}
 	}
 }
 
-// handle carries out one request. An error ends the connection.
-func (s *Server) handle(conn io.ReadWriteCloser, req *fsproto.Request) error {
+// handle carries out one request. An error ends the connection. If more have
+// arrived, the reply goes with theirs, since each write interrupts the guest.
+func (s *Server) handle(conn io.ReadWriteCloser, req *fsproto.Request, more bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply := fsproto.Message{Kind: fsproto.Reply}
 	switch {
 	case !s.serves(conn):
 		return net.ErrClosed
@@ -103,17 +106,20 @@ func (s *Server) handle(conn io.ReadWriteCloser, req *fsproto.Request) error {
 		return err
 	case req.Op == fsproto.OpRelease:
 		s.orphans.release(req.Handle)
-		return nil
 	case req.Op == fsproto.OpUnwatch:
 		if int(req.Folder) < len(s.folders) {
 			s.watcher.drop(s.folders[req.Folder].watchOf(req.Path))
 		}
-		return nil
+	default:
+		reply := fsproto.Message{Kind: fsproto.Reply}
+		if err := s.perform(req, &reply); err != nil {
+			reply = fsproto.Message{Kind: fsproto.Reply, Errno: fsproto.ErrnoOf(err)}
+		}
+		s.out.send(&reply)
 	}
-	if err := s.perform(req, &reply); err != nil {
-		reply = fsproto.Message{Kind: fsproto.Reply, Errno: fsproto.ErrnoOf(err)}
+	if more {
+		return s.out.err
 	}
-	s.out.send(&reply)
 	return s.out.flush()
 }
 
@@ -124,7 +130,9 @@ func (s *Server) hello(conn io.Writer, token uint64) error {
 	for _, f := range s.folders {
 		welcome.Folders = append(welcome.Folders, fsproto.FolderInfo{ReadOnly: f.ReadOnly, Uncached: f.Uncached})
 	}
-	s.out = outbox{to: conn}
+	if s.out.to != conn {
+		s.out = outbox{to: conn}
+	}
 	s.out.send(&fsproto.Message{Kind: fsproto.Reply, Data: welcome.Encode()})
 	if welcome.Resumed {
 		s.watcher.missed()

@@ -1,6 +1,8 @@
 package share_test
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -94,6 +96,26 @@ func TestNoChangeIsLostInAFlood(t *testing.T) {
 	plant(t, g.host, "quiet/file=new")
 	g.mu.Unlock()
 	g.await("quiet/file", sized(3))
+}
+
+func TestRequestsThatComeTogetherAreAnsweredTogether(t *testing.T) {
+	server, err := share.New(share.Config{Dir: tempDir(t), Folders: []share.Folder{{Host: tempDir(t)}}})
+	check(t, err)
+	var stream []byte
+	for _, req := range []fsproto.Request{
+		{Op: fsproto.OpHello, Mode: fsproto.Version}, create("a"), write("a", "x"), unlink("a"), {Op: fsproto.OpRelease, Handle: 1},
+	} {
+		stream = req.Append(stream)
+	}
+	conn := &transcript{Reader: bytes.NewReader(stream)}
+	check(t, errors.Join(server.Serve(conn), server.Close()))
+	replies := 0
+	for _, rest, ok := fsproto.CutFrame(conn.answers.Bytes()); ok; _, rest, ok = fsproto.CutFrame(rest) {
+		replies++
+	}
+	if replies != 4 || conn.writes != 2 {
+		t.Errorf("%d replies in %d writes, want the welcome in one and three in another", replies, conn.writes)
+	}
 }
 
 func TestPauseAndResume(t *testing.T) {

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"maps"
 	"net/netip"
 	"os"
@@ -114,6 +115,9 @@ func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
 		return b.Identity, b.SSH, nil
 	}
 	id := gitid.Read(r.Settings.Project, os.Getenv)
+	if r.Settings.DeployKey && r.Settings.On == "" {
+		return id, nil, errors.New("a deploy key is kept on a server; give --on, or leave out --deploy-key and use --ssh-agent")
+	}
 	if !r.Settings.SSHAgent {
 		return id, nil, nil
 	}

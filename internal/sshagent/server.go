@@ -1,12 +1,17 @@
 package sshagent
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
@@ -34,7 +39,7 @@ func (c *conversation) hearClaim(lines []byte) {
 	c.claimed = slices.DeleteFunc(claimed[:min(len(claimed), maxClaims)], func(address string) bool { return !c.permits(address) })
 }
 
-func (f *Filter) converseOnServer() (c *conversation, hangUp func(), err error) {
+func (f *Filter) converseOnServer() (c *conversation, hangUp func()) {
 	c = &conversation{Filter: f, agent: agent.NewKeyring().(agent.ExtendedAgent)}
 	if f.grant.KeyFile != "" {
 		// A key that was removed meanwhile is no longer offered.
@@ -43,12 +48,17 @@ func (f *Filter) converseOnServer() (c *conversation, hangUp func(), err error) 
 			_ = c.agent.Add(agent.AddedKey{PrivateKey: key, Comment: "deploy key"})
 		}
 	}
-	conn, err := atSocket(f.grant.Socket, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
-	if err != nil {
-		return c, func() {}, nil //nolint:nilerr // nobody is attached
+	sockets, _ := os.ReadDir(f.grant.Socket)
+	for _, socket := range slices.Backward(sockets) { // the latest to attach, of those who still are
+		path := filepath.Join(f.grant.Socket, socket.Name())
+		if conn, err := atSocket(path, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) }); err == nil {
+			c.user = agent.NewClient(conn)
+			return c, func() { _ = conn.Close() }
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(path)
+		}
 	}
-	c.user = agent.NewClient(conn)
-	return c, func() { _ = conn.Close() }, nil
+	return c, func() {}
 }
 
 // usersKeys returns the keys that the user's computer offers, if this is a server and that is attached.
@@ -73,12 +83,15 @@ func (c *conversation) askUser(key ssh.PublicKey, data []byte, flags agent.Signa
 	return c.user.SignWithFlags(key, data, flags)
 }
 
-// Listen takes over the Socket of a server's Grant, for the user who has just attached.
-func Listen(socket string) (*net.UnixListener, error) {
-	_ = os.Remove(socket)
+// Listen adds a socket to the folder of a server's Grant, for the user who has just attached.
+func Listen(dir string) (*net.UnixListener, error) {
+	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	socket := filepath.Join(dir, strconv.FormatInt(time.Now().UnixNano(), 10))
 	listener, err := atSocket(socket, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
 	if err == nil {
-		listener.SetUnlinkOnClose(false) // by then it may be a later user's
+		listener.SetUnlinkOnClose(false) // its address is no longer its path
 	}
 	return listener, err
 }

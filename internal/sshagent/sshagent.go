@@ -48,7 +48,7 @@ type Grant struct {
 	// KnownHosts are files that may not exist.
 	KnownHosts []string `json:"known_hosts"`
 
-	// OnServer says that Socket leads to the user's computer, while that is attached, and to a filter of its own.
+	// OnServer says that Socket is a folder, with a socket for each attached user that leads to a filter on their computer.
 	OnServer bool `json:"on_server,omitempty"`
 	// KeyFile, unless empty, is a key that the server keeps, for the hosts in KnownHosts.
 	KeyFile string `json:"key_file,omitempty"`
@@ -115,7 +115,8 @@ func (f *Filter) Serve(guest io.ReadWriteCloser) error {
 
 func (f *Filter) converse() (c *conversation, hangUp func(), err error) {
 	if f.grant.OnServer {
-		return f.converseOnServer()
+		c, hangUp = f.converseOnServer()
+		return c, hangUp, nil
 	}
 	conn, err := net.Dial("unix", f.grant.Socket)
 	if err != nil {
@@ -128,11 +129,11 @@ func (c *conversation) answer(kind byte, body []byte) ([]byte, error) {
 	switch kind {
 	case msgList:
 		keys, err := c.agent.List()
-		keys = append(c.usersKeys(), keys...)
+		users := c.usersKeys() // which that computer has chosen already
 		var list []byte
 		count := uint32(0)
-		for _, key := range keys {
-			if c.grant.has(key) {
+		for i, key := range append(users, keys...) {
+			if i < len(users) || c.grant.has(key) {
 				list, count = withLength(withLength(list, key.Blob), []byte(key.Comment)), count+1
 			}
 		}

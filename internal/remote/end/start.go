@@ -55,7 +55,7 @@ func (t *task) request(start link.Start, jobID int) (r launch.Request, err error
 		err = os.WriteFile(b.PricesFile, start.Prices, 0o600)
 	}
 	if b.SSH != nil || start.Repository != "" {
-		b.SSH = &sshagent.Grant{OnServer: true, Socket: t.file(agentSocket)}
+		b.SSH = &sshagent.Grant{OnServer: true, Socket: t.file(agentSockets)}
 	}
 	if err == nil && start.Repository != "" {
 		err = t.grantDeployKey(b.SSH, start.Repository)

@@ -32,7 +32,7 @@ const (
 	// preparingLock is held from the first upload until the start, and jobLock while a job runs.
 	preparingLock = "preparing"
 	jobLock       = "job"
-	agentSocket   = "agent"
+	agentSockets  = "agents"
 )
 
 const (
@@ -229,7 +229,7 @@ func (t *task) relayAgent(s *link.Stream) {
 	t.mu.Lock()
 	listener, err := t.agents[t.id], error(nil)
 	if listener == nil {
-		listener, err = sshagent.Listen(t.file(agentSocket))
+		listener, err = sshagent.Listen(t.file(agentSockets))
 		t.agents[t.id] = listener
 	}
 	t.mu.Unlock()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ end at their timeouts without it.`,
 	flags.StringVar(&o.keysFile, "keys", "", "admit more tenants: a name and a key on each line of `FILE`")
 	flags.IntVar(&o.pool, "pool", 2, "keep `N` sandboxes ready")
 	flags.IntVar(&o.Limits.Total, "max-sandboxes", o.Limits.Total, "run at most `N` sandboxes")
-	flags.IntVar(&o.Limits.Running, "max-per-tenant", o.Limits.Running, "and at most `N` for one tenant")
+	flags.IntVar(&o.Limits.Running, "max-per-tenant", 0, "and at most `N` for one tenant (default: the same)")
 	flags.IntVar(&o.Limits.Stored, "max-stored", o.Limits.Stored, "keep at most `N` paused sandboxes and snapshots for one tenant")
 	flags.DurationVar(&o.Limits.Timeout, "max-timeout", o.Limits.Timeout, "the longest `TIME` that a client may ask for")
 	flags.Var((*config.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
@@ -74,6 +75,7 @@ end at their timeouts without it.`,
 }
 
 func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
+	o.Limits.Running = cmp.Or(o.Limits.Running, o.Limits.Total)
 	if l := o.Limits; min(l.Total, l.Running) < 1 || min(l.Stored, o.pool) < 0 || l.Timeout <= 0 {
 		return errors.New("--max-sandboxes, --max-per-tenant and --max-timeout must be above 0, and --max-stored and --pool at least 0")
 	}

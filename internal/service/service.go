@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -64,15 +66,18 @@ func (s *Service) Enter(ctx context.Context, id, token string) (Sandbox, error) 
 	return s.Wake(ctx, found)
 }
 
+// leastWaking is the least time that Wake gives, so that the request which it is for can finish.
+const leastWaking = 5 * time.Minute
+
 // Wake resumes a paused sandbox that has AutoResume. Any other paused one is a Conflict.
 func (s *Service) Wake(ctx context.Context, found Sandbox) (Sandbox, error) {
 	if found.State == Running {
 		return found, nil
 	}
-	if !found.AutoResume {
+	if !found.AutoResume || !slices.Contains(slices.Collect(maps.Values(s.Keys)), found.Owner) { // its key may have been withdrawn
 		return Sandbox{}, IsPaused(found.ID)
 	}
-	found, _, err := Tenant{Name: found.Owner, service: s}.Connect(ctx, found.ID, found.Timeout, true)
+	found, _, err := Tenant{Name: found.Owner, service: s}.Connect(ctx, found.ID, min(max(found.Timeout, leastWaking), s.Limits.Timeout), true)
 	return found, err
 }
 

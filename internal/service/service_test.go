@@ -61,6 +61,10 @@ func TestQuotasHoldThroughPausesAndSnapshots(t *testing.T) {
 	want(t, service.OverQuota, second(s.Enter(ctx, first.ID, first.Token)))
 	want(t, 0, a.Kill(ctx, other.ID))
 	want(t, 0, second(s.Enter(ctx, first.ID, first.Token)))
+
+	want(t, 0, a.Pause(ctx, first.ID, true))
+	delete(s.Keys, "key-a")
+	want(t, service.Conflict, second(s.Enter(ctx, first.ID, first.Token)))
 }
 
 func TestATokenAdmitsToOneSandbox(t *testing.T) {

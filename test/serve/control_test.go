@@ -89,3 +89,7 @@ func TestControlPlane(t *testing.T) {
 		}
 	})
 }
+
+func TestServingBehindGVisor(t *testing.T) {
+	control(t, sdk.Serve(t, box.New(t), "--isolation", "gvisor", "--pool", "0"), "gvisor")
+}

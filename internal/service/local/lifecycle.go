@@ -45,7 +45,7 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 		}
 	}
 	name, err := b.imageName(s.Template)
-	if err != nil {
+	if err = cmp.Or(err, b.checkRoom()); err != nil {
 		return s, err
 	}
 	spec, err := b.spec(b.life, name) // a template that takes longer than a client waits still serves the next
@@ -179,7 +179,7 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		return s, service.Conflict.Errorf("sandbox %s is running", id)
 	}
 	spec, err := b.keptSpec(id)
-	if err == nil && !memory {
+	if err = cmp.Or(err, b.checkRoom()); err == nil && !memory {
 		err = supervisor.ForgetMemory(b.dirs, id)
 	}
 	if err != nil {

@@ -110,10 +110,16 @@ func (b *Backend) Health(context.Context) error {
 	return hostmem.Read().Check(int64(b.config.Settings.Memory), 0)
 }
 
-func (b *Backend) keeps() bool { return b.config.Settings.Keep }
+// checkRoom refuses a start that this computer has no memory for now.
+func (b *Backend) checkRoom() error {
+	if hostmem.Read().Check(0, 0) != nil {
+		return service.OverQuota.Errorf("this server has no memory free for another sandbox; try again when one has ended")
+	}
+	return nil
+}
 
 func (b *Backend) mustKeep() error {
-	if b.keeps() {
+	if b.config.Settings.Keep {
 		return nil
 	}
 	return service.Unsupported.Errorf("this server's wall is %s, and only a virtual machine can be paused or copied", b.config.Settings.Isolation)

@@ -33,7 +33,7 @@ func (b *Backend) clone(ctx context.Context, from, to string) error {
 // startClone starts what clone has made, as s. It keeps the sizes of its source.
 func (b *Backend) startClone(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
 	spec, err := b.keptSpec(s.ID)
-	if err == nil && s.Snapshot != "" {
+	if err = cmp.Or(err, b.checkRoom()); err == nil && s.Snapshot != "" {
 		err = checkCeiling(s.Network, spec.Policy)
 	}
 	if err != nil {

@@ -1,0 +1,8 @@
+const sandbox = await Sandbox.create(slow)
+assert.equal(await sh(sandbox, 'echo hello'), 'hello')
+await assert.rejects(sandbox.pause(), /501: .*only a virtual machine/)
+await assert.rejects(sandbox.createSnapshot(), /501/)
+assert.ok((await sandbox.getMetrics(slow))[0].memTotal > 0)
+await sandbox.setTimeout(1000)
+await until(async () => !(await sandbox.isRunning()))
+assert.deepEqual(await ids(), [])

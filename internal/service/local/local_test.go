@@ -26,14 +26,14 @@ func TestReleasedRecordsAreReadWhole(t *testing.T) {
 }
 
 func TestClientsGetNothingOfTheUsers(t *testing.T) {
-	s, err := forClients(config.Settings{
+	s, err := ForClients(config.Settings{
 		Isolation: config.VM, Project: "/project", Shares: []config.Share{{Path: "/data"}}, Env: []string{"HOME"}, SSHAgent: true,
 		Secrets: []config.Secret{{Name: "KEY"}}, HostPorts: []uint16{5432}, Networks: []string{"team"}, Setup: []string{"true"},
 	})
 	if err != nil || s.Project != "" || s.SSHAgent || len(s.Shares)+len(s.Env)+len(s.Secrets)+len(s.HostPorts)+len(s.Networks)+len(s.Setup) > 0 {
 		t.Errorf("%+v %v", s, err)
 	}
-	if _, err := forClients(config.Settings{Isolation: config.Process}); err == nil {
+	if _, err := ForClients(config.Settings{Isolation: config.Process}); err == nil {
 		t.Error("the process wall was taken")
 	}
 }

@@ -3,6 +3,7 @@ package vm
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/jetable/jetable/internal/dirs"
@@ -49,4 +50,18 @@ func orEmulate(plan *Plan, attempt func() error) error {
 		return err
 	}
 	return disk.WriteFile(brokenMark(plan.Dirs, failed), []byte(err.Error()+"\n"), 0o600)
+}
+
+// maxBoots leaves one failure in a million, where one boot in ten crashes.
+const maxBoots = 6
+
+// despiteCrashes repeats an emulated boot whose kernel crashed. A kernel rewrites its own code as it starts,
+// and QEMU 7 can go on running what another processor translated meanwhile: a breakpoint that is no longer there.
+func despiteCrashes(accel qemu.Accel, boot func() error) (err error) {
+	for range maxBoots {
+		if err = boot(); err == nil || accel != qemu.TCG || !strings.Contains(err.Error(), "Kernel panic - not syncing: Fatal exception") {
+			break
+		}
+	}
+	return err
 }

@@ -34,3 +34,29 @@ func TestAnAcceleratorThatHangsIsRemembered(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnEmulatedBootThatCrashedIsRepeated(t *testing.T) {
+	crash := errors.New("the machine did not start: EOF\n[    1.234004] Kernel panic - not syncing: Fatal exception in interrupt")
+	noDisk := errors.New("the machine did not start: EOF\n[    1.5] Kernel panic - not syncing: Attempted to kill init!")
+	for _, c := range []struct {
+		accel           qemu.Accel
+		err             error
+		failures, boots int
+	}{
+		{qemu.TCG, crash, 2, 3},
+		{qemu.TCG, crash, 100, maxBoots},
+		{qemu.TCG, noDisk, 1, 1},
+		{qemu.KVM, crash, 1, 1},
+	} {
+		boots := 0
+		err := despiteCrashes(c.accel, func() error {
+			if boots++; boots <= c.failures {
+				return c.err
+			}
+			return nil
+		})
+		if boots != c.boots || (err == nil) != (c.boots > c.failures) {
+			t.Errorf("%+v: %d boots, %v", c, boots, err)
+		}
+	}
+}

@@ -56,7 +56,15 @@ func Start(ctx context.Context, plan Plan, dir string) (m *Machine, err error) {
 }
 
 // Boot starts a machine from its disk alone. adjust, if not nil, may change its hardware.
-func Boot(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config)) (*Machine, error) {
+func Boot(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config)) (m *Machine, err error) {
+	err = despiteCrashes(plan.Accel, func() error {
+		m, err = bootOnce(ctx, plan, dir, adjust)
+		return err
+	})
+	return m, err
+}
+
+func bootOnce(ctx context.Context, plan Plan, dir string, adjust func(*qemu.Config)) (*Machine, error) {
 	authority, err := ca.LoadOrCreate(plan.Dirs.CA())
 	if err != nil {
 		return nil, err

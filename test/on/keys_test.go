@@ -20,8 +20,8 @@ import (
 )
 
 // modelHost serves the stand-in, and returns the flag that leads to it.
-func modelHost(t *testing.T) (*model.Server, string) {
-	m := model.New(model.Say("hello"))
+func modelHost(t *testing.T, steps ...model.Step) (*model.Server, string) {
+	m := model.New(steps...)
 	world := internet.InNamespace(t, filepath.Dir(box.Roots()))
 	world.Site("api.anthropic.com", m)
 	return m, "--add-host=api.anthropic.com:" + world.Addr("api.anthropic.com").String()
@@ -55,7 +55,7 @@ func (w *world) hasNowhere(secret string) {
 }
 
 func TestAnAPIKeyIsInTheServersMemoryAlone(t *testing.T) {
-	m, addHost := modelHost(t)
+	m, addHost := modelHost(t, model.Say("hello"))
 	w := newWorld(t, config.GVisor)
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+apiKey)
 	w.Write(filepath.Join(w.Home, ".shell/notes.md"), "my key is "+apiKey)

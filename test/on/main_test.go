@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	box.Main(m, box.Ran("run", "--offline", "--isolation", "gvisor", "--", "true"))
+	box.Main(m, box.Ran("run", "--offline", "--isolation", "gvisor", "--", "true"), box.Agent("claude"))
 }
 
 const account = "tester"

@@ -64,8 +64,8 @@ func FuzzServer(f *testing.F) {
 	var answer bytes.Buffer
 	_, _ = wire.Send(&answer, wire.Reply{}), wire.Send(&answer, []Listed{{Task: "a"}})
 	f.Add(append([]byte{0, 0, 0, 2, 0, 0, 0, 1, 0, 0, 0, byte(answer.Len())}, answer.Bytes()...)) // data on the first stream
-	f.Add([]byte{0, 1, 0, 1, 0, 0, 0, 2, 0, 0, 0, 0})                                              // a stream of its own
-	f.Add([]byte{0, 0, 0, 2, 0, 0, 0, 1, 255, 255, 255, 255})                                      // more than the window
+	f.Add([]byte{0, 1, 0, 1, 0, 0, 0, 2, 0, 0, 0, 0})                                             // a stream of its own
+	f.Add([]byte{0, 0, 0, 2, 0, 0, 0, 1, 255, 255, 255, 255})                                     // more than the window
 	f.Fuzz(func(t *testing.T, data []byte) {
 		ours, theirs := net.Pipe()
 		go func() {

@@ -1,0 +1,37 @@
+//go:build linux
+
+package on
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/fixture/model"
+)
+
+func TestClaudeCodeOnAServer(t *testing.T) {
+	m, addHost := modelHost(t, model.Run("dmesg | grep -q gVisor && echo made >result"), model.Say("All done."))
+	w := newWorld(t, config.GVisor)
+	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+apiKey)
+	holds(t, w.Must("claude", "--on", "vps", addHost, "--", "-p", "Make it."), "All done.")
+	equal(t, m.Last().Key, apiKey)
+	w.hasNowhere(apiKey)
+	w.lacks("result")
+	w.Must("apply")
+	equal(t, w.Read("result"), "made\n")
+}
+
+func TestAWatcherSendsItsJobsToTheServer(t *testing.T) {
+	w := newWorld(t, config.Process)
+	w.Write("instructions.md", "$ echo made >result\n")
+	w.background("watch", "--on", "vps", ".")
+	box.Await(t, "the job's end", func() bool {
+		done, _ := filepath.Glob(filepath.Join(w.Project, "*.done.md"))
+		return len(done) > 0
+	})
+	w.lacks("result")
+	w.Must("apply", "--on", "vps")
+	equal(t, w.Read("result"), "made\n")
+}

@@ -59,56 +59,87 @@ func checkNetwork(n *Network) error {
 	return nil
 }
 
-type usage struct{ running, stored int }
+// A reservation is the room that one request holds in its tenant's quotas. Each
+// field is an ID, or empty. An ID counts once, however many reservations and lists have it.
+type reservation struct {
+	// running and stored must fit in the quotas.
+	running, stored string
+	// stillRunning and stillStored keep the room that a sandbox has, whatever the backend
+	// lists meanwhile: a guest can make its own pause slow, and then make it fail.
+	stillRunning, stillStored string
+}
+
+// usage has the owner of each ID that takes room.
+type usage struct{ running, stored map[string]string }
+
+func (u usage) add(owner string, r reservation) {
+	u.running[r.running], u.running[r.stillRunning] = owner, owner
+	u.stored[r.stored], u.stored[r.stillStored] = owner, owner
+	delete(u.running, "")
+	delete(u.stored, "")
+}
+
+// usage needs s.mu.
+func (s *Service) usage(ctx context.Context) (usage, error) {
+	u := usage{map[string]string{}, map[string]string{}}
+	sandboxes, err := s.Backend.List(ctx)
+	if err != nil {
+		return u, err
+	}
+	for _, sandbox := range sandboxes {
+		if sandbox.State == Running || sandbox.Stopping {
+			u.running[sandbox.ID] = sandbox.Owner
+		}
+		if sandbox.State != Running {
+			u.stored[sandbox.ID] = sandbox.Owner
+		}
+	}
+	snapshots, err := s.Backend.Snapshots(ctx)
+	for _, snapshot := range snapshots {
+		u.stored[snapshot.ID] = snapshot.Owner
+	}
+	for r, owner := range s.reserved {
+		u.add(owner, *r)
+	}
+	return u, err
+}
+
+func (t Tenant) share(owners map[string]string) (count int) {
+	for _, owner := range owners {
+		if owner == t.Name {
+			count++
+		}
+	}
+	return count
+}
 
 // reserve holds room in a tenant's quotas until release is called, by when the backend lists what took it.
 // Replicas do not see each other's reservations, so a cluster's own quota is what holds exactly there.
-func (t Tenant) reserve(ctx context.Context, more usage) (release func(), err error) {
+func (t Tenant) reserve(ctx context.Context, r reservation) (release func(), err error) {
 	s := t.service
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	all, err := s.Backend.List(ctx)
+	u, err := s.usage(ctx)
 	if err != nil {
 		return nil, err
 	}
-	own, total := s.starting[t.Name], 0
-	for _, u := range s.starting {
-		total += u.running
-	}
-	for _, sandbox := range all {
-		if sandbox.State == Running {
-			total++
-		}
-		if sandbox.Owner == t.Name && sandbox.State == Running {
-			own.running++
-		} else if sandbox.Owner == t.Name {
-			own.stored++
-		}
-	}
-	// Deadlines pause sandboxes without asking, so a tenant that is past its store may start no more.
-	snapshots, err := t.Snapshots(ctx)
-	if err != nil {
-		return nil, err
-	}
+	u.add(t.Name, r)
 	switch {
-	case more.running > 0 && own.running+more.running > s.Limits.Running:
+	case r.running != "" && t.share(u.running) > s.Limits.Running:
 		return nil, OverQuota.Errorf("this key may run %d sandboxes at once; kill or pause one", s.Limits.Running)
-	case more.running > 0 && total+more.running > s.Limits.Total:
+	case r.running != "" && len(u.running) > s.Limits.Total:
 		return nil, OverQuota.Errorf("this server runs %d sandboxes at once, and is full; try again when one has ended", s.Limits.Total)
-	case more.stored >= 0 && own.stored+len(snapshots)+more.stored > s.Limits.Stored:
+	// Deadlines pause sandboxes without asking, so a tenant that is past its store may only resume them.
+	case r.stillStored == "" && t.share(u.stored) > s.Limits.Stored:
 		return nil, OverQuota.Errorf("this key may keep %d paused sandboxes and snapshots; remove one", s.Limits.Stored)
 	}
-	if s.starting == nil {
-		s.starting = map[string]usage{}
+	if s.reserved == nil {
+		s.reserved = map[*reservation]string{}
 	}
-	add := func(sign int) {
-		u := s.starting[t.Name]
-		s.starting[t.Name] = usage{u.running + sign*more.running, u.stored + sign*max(more.stored, 0)}
-	}
-	add(1)
+	s.reserved[&r] = t.Name
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		add(-1)
+		delete(s.reserved, &r)
 	}, nil
 }

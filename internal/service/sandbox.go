@@ -64,6 +64,8 @@ type Sandbox struct {
 	// Timeout is how long it was first given, and is given again when AutoResume wakes it for a request.
 	Timeout    time.Duration `json:"timeout"`
 	AutoResume bool          `json:"auto_resume,omitempty"`
+	// Stopping is set on one that is listed as paused, and whose machine may still run.
+	Stopping bool `json:"-"`
 }
 
 // Network narrows the server's own policy. The zero Network leaves it as it is.

@@ -22,8 +22,8 @@ type Service struct {
 	Log    *slog.Logger
 
 	mu sync.Mutex
-	// starting counts, by tenant, what has passed the quota and is not yet in the backend's lists.
-	starting map[string]usage
+	// reserved has the tenant of each request that has passed the quotas, and is under way.
+	reserved map[*reservation]string
 }
 
 // Tenant returns the holder of a key.

@@ -53,7 +53,7 @@ func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Contex
 	if s.ID, s.Owner, s.Token = "", t.Name, rand.Text(); s.TrafficToken != "" {
 		s.TrafficToken = rand.Text()
 	}
-	release, err := t.reserve(ctx, usage{running: 1})
+	release, err := t.reserve(ctx, reservation{running: NewID()}) // the backend chooses the real ID
 	if err != nil {
 		return Sandbox{}, err
 	}
@@ -111,7 +111,7 @@ func (t Tenant) Pause(ctx context.Context, id string, memory bool) error {
 	if _, err := t.running(ctx, id); err != nil {
 		return err
 	}
-	release, err := t.reserve(ctx, usage{stored: 1})
+	release, err := t.reserve(ctx, reservation{stored: id, stillRunning: id})
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (t Tenant) Connect(ctx context.Context, id string, timeout time.Duration, m
 			return s, false, err
 		}
 	}
-	release, err := t.reserve(ctx, usage{running: 1, stored: -1})
+	release, err := t.reserve(ctx, reservation{running: id, stillStored: id})
 	if err != nil {
 		return Sandbox{}, false, err
 	}
@@ -166,12 +166,16 @@ func (t Tenant) Snapshot(ctx context.Context, id, name string) (Snapshot, error)
 	if len(name) > 128 || name == DefaultTemplate || IsID(name) {
 		return Snapshot{}, Invalid.Errorf("%.64q cannot name a snapshot: a name has at most 128 bytes, and is neither %q nor an ID", name, DefaultTemplate)
 	}
-	release, err := t.reserve(ctx, usage{stored: 1})
+	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env}
+	room := reservation{stored: taken.ID}
+	if s.State == Running {
+		room.stillRunning = id
+	}
+	release, err := t.reserve(ctx, room)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	defer release()
-	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env}
 	return taken, t.service.Backend.Snapshot(ctx, taken)
 }
 

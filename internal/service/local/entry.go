@@ -169,7 +169,7 @@ func (b *Backend) List(context.Context) (all []service.Sandbox, _ error) {
 	for _, e := range b.sandboxes {
 		s := e.record.Sandbox
 		if isDue(s) {
-			if s.State = service.Paused; s.Expiry == service.Kill {
+			if s.State, s.Stopping = service.Paused, true; s.Expiry == service.Kill {
 				continue
 			}
 		}

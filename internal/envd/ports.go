@@ -18,6 +18,9 @@ import (
 
 const trafficHeader = "E2b-Traffic-Access-Token"
 
+// dialPatience bounds the wait for a guest's port. A Transport goes on dialling after its client has left.
+const dialPatience = time.Minute
+
 // relay passes a request, or a WebSocket, to a port of a sandbox.
 func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error {
 	if t.port == 0 {
@@ -45,6 +48,9 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error 
 			h.withhold(p.Out.Header, s)
 		},
 		ModifyResponse: func(reply *http.Response) error {
+			if reply.StatusCode < http.StatusContinue { // a client reads such a status, and a server panics at it
+				return inside.Senseless()
+			}
 			if !t.ownOrigin {
 				disarm(reply.Header)
 			}
@@ -71,7 +77,7 @@ func (h *handler) withhold(header http.Header, s service.Sandbox) {
 	for _, name := range []string{"X-Api-Key", "Authorization", tokenHeader} {
 		for _, value := range header.Values(name) {
 			secret := value[strings.LastIndexByte(value, ' ')+1:]
-			if _, err := h.Tenant(secret); err == nil || service.Same(secret, s.Token) {
+			if _, err := h.Tenant(secret); err == nil || service.Same(secret, s.Token) || service.Same(secret, s.TrafficToken) {
 				header.Del(name)
 			}
 		}
@@ -106,6 +112,8 @@ func portTransport(s *service.Service) *http.Transport {
 			if err != nil {
 				return nil, err
 			}
+			ctx, cancel := context.WithTimeout(ctx, dialPatience)
+			defer cancel()
 			conn, err := s.Open(ctx, id, wire.Request{Dial: &wire.Dial{Port: uint16(port)}})
 			if err != nil {
 				return nil, err

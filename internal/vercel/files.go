@@ -72,7 +72,7 @@ func write(c *call) error {
 			return inside.BadBody(err)
 		}
 		p := place{header.Name, c.r.Header.Get("X-Cwd")}
-		switch room -= header.Size; {
+		switch room -= max(header.Size, 0); { // a folder's may be negative
 		case room < 0: // a sparse file is larger than its part of the archive
 			err = service.TooLarge.Errorf("the files are over this server's limit of %d bytes", c.Limits.Upload)
 		case header.Typeflag == tar.TypeDir:

@@ -65,10 +65,13 @@ spec:
 
 func TestBadTemplatesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"spec: {nodeSelecter: {}}":          "nodeSelecter",
-		"spec: {hostNetwork: true}":         "hostNetwork",
-		"spec: {containers: [{name: log}]}": "one container",
-		"[":                                 "pod.yaml",
+		"spec: {nodeSelecter: {}}":                                               "nodeSelecter",
+		"spec: {hostNetwork: true}":                                              "hostNetwork",
+		"spec: {containers: [{name: log}]}":                                      "one container",
+		"spec: {initContainers: [{name: a}]}":                                    "one container",
+		"spec: {volumes: [{hostPath: {}}]}":                                      "hostPath",
+		"spec: {volumes: [{projected: {sources: [{serviceAccountToken: {}}]}}]}": "no token",
+		"[": "pod.yaml",
 	} {
 		if _, err := template(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
@@ -110,6 +113,28 @@ func TestOrphans(t *testing.T) {
 	}
 	if !slices.Equal(got, []string{"abandoned", "failed", "never placed"}) {
 		t.Error(got)
+	}
+}
+
+func TestAPodThatDoesNotAnswerAfterItsDeadline(t *testing.T) {
+	refused, silent := service.NoSandbox("id"), os.ErrDeadlineExceeded
+	for what, c := range map[string]struct {
+		expiry service.Expiry
+		late   time.Duration
+		answer error
+		over   bool
+	}{
+		"it has ended":                  {service.Kill, time.Second, refused, true},
+		"it is slow":                    {service.Kill, time.Second, silent, false},
+		"it hangs":                      {service.Kill, 2 * time.Hour, silent, true},
+		"it was given more time":        {service.Kill, 2 * time.Hour, nil, false},
+		"paused, and a plugin refuses":  {service.Pause, 2 * time.Hour, refused, false},
+		"shut down, and a plugin drops": {service.Shutdown, 2 * time.Hour, silent, false},
+	} {
+		r := record{Sandbox: service.Sandbox{Expiry: c.expiry, Deadline: time.Now().Add(-c.late)}}
+		if r.isOver(c.answer, time.Hour) != c.over {
+			t.Errorf("%s: over is not %t", what, c.over)
+		}
 	}
 }
 

@@ -61,12 +61,19 @@ func ReadTemplate(path string) (t corev1.PodTemplateSpec, err error) {
 
 func checkTemplate(spec corev1.PodSpec) error {
 	switch {
-	case len(spec.Containers) > 1 || len(spec.Containers) == 1 && spec.Containers[0].Name != container:
+	case len(spec.InitContainers) > 0 || len(spec.Containers) > 1 || len(spec.Containers) == 1 && spec.Containers[0].Name != container:
 		return errors.New("it may have one container, named " + container + "; another would keep the pod from ending")
 	case spec.HostNetwork || spec.HostPID || spec.HostIPC:
 		return errors.New("a sandbox's pod shares no namespace with its node; remove hostNetwork, hostPID and hostIPC")
+	case slices.ContainsFunc(spec.Volumes, grantsMore):
+		return errors.New("a sandbox's pod has no folder of its node and no token; remove each hostPath and serviceAccountToken")
 	}
 	return nil
+}
+
+func grantsMore(v corev1.Volume) bool {
+	isToken := func(source corev1.VolumeProjection) bool { return source.ServiceAccountToken != nil }
+	return v.HostPath != nil || v.Projected != nil && slices.ContainsFunc(v.Projected.Sources, isToken)
 }
 
 // newPod returns a pod that has room for s, and no role yet. What keeps it unprivileged is not the template's to change.

@@ -20,6 +20,16 @@ func (r record) isOverdue() bool {
 	return r.Pod != nil && r.Sandbox.State == service.Running && time.Now().After(r.Sandbox.Deadline)
 }
 
+// isOver judges an overdue sandbox by its pod's answer, which is err if it gave none. One that
+// was to pause is kept until Kubernetes says that its pod has ended: a network plugin that has yet
+// to admit a new server refuses its connections, just as a pod that has ended does.
+func (r record) isOver(err error, patience time.Duration) bool {
+	if r.Sandbox.Expiry != service.Kill || err == nil {
+		return false
+	}
+	return service.KindOf(err) == service.NotFound || time.Since(r.Sandbox.Deadline) > patience
+}
+
 func (r record) isIn(p *corev1.Pod) bool { return p != nil && p.UID == r.Pod.UID && !ended(p) }
 
 // settled returns a sandbox's record, up to date.
@@ -36,7 +46,7 @@ func (b *Backend) settled(ctx context.Context, id string) (record, error) {
 		lost := !r.isIn(p)
 		if !lost && r.isOverdue() {
 			status, err := b.statusOf(ctx, r)
-			if lost = service.KindOf(err) == service.NotFound; err == nil && (status.State != service.Running || !status.Deadline.Equal(r.Sandbox.Deadline)) {
+			if lost = r.isOver(err, b.config.StartTimeout+skew); err == nil && (status.State != service.Running || !status.Deadline.Equal(r.Sandbox.Deadline)) {
 				return b.change(ctx, id, func(now *record) error {
 					if now.meta.ResourceVersion == r.meta.ResourceVersion {
 						now.set(status)

@@ -9,6 +9,9 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/service"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 func wantLossless[T any](t *testing.T, file string) {
@@ -29,9 +32,13 @@ func TestClientsGetNothingOfTheUsers(t *testing.T) {
 	s, err := ForClients(config.Settings{
 		Isolation: config.VM, Project: "/project", Shares: []config.Share{{Path: "/data"}}, Env: []string{"HOME"}, SSHAgent: true,
 		Secrets: []config.Secret{{Name: "KEY"}}, HostPorts: []uint16{5432}, Networks: []string{"team"}, Setup: []string{"true"},
+		Allow: []string{wire.HostName + ":5432"},
 	})
 	if err != nil || s.Project != "" || s.SSHAgent || len(s.Shares)+len(s.Env)+len(s.Secrets)+len(s.HostPorts)+len(s.Networks)+len(s.Setup) > 0 {
 		t.Errorf("%+v %v", s, err)
+	}
+	if checkCeiling(service.Network{Allow: []string{wire.HostName}}, gateway.Policy{Allow: s.Allow, Deny: s.Deny}) == nil {
+		t.Error("an allow rule opens a host port")
 	}
 	if _, err := ForClients(config.Settings{Isolation: config.Process}); err == nil {
 		t.Error("the process wall was taken")

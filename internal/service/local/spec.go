@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/gateway"
@@ -13,12 +14,16 @@ import (
 	"github.com/jetable/jetable/internal/service"
 	"github.com/jetable/jetable/internal/service/inside"
 	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // ForClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
 func ForClients(s config.Settings) (config.Settings, error) {
 	if s.Isolation == config.Process {
 		return s, errors.New("the process wall shows this computer's files, so it cannot serve; give --isolation vm or gvisor")
+	}
+	if !slices.Contains(s.Deny, wire.HostName) { // an allow rule for this name opens a host port too
+		s.Deny = append(slices.Clone(s.Deny), wire.HostName)
 	}
 	return config.Settings{
 		Isolation: s.Isolation, Engine: s.Engine, Keep: s.Isolation == config.VM, User: s.User,

@@ -22,6 +22,7 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
@@ -121,19 +122,11 @@ func (o Options) settings(d dirs.Dirs) (s config.Settings, err error) {
 		if s, err = config.LoadFlags(d, flags); set.Changed("share") || set.Changed("ssh-agent") || set.Changed("ssh-key") {
 			err = errors.New("--share and --ssh-agent need a Project")
 		}
-	} else if o.Project, err = realPath(o.Project); err == nil {
+	} else if o.Project, err = hostpath.Real(o.Project); err == nil {
 		s, err = config.Load(d, o.Project, flags)
 	}
 	if s.Fresh, s.Stay = false, false; err == nil && wall.IsSeatbelt(s) {
 		err = errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")
 	}
 	return s, err
-}
-
-func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
 }

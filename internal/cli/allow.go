@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/supervisor"
 )
@@ -71,10 +71,7 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 }
 
 func currentFolder() (string, error) {
-	dir, err := os.Getwd()
-	if err == nil {
-		dir, err = filepath.EvalSymlinks(dir)
-	}
+	dir, err := hostpath.Real(".")
 	if err != nil {
 		return "", fmt.Errorf("cannot find the current folder: %w", err)
 	}

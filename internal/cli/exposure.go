@@ -49,10 +49,9 @@ settings. The status is 1 if something is within reach that the settings do not 
 			return err
 		}
 		request := launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm}
-		if err := request.CheckFolders(); err != nil {
+		if err := request.ConfirmFolders(); err != nil {
 			return err
 		}
-		request.Confirm = func(string) error { return nil }
 		walls := config.Walls()
 		if cmd.Flags().Changed("isolation") {
 			walls = []config.Wall{settings.Isolation}

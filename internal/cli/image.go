@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -40,8 +38,7 @@ func (a *app) imageArg(args []string) string {
 		settings, _ := config.LoadUser(a.dirs)
 		args = []string{cmp.Or(settings.Image, image.DefaultName)}
 	}
-	dir, _ := os.Getwd()
-	dir, _ = filepath.EvalSymlinks(dir)
+	dir, _ := currentFolder()
 	source, _ := oci.Parse(args[0], dir)
 	return string(source)
 }

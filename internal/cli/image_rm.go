@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -53,10 +51,7 @@ func newImageRemoveCommand(a *app) *cobra.Command {
 // chooseImages takes their name from the images that rm was given, and returns what tells them.
 func (a *app) chooseImages(cmd *cobra.Command, args []string) (func(image.Image) bool, error) {
 	if len(args) == 0 {
-		dir, err := os.Getwd()
-		if err == nil {
-			dir, err = filepath.EvalSymlinks(dir)
-		}
+		dir, err := currentFolder()
 		return func(i image.Image) bool { return i.Project == dir }, err
 	}
 	version, err := versionArg(args)

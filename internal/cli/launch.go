@@ -64,10 +64,9 @@ func (a *app) attend(ctx context.Context, s *sandbox.Sandbox, command wire.Exec,
 func (a *app) start(ctx context.Context, request launch.Request) (*sandbox.Sandbox, error) {
 	request.Dirs, request.Confirm = a.dirs, a.confirm
 	if _, imported := request.Imported(); canAsk() && !imported { // Ctrl-C at a question must end jetable, so it is asked before signals are caught
-		if err := request.CheckFolders(); err != nil {
+		if err := request.ConfirmFolders(); err != nil {
 			return nil, err
 		}
-		request.Confirm = func(string) error { return nil }
 	}
 	supervisor.Anticipate(a.dirs)
 	ctx, stop := console.Interruptible(ctx)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/devcontainer"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/job"
 )
 
@@ -122,11 +123,8 @@ func (a *app) settings(flags *config.Flags) (config.Settings, error) {
 
 // realFolder returns a folder's absolute path, with no link in it.
 func realFolder(path string) (string, error) {
-	resolved, err := filepath.Abs(path)
-	if err == nil {
-		resolved, err = filepath.EvalSymlinks(resolved)
-	}
-	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.IsDir() {
+	resolved, err := hostpath.Real(path)
+	if err != nil || !hostpath.IsFolder(resolved) {
 		return "", fmt.Errorf("%s is not a folder; give one that exists", cmp.Or(path, "."))
 	}
 	return resolved, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/textfile"
 )
 
@@ -108,7 +109,7 @@ func (s *Settings) applyPolicies() (widenings []*Untrusted, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		if len(asks) > 0 && len(s.inShares(path))+len(s.inShares(resolve(path))) > 0 {
+		if len(asks) > 0 && len(s.inShares(path))+len(s.inShares(hostpath.Resolved(path))) > 0 {
 			widenings = append(widenings, &Untrusted{File: NewFile(path, content), Asks: asks})
 		}
 	}

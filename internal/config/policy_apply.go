@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // A translation turns a policy into settings. What would widen the sandbox and
@@ -99,41 +101,24 @@ func (t *translation) locate(text string) string {
 		t.err = fmt.Errorf("filesystem: %q is not a path; correct it", text)
 	}
 	if !isGlob(place.Path) {
-		return resolve(place.Path)
+		return hostpath.Resolved(place.Path)
 	}
 	fixed, pattern := doublestar.SplitPattern(place.Path)
-	return filepath.Join(resolve(fixed), pattern)
+	return filepath.Join(hostpath.Resolved(fixed), pattern)
 }
 
 func trimmed(path string) string { return strings.TrimSuffix(strings.TrimSpace(path), "/**") }
 
 func isGlob(path string) bool { return strings.ContainsAny(path, "*?[") }
 
-func resolve(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return path
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func under(dir, path string) (string, bool) {
-	relative, err := filepath.Rel(dir, path)
-	return relative, err == nil && filepath.IsLocal(relative)
-}
-
 // inShares returns the globs that name a path, or a pattern, in the shared folders that it lies in.
 func (s *Settings) inShares(path string) (globs []string) {
 	for _, folder := range append([]Share{{Path: s.Project}}, s.Shares...) {
-		dir := resolve(folder.Path)
-		if relative, ok := under(dir, path); ok && relative != "." {
+		dir := hostpath.Resolved(folder.Path)
+		if relative, ok := hostpath.Under(dir, path); ok && relative != "." {
 			globs = append(globs, "/"+relative)
 		} else if above, rest, ok := strings.Cut(path, "/**/"); ok {
-			if _, ok := under(above+"/", dir); ok {
+			if _, ok := hostpath.Under(above+"/", dir); ok {
 				globs = append(globs, "**/"+rest)
 			}
 		}
@@ -146,14 +131,14 @@ func (t *translation) writes() {
 	whole, part := t.claude, false
 	for _, text := range t.Filesystem.AllowWrite {
 		path := t.locate(text)
-		_, above := under(path, s.Project)
-		_, inside := under(s.Project, path)
+		_, above := hostpath.Under(path, s.Project)
+		_, inside := hostpath.Under(s.Project, path)
 		switch whole = whole || above; {
 		case inside:
 			part = true
 		case slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/private/tmp"}, func(tmp string) bool { return path == tmp }):
 			// A sandbox has a temporary folder of its own.
-		case !isFolder(path):
+		case !hostpath.IsFolder(path):
 			t.omit("filesystem.allowWrite", text, "only folders that exist are shared")
 		default:
 			t.set("share", trimmed(text)) // unresolved, so that a link in the project is seen for one
@@ -171,7 +156,7 @@ func (t *translation) writes() {
 	for _, text := range t.Filesystem.DenyWrite {
 		path := t.locate(text)
 		for _, folder := range append([]Share{{Path: s.Project}}, s.Shares...) {
-			if _, covered := under(path, resolve(folder.Path)); covered {
+			if _, covered := hostpath.Under(path, hostpath.Resolved(folder.Path)); covered {
 				t.set("share", folder.Path+":ro")
 			}
 		}
@@ -185,14 +170,14 @@ func (t *translation) reads() {
 	s := t.settings
 	for _, text := range t.Filesystem.AllowRead {
 		path := t.locate(text)
-		_, inProject := under(s.Project, path)
+		_, inProject := hostpath.Under(s.Project, path)
 		switch globs := s.inShares(path); {
 		case len(globs) > 0:
 			t.set("show", globs[0])
 		case inProject || slices.ContainsFunc(s.Shares, func(share Share) bool { return share.Path == path }):
 		case s.Isolation == Process && !isGlob(path):
 			t.set("readable", trimmed(text))
-		case isFolder(path):
+		case hostpath.IsFolder(path):
 			t.set("share", trimmed(text)+":ro")
 		default:
 			t.omit("filesystem.allowRead", text, "only folders that exist are shared")
@@ -209,7 +194,7 @@ func (t *translation) reads() {
 		for _, glob := range s.inShares(path) {
 			t.set("hide", glob)
 		}
-		if _, inProject := under(s.Project, path); inProject || s.Isolation != Process {
+		if _, inProject := hostpath.Under(s.Project, path); inProject || s.Isolation != Process {
 			continue
 		}
 		matches, _ := doublestar.FilepathGlob(path)

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // loadPolicy loads a project, at ~/project, with a policy file at that path under the home folder.
 func loadPolicy(t *testing.T, path, text string, more ...entry) (s Settings, home string, err error) {
-	home = resolve(t.TempDir())
+	home = hostpath.Resolved(t.TempDir())
 	t.Setenv("HOME", home)
 	for _, dir := range []string{"project/.claude", "lib", "docs", ".ssh", ".claude"} {
 		if err := os.MkdirAll(filepath.Join(home, dir), 0o700); err != nil {

@@ -46,8 +46,13 @@ func Lock(ctx context.Context, path string, waiting func()) (*os.File, error) {
 	}
 }
 
-// Held reports whether another process has the lock on f. If not, it keeps others out until f is closed.
-func Held(f *os.File) bool {
+// Locked reports whether a process has the lock on the file at path.
+func Locked(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
 	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 

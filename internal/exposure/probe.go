@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -110,8 +111,7 @@ func granted(item Item, s config.Settings, folders []share.Folder) bool {
 	path, _ := filepath.EvalSymlinks(item.witness)
 	under := func(dir string) (string, bool) {
 		dir, _ = filepath.EvalSymlinks(dir)
-		relative, err := filepath.Rel(dir, path)
-		return relative, err == nil && filepath.IsLocal(relative)
+		return hostpath.Under(dir, path)
 	}
 	for _, folder := range folders {
 		if relative, ok := under(folder.Host); ok {

@@ -15,6 +15,7 @@ import (
 	"runtime"
 
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/progress"
 )
 
@@ -28,7 +29,7 @@ var Sources fs.FS
 // installed with jetable, or else builds one with the user's Go and keeps it in dataDir.
 func Find(ctx context.Context, dataDir, arch string) (string, error) {
 	path, err := locate(dataDir, arch)
-	if err != nil || exists(path) {
+	if err != nil || hostpath.Exists(path) {
 		return path, err
 	}
 	lock, err := disk.Lock(ctx, filepath.Join(filepath.Dir(path), "lock"), nil)
@@ -36,7 +37,7 @@ func Find(ctx context.Context, dataDir, arch string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if exists(path) {
+	if hostpath.Exists(path) {
 		return path, nil
 	}
 	if err := Check(dataDir, arch); err != nil {
@@ -49,7 +50,7 @@ func Find(ctx context.Context, dataDir, arch string) (string, error) {
 // Check says whether Find has what it needs.
 func Check(dataDir, arch string) error {
 	path, err := locate(dataDir, arch)
-	if err != nil || exists(path) {
+	if err != nil || hostpath.Exists(path) {
 		return err
 	}
 	if _, err := exec.LookPath("go"); err != nil {
@@ -89,10 +90,10 @@ func Beside(self, arch string) (string, bool) {
 	}
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
-		if exists(path + "-" + arch) {
+		if hostpath.Exists(path + "-" + arch) {
 			return path + "-" + arch, true
 		}
-		if arch == runtime.GOARCH && exists(path) {
+		if arch == runtime.GOARCH && hostpath.Exists(path) {
 			return path, true
 		}
 	}
@@ -126,9 +127,4 @@ func Fingerprint(path string) (string, error) {
 	sum := sha256.New()
 	_, err = io.CopyN(sum, f, 8<<10)
 	return hex.EncodeToString(sum.Sum(nil)[:16]), err
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -20,6 +20,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/jetable/jetable/internal/disk"
 )
 
 // A Stamp tells one state of a file from another without reading it.
@@ -106,7 +108,7 @@ func Settle(dir string, c Change, host Stamp) error {
 		return err
 	}
 	err = locked(f, func() error {
-		return appendLine(f, []record{{Path: rawString(c.Path), Entry: &Entry{Base: host}, Applied: &c.version}})
+		return appendLine(f, []record{{Path: disk.RawString(c.Path), Entry: &Entry{Base: host}, Applied: &c.version}})
 	})
 	return errors.Join(err, f.Close())
 }

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"syscall"
 
 	"github.com/jetable/jetable/internal/disk"
@@ -19,31 +18,17 @@ const formatVersion = 1
 
 // header is the log's first line.
 type header struct {
-	Version int       `json:"version"`
-	Root    rawString `json:"root"`
+	Version int            `json:"version"`
+	Root    disk.RawString `json:"root"`
 }
 
 // A record is an Edit or, with Applied, the news that a version reached the
 // host. Each later line of the log is an array of records that count together.
 type record struct {
-	Path    rawString `json:"path"`
-	Time    int64     `json:"time,omitempty"`
-	Entry   *Entry    `json:"entry,omitempty"`
-	Applied *version  `json:"applied,omitempty"`
-}
-
-// rawString keeps the bytes of a name that is not UTF-8, which JSON would replace.
-type rawString string
-
-func (r rawString) MarshalText() ([]byte, error) {
-	quoted := strconv.Quote(string(r))
-	return []byte(quoted[1 : len(quoted)-1]), nil
-}
-
-func (r *rawString) UnmarshalText(text []byte) error {
-	s, err := strconv.Unquote(`"` + string(text) + `"`)
-	*r = rawString(s)
-	return err
+	Path    disk.RawString `json:"path"`
+	Time    int64          `json:"time,omitempty"`
+	Entry   *Entry         `json:"entry,omitempty"`
+	Applied *version       `json:"applied,omitempty"`
 }
 
 // load opens and reads the log, if there is one.
@@ -67,7 +52,7 @@ func (s *Store) create() error {
 	if s.log != nil {
 		return nil
 	}
-	line, err := json.Marshal(header{formatVersion, rawString(s.root)})
+	line, err := json.Marshal(header{formatVersion, disk.RawString(s.root)})
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/jetable/jetable/internal/disk"
 )
 
 // An Entry says that the guest sees something other than the host's file at a path.
@@ -128,7 +130,7 @@ func (s *Store) Commit(edits ...Edit) error {
 	unused := map[uint64]bool{}
 	records := make([]record, len(edits))
 	for i, edit := range edits {
-		records[i] = record{Path: rawString(edit.Path), Entry: edit.Entry, Time: time.Now().UnixMilli()}
+		records[i] = record{Path: disk.RawString(edit.Path), Entry: edit.Entry, Time: time.Now().UnixMilli()}
 		unused[s.entries[edit.Path].Data] = true
 	}
 	if err := s.write(records); err != nil {
@@ -151,7 +153,7 @@ func (s *Store) Commit(edits ...Edit) error {
 func (s *Store) MarkApplied(path string, host Stamp) error {
 	v, _ := s.versionOf(s.entries[path])
 	defer delete(s.settled, path)
-	return s.write([]record{{Path: rawString(path), Entry: &Entry{Base: host}, Applied: &v}})
+	return s.write([]record{{Path: disk.RawString(path), Entry: &Entry{Base: host}, Applied: &v}})
 }
 
 // Sweep drops the entries that another process has applied and that the guest

@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // drivers are what the guest needs before, or without, the image's own modules.
@@ -84,7 +85,7 @@ func packModules(tree fs.FS, dir string, image Image) error {
 // linkKernel gives image the kernel of another.
 func linkKernel(from, image Image) error {
 	err := errors.Join(disk.Link(from.Kernel(), image.Kernel()), os.CopyFS(image.Modules(), os.DirFS(from.Modules())))
-	if exists(from.allModules()) {
+	if hostpath.Exists(from.allModules()) {
 		err = errors.Join(err, disk.Link(from.allModules(), image.allModules()))
 	}
 	return err

@@ -2,7 +2,6 @@ package image
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -77,26 +76,10 @@ func unpackSent(dir string, r io.Reader) error {
 		case header.Typeflag == tar.TypeDir:
 			err = root.Mkdir(header.Name, 0o700)
 		default:
-			err = writeSparse(root, header, archive)
+			err = disk.WriteSparse(root, header.Name, header.Size, archive)
 		}
 		if err != nil {
 			return err
 		}
 	}
-}
-
-// writeSparse leaves holes for zeros, which much of a disk is.
-func writeSparse(root *os.Root, header *tar.Header, content io.Reader) error {
-	f, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	block, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
-	for at := int64(0); at < header.Size && err == nil; at += int64(len(block)) {
-		part := block[:min(int64(len(block)), header.Size-at)]
-		if _, err = io.ReadFull(content, part); err == nil && !bytes.Equal(part, zeros[:len(part)]) {
-			_, err = f.WriteAt(part, at)
-		}
-	}
-	return errors.Join(err, f.Truncate(header.Size), f.Close())
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 func TestAnImageArrivesWholeOrNotAtAll(t *testing.T) {
@@ -29,7 +31,7 @@ func TestAnImageArrivesWholeOrNotAtAll(t *testing.T) {
 		t.Fatal(err)
 	}
 	got, err := there.Get("mine")
-	if err != nil || got.ID != original.ID || len(got.Env) != 1 || !exists(filepath.Join(got.Modules(), "0")) {
+	if err != nil || got.ID != original.ID || len(got.Env) != 1 || !hostpath.Exists(filepath.Join(got.Modules(), "0")) {
 		t.Fatal(got, err)
 	}
 	if data, err := os.ReadFile(got.Disks()[0]); !bytes.Equal(data, content) {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // buildPath adds the folders that hold mke2fs, which a user's PATH often lacks.
@@ -15,7 +17,7 @@ func buildPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }
 
 // UsesMmdebstrap reports whether images are built on the host. Otherwise they begin as DebianImage.
 func UsesMmdebstrap() bool {
-	return exists("/etc/debian_version") && os.Getenv("JETABLE_DEBIAN_IMAGE") == ""
+	return hostpath.Exists("/etc/debian_version") && os.Getenv("JETABLE_DEBIAN_IMAGE") == ""
 }
 
 // CheckBuildTools returns what would stop a build, each with its remedy.
@@ -29,7 +31,7 @@ func CheckBuildTools() []error {
 	}
 	var missing []string
 	for _, need := range needs {
-		if !slices.ContainsFunc(filepath.SplitList(buildPath()), func(dir string) bool { return exists(filepath.Join(dir, need[0])) }) {
+		if !slices.ContainsFunc(filepath.SplitList(buildPath()), func(dir string) bool { return hostpath.Exists(filepath.Join(dir, need[0])) }) {
 			missing = append(missing, need[1])
 		}
 	}
@@ -67,9 +69,4 @@ func checkNamespaces(installed bool) error {
 		return fmt.Errorf("mmdebstrap cannot make a user namespace (%s); allow those, as with `sudo sysctl kernel.unprivileged_userns_clone=1`", strings.TrimSpace(string(output)))
 	}
 	return nil
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -31,47 +31,33 @@ const (
 )
 
 type header struct {
-	Version int  `json:"version"`
-	Folder  name `json:"folder"`
-}
-
-// name is a string that JSON keeps intact even when it is not UTF-8.
-type name string
-
-func (n name) MarshalText() ([]byte, error) {
-	quoted := strconv.AppendQuote(nil, string(n))
-	return quoted[1 : len(quoted)-1], nil
-}
-
-func (n *name) UnmarshalText(text []byte) error {
-	s, err := strconv.Unquote(`"` + string(text) + `"`)
-	*n = name(s)
-	return err
+	Version int            `json:"version"`
+	Folder  disk.RawString `json:"folder"`
 }
 
 // line is what was at a path before a step.
 type line struct {
-	Time    Mark        `json:"t"`
-	Path    name        `json:"p"`
-	Exists  bool        `json:"e,omitzero"`
-	Mode    fs.FileMode `json:"mode,omitzero"`
-	Size    int64       `json:"size,omitzero"`
-	ModTime [2]int64    `json:"mtime,omitzero"`
-	Changed int64       `json:"ctime,omitzero"`
-	ID      [2]uint64   `json:"id,omitzero"`
-	Links   uint64      `json:"links,omitzero"`
-	Owner   [2]uint32   `json:"owner,omitzero"`
-	Target  name        `json:"target,omitzero"`
+	Time    Mark           `json:"t"`
+	Path    disk.RawString `json:"p"`
+	Exists  bool           `json:"e,omitzero"`
+	Mode    fs.FileMode    `json:"mode,omitzero"`
+	Size    int64          `json:"size,omitzero"`
+	ModTime [2]int64       `json:"mtime,omitzero"`
+	Changed int64          `json:"ctime,omitzero"`
+	ID      [2]uint64      `json:"id,omitzero"`
+	Links   uint64         `json:"links,omitzero"`
+	Owner   [2]uint32      `json:"owner,omitzero"`
+	Target  disk.RawString `json:"target,omitzero"`
 }
 
 func lineOf(t Mark, path string, i nofollow.Info) line {
 	if !i.Exists {
-		return line{Time: t, Path: name(path)}
+		return line{Time: t, Path: disk.RawString(path)}
 	}
 	return line{
-		Time: t, Path: name(path), Exists: true, Mode: i.Mode, Size: i.Size,
+		Time: t, Path: disk.RawString(path), Exists: true, Mode: i.Mode, Size: i.Size,
 		ModTime: [2]int64{i.ModTime.Unix(), int64(i.ModTime.Nanosecond())}, Changed: i.Changed.UnixNano(),
-		ID: [2]uint64{i.ID.Device, i.ID.Inode}, Links: i.Links, Owner: [2]uint32{i.UID, i.GID}, Target: name(i.Target),
+		ID: [2]uint64{i.ID.Device, i.ID.Inode}, Links: i.Links, Owner: [2]uint32{i.UID, i.GID}, Target: disk.RawString(i.Target),
 	}
 }
 

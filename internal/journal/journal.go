@@ -84,7 +84,7 @@ func (j *Journal) start(folder string) (err error) {
 	}
 	switch known, err := Folder(j.dir); {
 	case errors.Is(err, fs.ErrNotExist):
-		if err := disk.WriteJSON(filepath.Join(j.dir, headerFile), header{version, name(folder)}); err != nil {
+		if err := disk.WriteJSON(filepath.Join(j.dir, headerFile), header{version, disk.RawString(folder)}); err != nil {
 			return err
 		}
 	case err != nil:

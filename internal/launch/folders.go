@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/share"
 )
@@ -24,7 +25,7 @@ func (r Request) folders() ([]share.Folder, error) {
 	var folders []share.Folder
 	for _, wanted := range append([]config.Share{{Path: s.Project}}, s.Shares...) {
 		host, err := filepath.EvalSymlinks(wanted.Path)
-		if info, statErr := os.Stat(host); err != nil || statErr != nil || !info.IsDir() {
+		if err != nil || !hostpath.IsFolder(host) {
 			return nil, fmt.Errorf("cannot share %s: it is not a folder; give one that exists", wanted.Path)
 		}
 		if link, ok := linkIn(s.Project, wanted.Path); ok {
@@ -124,10 +125,13 @@ func remainders(glob, above []string) (left []string) {
 	return slices.Compact(left)
 }
 
-// CheckFolders asks the questions, and finds the faults, that Spec would about the shared folders.
-func (r Request) CheckFolders() error {
-	_, err := r.folders()
-	return err
+// ConfirmFolders asks now the questions that Spec would about the shared folders, which then asks no more.
+func (r *Request) ConfirmFolders() error {
+	if _, err := r.folders(); err != nil {
+		return err
+	}
+	r.Confirm = func(string) error { return nil }
+	return nil
 }
 
 // linkIn returns a symlink on the way to path that lies in dir.

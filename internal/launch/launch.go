@@ -78,10 +78,7 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	if err := r.connect(&spec, image.Image{}); err != nil {
-		return spec, err
-	}
-	if err := r.checkWall(); err != nil {
+	if err := r.checkSettings(); err != nil {
 		return spec, err
 	}
 
@@ -114,9 +111,14 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 
 // Check finds the mistakes that Spec would, and does none of its slow work.
 func (r Request) Check() error {
-	if err := r.CheckFolders(); err != nil {
+	if _, err := r.folders(); err != nil {
 		return err
 	}
+	return r.checkSettings()
+}
+
+// checkSettings finds the mistakes in the network's rules and the wall's, which need no image.
+func (r Request) checkSettings() error {
 	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // A Selection is the paths that the user named, with all that is below them.
@@ -29,7 +31,7 @@ func (r *Receipt) Select(dir string, paths []string) *Selection {
 		return nil
 	}
 	project := resolved(r.Project)
-	if dir = resolved(dir); !within(dir, project) {
+	if dir = resolved(dir); !hostpath.Within(project, dir) {
 		dir = project
 	}
 	s := &Selection{}
@@ -38,7 +40,7 @@ func (r *Receipt) Select(dir string, paths []string) *Selection {
 		if filepath.IsAbs(typed) {
 			c.path = filepath.Clean(typed)
 			for _, alias := range []string{r.Project, os.Getenv("PWD")} {
-				if filepath.IsAbs(alias) && within(c.path, alias) && within(resolved(alias), project) {
+				if filepath.IsAbs(alias) && hostpath.Within(alias, c.path) && hostpath.Within(project, resolved(alias)) {
 					c.path = resolved(alias) + strings.TrimPrefix(c.path, alias)
 					break
 				}
@@ -57,10 +59,6 @@ func (r *Receipt) Select(dir string, paths []string) *Selection {
 
 var literal = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
-func within(file, dir string) bool {
-	return file == dir || strings.HasPrefix(file, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // Has reports whether a path of a shared folder is selected.
 func (s *Selection) Has(folder, name string) bool {
 	if s == nil {
@@ -68,7 +66,7 @@ func (s *Selection) Has(folder, name string) bool {
 	}
 	file, has := path.Join(folder, name), false
 	for _, c := range s.choices {
-		if within(file, c.path) || c.glob != "" && (doublestar.MatchUnvalidated(c.glob, file) || doublestar.MatchUnvalidated(c.glob+"/**", file)) {
+		if hostpath.Within(c.path, file) || c.glob != "" && (doublestar.MatchUnvalidated(c.glob, file) || doublestar.MatchUnvalidated(c.glob+"/**", file)) {
 			c.used, has = true, true
 		}
 	}

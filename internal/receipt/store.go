@@ -23,10 +23,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 const (
@@ -155,12 +155,7 @@ func (r *Receipt) Running() bool {
 	if r.On != "" {
 		return r.runsAway()
 	}
-	f, err := os.Open(filepath.Join(r.Dir, runningFile))
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+	return disk.Locked(filepath.Join(r.Dir, runningFile))
 }
 
 // Edit keeps any other undo, apply or gc off the receipt until the file is closed.
@@ -185,9 +180,4 @@ func latestPath(root, project string) string {
 }
 
 // resolved returns dir without symlinks, or as it is if it is gone.
-func resolved(dir string) string {
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		return real
-	}
-	return filepath.Clean(dir)
-}
+func resolved(dir string) string { return filepath.Clean(hostpath.Resolved(dir)) }

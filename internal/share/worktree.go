@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // GitFolders returns the further folders that git needs in a project whose .git
@@ -36,7 +38,7 @@ func GitFolders(project Folder, others ...Folder) ([]Folder, error) {
 			return nil, nil
 		}
 	}
-	if !named || within(project.Host, gitDir) || !exists(filepath.Join(common, "HEAD")) || !exists(filepath.Join(common, "objects")) {
+	if !named || within(project.Host, gitDir) || !hostpath.Exists(filepath.Join(common, "HEAD")) || !hostpath.Exists(filepath.Join(common, "objects")) {
 		return nil, fmt.Errorf("cannot share the git directory %q: it does not name this folder as its worktree; "+
 			"run `git worktree repair`, or share it with --share", common)
 	}
@@ -66,11 +68,6 @@ func absolute(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func samePath(a, b string) bool {

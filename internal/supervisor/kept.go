@@ -182,10 +182,5 @@ func IsSaved(d dirs.Dirs, name string) bool {
 
 // InUse reports whether a process holds the sandbox's folder.
 func InUse(d dirs.Dirs, name string) bool {
-	lock, err := os.Open(filepath.Join(d.Sandboxes(), name, lockFile))
-	if err != nil {
-		return false
-	}
-	defer lock.Close()
-	return disk.Held(lock)
+	return disk.Locked(filepath.Join(d.Sandboxes(), name, lockFile))
 }

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -141,9 +140,7 @@ func (s *session) setClient(client *net.UnixConn) {
 func (s *session) redraw(client *net.UnixConn, size wire.Size) (stale bool) {
 	if s.screen != nil {
 		s.screen.Resize(size)
-		for part := range slices.Chunk(s.screen.Draw(), wire.MaxFrame) {
-			_ = wire.WriteFrame(client, wire.Stdout, part)
-		}
+		_, _ = wire.Output{Stream: client}.Write(s.screen.Draw())
 	}
 	stale, s.stale = s.stale, false
 	return stale

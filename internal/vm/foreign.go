@@ -143,9 +143,7 @@ func (s *standIn) serveConsole(stream wire.Stream) {
 		output := s.unread
 		s.unread = nil
 		s.mu.Unlock()
-		for part := range slices.Chunk(output, wire.MaxFrame) {
-			_ = wire.WriteFrame(stream, wire.Stdout, part) // the reader above sees a broken stream too
-		}
+		_, _ = wire.Output{Stream: stream}.Write(output) // the reader above sees a broken stream too
 	}
 }
 

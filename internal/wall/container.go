@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -137,7 +138,7 @@ func CheckShare(folder string, getenv func(string) string) error {
 		sockets = append(sockets, filepath.Join(getenv("HOME"), name))
 	}
 	for _, socket := range sockets {
-		if target, err := filepath.EvalSymlinks(socket); err == nil && filepath.IsAbs(socket) && within(folder, target) {
+		if target, err := filepath.EvalSymlinks(socket); err == nil && filepath.IsAbs(socket) && hostpath.Within(folder, target) {
 			return fmt.Errorf("cannot share %s: it holds %s, the socket of a container engine; share a folder without it", folder, target)
 		}
 	}

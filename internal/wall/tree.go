@@ -18,6 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/child"
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -128,7 +129,7 @@ func unpack(dir string, archive io.Reader, limit int64) error {
 		if limit -= header.Size; limit < 0 {
 			return errors.New("the files are larger than their disk")
 		}
-		if within(wire.EnclosureDir[1:], header.Name) {
+		if hostpath.Within(wire.EnclosureDir[1:], header.Name) {
 			continue
 		}
 		if err := unpackOne(root, header, entries, buffer); err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -76,12 +77,14 @@ func NewView(h Host) (View, error) {
 	}
 	v.hide(home) // where it is under one of those
 	for _, name := range tools {
-		if path := filepath.Join(home, name); filepath.IsAbs(home) && !inAny(h.Shared, path) && !within(resolved(path), resolved(home)) {
+		if path := filepath.Join(home, name); filepath.IsAbs(home) && !inAny(h.Shared, path) && !hostpath.Within(hostpath.Resolved(path), hostpath.Resolved(home)) {
 			v.show(path)
 		}
 	}
 	for _, path := range h.Unreadable {
-		v.Mounts = slices.DeleteFunc(v.Mounts, func(m Mount) bool { return within(path, m.Path) || within(resolved(path), m.Path) })
+		v.Mounts = slices.DeleteFunc(v.Mounts, func(m Mount) bool {
+			return hostpath.Within(path, m.Path) || hostpath.Within(hostpath.Resolved(path), m.Path)
+		})
 		v.hide(path)
 	}
 	for _, path := range slices.Sorted(slices.Values(h.Readable)) {
@@ -93,7 +96,7 @@ func NewView(h Host) (View, error) {
 		}
 		v.show(path)
 		for _, inner := range h.Unreadable {
-			if outer := resolved(path); within(outer, resolved(inner)) && outer != resolved(inner) {
+			if outer := hostpath.Resolved(path); hostpath.Within(outer, hostpath.Resolved(inner)) && outer != hostpath.Resolved(inner) {
 				v.hide(inner)
 			}
 		}
@@ -112,11 +115,11 @@ func checkReadable(path string, private []string) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w; give a path that exists", fs.ErrNotExist)
-	case slices.ContainsFunc(private, func(dir string) bool { return within(resolved(dir), target) }):
+	case slices.ContainsFunc(private, func(dir string) bool { return hostpath.Within(hostpath.Resolved(dir), target) }):
 		return errors.New("it holds jetable's own files; give another")
 	case inAny([]string{"/proc", "/sys", "/dev", "/run"}, target):
 		return errors.New("the host's processes, devices and sockets are there; give a path with files")
-	case slices.ContainsFunc(append(scratch, "/var/lib/jetable"), func(dir string) bool { return within(target, dir) }):
+	case slices.ContainsFunc(append(scratch, "/var/lib/jetable"), func(dir string) bool { return hostpath.Within(target, dir) }):
 		return errors.New("the sandbox has a folder of its own there; give a path further down")
 	}
 	return nil
@@ -137,7 +140,7 @@ func (v *View) show(path string) {
 }
 
 func (v *View) hide(path string) {
-	if path = resolved(path); !v.Shows(path) {
+	if path = hostpath.Resolved(path); !v.Shows(path) {
 		return
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -151,7 +154,7 @@ func (v *View) hide(path string) {
 func (v View) Shows(path string) bool {
 	var nearest Mount
 	for _, m := range v.Mounts {
-		if within(m.Path, path) && len(m.Path) >= len(nearest.Path) {
+		if hostpath.Within(m.Path, path) && len(m.Path) >= len(nearest.Path) {
 			nearest = m
 		}
 	}
@@ -165,7 +168,7 @@ func (v *View) setEnv(getenv func(string) string) {
 			continue
 		}
 		if !v.Shows(dir) {
-			dir = resolved(dir)
+			dir = hostpath.Resolved(dir)
 		}
 		if v.Shows(dir) && !slices.Contains(path, dir) {
 			path = append(path, dir)
@@ -195,16 +198,6 @@ func ListeningSockets() (paths []string) {
 	return slices.Compact(paths)
 }
 
-func resolved(path string) string {
-	target, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(target, path)
-}
-
-// within reports whether path is dir or is in it, by their names.
-func within(dir, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
-}
-
 func inAny(dirs []string, path string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return hostpath.Within(dir, path) })
 }

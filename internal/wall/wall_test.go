@@ -13,10 +13,11 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/fixture/tree"
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 func TestTheViewShowsTheNearestRule(t *testing.T) {
-	home := resolved(t.TempDir())
+	home := hostpath.Resolved(t.TempDir())
 	tree.Write(t, home, map[string]string{
 		".cargo/bin/x": "", ".cargo/credentials.toml": "", ".nvm/versions/x": "", "notes/a": "", "notes/diary/a": "", "notes/diary/open/a": "",
 		"notes/state/a": "", "notes/key": "", "project/a": "",

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -76,6 +77,19 @@ func Receive[T any](r io.Reader, limit int) (T, error) {
 		return value, fmt.Errorf("a frame of kind %d came in place of a message", kind)
 	}
 	return value, json.Unmarshal(data, &value)
+}
+
+// Output writes any amount of data to a stream, as frames of Stdout.
+type Output struct{ Stream io.Writer }
+
+func (o Output) Write(data []byte) (n int, _ error) {
+	for part := range slices.Chunk(data, MaxFrame) {
+		if err := WriteFrame(o.Stream, Stdout, part); err != nil {
+			return n, err
+		}
+		n += len(part)
+	}
+	return n, nil
 }
 
 // A FrameWriter lets several goroutines write frames to one stream.

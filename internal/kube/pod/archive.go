@@ -2,7 +2,6 @@ package pod
 
 import (
 	"archive/tar"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/jetable/jetable/internal/disk"
 )
 
 // An archive is a folder as a compressed tar file. The files of the container's
@@ -72,7 +73,7 @@ func unpack(r io.Reader, dir, baked string) error {
 		case tar.TypeDir:
 			err = root.MkdirAll(name, 0o700)
 		case tar.TypeReg:
-			err = writeSparse(root, name, archive)
+			err = disk.WriteSparse(root, name, header.Size, archive)
 		case tar.TypeSymlink:
 			if err = checkLink(header.Linkname, baked); err == nil {
 				err = root.Symlink(header.Linkname, name)
@@ -94,30 +95,6 @@ func checkLink(target, baked string) error {
 		return fmt.Errorf("it needs %.200q, which this container image lacks; the image's tag must not be moved to another build", target)
 	}
 	return nil
-}
-
-// writeSparse leaves holes for zeros, which is what most of a machine's memory is.
-func writeSparse(root *os.Root, name string, content io.Reader) error {
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	block, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
-	for offset := int64(0); ; {
-		n, err := io.ReadFull(content, block)
-		if !bytes.Equal(block[:n], zeros[:n]) {
-			if _, err := f.WriteAt(block[:n], offset); err != nil {
-				return err
-			}
-		}
-		offset += int64(n)
-		if err == io.EOF || err == io.ErrUnexpectedEOF { // if it is the archive that has ended, its next header says so
-			return f.Truncate(offset)
-		} else if err != nil {
-			return err
-		}
-	}
 }
 
 // mirror makes to a folder like from, with links in place of the large files.

@@ -104,14 +104,7 @@ func (r reply) err() error {
 // frames writes an archive as frames. An empty one ends it, so one that was cut short is never taken for whole.
 type frames struct{ w io.Writer }
 
-func (f frames) Write(data []byte) (n int, err error) {
-	for n < len(data) && err == nil {
-		size := min(len(data)-n, wire.MaxFrame)
-		err = wire.WriteFrame(f.w, wire.Stdout, data[n:n+size])
-		n += size
-	}
-	return n, err
-}
+func (f frames) Write(data []byte) (int, error) { return wire.Output{Stream: f.w}.Write(data) }
 
 func (f frames) Close() error { return wire.WriteFrame(f.w, wire.Stdout, nil) }
 

@@ -181,7 +181,7 @@ func (t *task) log(ctx context.Context, s *link.Stream, follow bool) {
 		return
 	}
 	if j != nil {
-		err = j.CopyLog(ctx, t.dirs, frames{s}, follow)
+		err = j.CopyLog(ctx, t.dirs, wire.Output{Stream: s}, follow)
 	} else {
 		err = transcript.Read(ctx, r.Dir, func() bool { return follow && r.Running() }, func(kind wire.Kind, data []byte) error {
 			return wire.WriteFrame(s, kind, data)
@@ -190,16 +190,4 @@ func (t *task) log(ctx context.Context, s *link.Stream, follow bool) {
 	if err == nil {
 		_ = wire.WriteFrame(s, wire.Exit, nil)
 	}
-}
-
-// frames writes standard output.
-type frames struct{ to io.Writer }
-
-func (f frames) Write(p []byte) (int, error) {
-	for part := range slices.Chunk(p, wire.MaxFrame) {
-		if err := wire.WriteFrame(f.to, wire.Stdout, part); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
 }

@@ -110,14 +110,7 @@ func (t *task) handle(ctx context.Context, s *link.Stream, r link.Request) {
 	}
 }
 
-func (t *task) isLocked(name string) bool {
-	lock, err := os.Open(t.file(name))
-	if err != nil {
-		return false
-	}
-	defer lock.Close()
-	return disk.Held(lock)
-}
+func (t *task) isLocked(name string) bool { return disk.Locked(t.file(name)) }
 
 // receipt returns nil until the sandbox has started.
 func (t *task) receipt() *receipt.Receipt {

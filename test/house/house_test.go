@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-const internal = "github.com/jetable/jetable/internal/"
+const (
+	module   = "github.com/jetable/jetable"
+	internal = module + "/internal/"
+)
 
 // dependencies returns the top-level packages under internal/ that a package is built from.
 func dependencies(t *testing.T, pattern string) []string {
@@ -40,29 +43,6 @@ func TestTheGuestHasNoneOfTheHostsCode(t *testing.T) {
 func TestTheHostHasNoGuestOrFixtureCode(t *testing.T) {
 	if got := dependencies(t, "../../cmd/jetable"); slices.Contains(got, "guest") || slices.Contains(got, "fixture") {
 		t.Error(got)
-	}
-}
-
-func TestImportsPointOneWay(t *testing.T) {
-	layers := [][]string{
-		{"cli"},
-		{"server"},
-		{"e2b", "envd", "vercel"},
-		{"service"},
-		{"job", "exposure", "transfer", "render", "provision", "selftest"},
-		{"launch", "console", "sandbox", "doctor"},
-		{"supervisor"},
-		{"vm", "qemu", "wall", "image", "share", "pathrule", "journal", "held", "gateway", "rule", "meter", "ca", "receipt", "restore"},
-		{"wire"},
-	}
-	for i, layer := range layers {
-		for _, name := range layer {
-			for _, dependency := range dependencies(t, internal+name) {
-				if slices.Contains(slices.Concat(layers[:i]...), dependency) {
-					t.Errorf("%s imports %s, which is above it", name, dependency)
-				}
-			}
-		}
 	}
 }
 

@@ -42,11 +42,13 @@ table inet jetable {
 	chain account {
 		meta l4proto { tcp, udp } th dport 53 accept
 		ct mark 0x6a657402 goto refuse
+		# A local port that leads on to a container, as Docker's do. Its answer would not pass this way.
+		oif lo ct status dnat goto refuse
 		oif lo meta l4proto tcp ct state new ct mark set 0x6a657401
 		oif lo meta l4proto tcp accept
 		# Where clouds hand out a server's credentials.
-		ip daddr { 169.254.0.0/16, 168.63.129.16, 100.100.100.200 } goto refuse
-		ip6 daddr { fe80::/10, fd00:ec2::254, fd20:ce::254 } goto refuse
+		ip daddr { 169.254.0.0/16, 168.63.129.16, 100.100.100.200, 192.0.0.192 } goto refuse
+		ip6 daddr { fe80::/10, fd00:ec2::/32, fd20:ce::254, fd00:42::42, fd00:a9fe:a9fe::1, fd00:c1::a9fe:a9fe } goto refuse
 		tcp dport { $ports } accept
 		goto refuse
 	}

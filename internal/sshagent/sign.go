@@ -44,6 +44,7 @@ func (c *conversation) bind(body []byte) error {
 	if err := ssh.Unmarshal(extension.Contents, &b); err != nil {
 		return err
 	}
+	c.forwarded = c.forwarded || b.Forwarding
 	key, err := ssh.ParsePublicKey(b.HostKey)
 	if err == nil {
 		err = ssh.Unmarshal(b.Signature, &signature)
@@ -75,13 +76,15 @@ func (c *conversation) sign(body []byte) (*ssh.Signature, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.isUsers(key) {
+	if !c.forwarded && c.isUsers(key) {
 		return c.askUser(key, request.Data, agent.SignatureFlags(request.Flags))
 	}
 	record := event.Signature{Key: fingerprint(key)}
 	count := c.requests.Add(1)
 	var signature *ssh.Signature
-	if err = c.judge(request.Data, &record); !c.grant.has(key) {
+	if err = c.judge(request.Data, &record); c.forwarded {
+		err = errors.New("the request comes from a host that the agent was forwarded to")
+	} else if !c.grant.has(key) {
 		err = errors.New("the key is not granted")
 	} else if count > MaxRequests {
 		err = fmt.Errorf("the sandbox has asked for %d signatures, which is the limit", MaxRequests)
@@ -126,7 +129,7 @@ func (c *conversation) judge(data []byte, record *event.Signature) error {
 	}
 	record.Purpose = "login"
 	b := c.bound
-	if b == nil || b.Forwarding || !bytes.Equal(b.Session, login.Session) {
+	if b == nil || !bytes.Equal(b.Session, login.Session) {
 		return errors.New("the client did not prove which host the login is for; it takes OpenSSH 8.9 or later")
 	}
 	if len(login.HostKey) > 0 && !bytes.Equal(login.HostKey, withLength(nil, b.HostKey)) {

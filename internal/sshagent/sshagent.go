@@ -74,6 +74,8 @@ type conversation struct {
 	*Filter
 	agent agent.ExtendedAgent
 	bound *binding
+	// forwarded says that the guest has lent this connection to a host, which may send any binding next.
+	forwarded bool
 	// user is the way to the user's computer, on a server. claimed is what a server says was reached.
 	user    agent.ExtendedAgent
 	claimed []string

@@ -161,7 +161,8 @@ func TestWhatIsSigned(t *testing.T) {
 		{"no binding", u.work, nil, login("session", u.git), "did not prove"},
 		{"a forged binding", u.work, bindTo(u.git, u.unknown, false), login("session", u.git), "did not prove"},
 		{"another session", u.work, bindTo(u.git, u.git, false), login("stolen", u.git), "did not prove"},
-		{"a forwarded agent", u.work, bindTo(u.git, u.git, true), login("session", u.git), "did not prove"},
+		{"a forwarded agent", u.work, bindTo(u.git, u.git, true), login("session", u.git), "forwarded"},
+		{"a commit from a further hop", u.work, bindTo(u.git, u.git, true), message("git"), "forwarded"},
 		{"another host in the login", u.work, bindTo(u.git, u.git, false), login("session", u.other), "another host"},
 		{"a known host that is not allowed", u.work, bindTo(u.other, u.other, false), login("session", u.other), "known_hosts"},
 		{"an unknown host", u.work, bindTo(u.unknown, u.unknown, false), login("session", u.unknown), "known_hosts"},
@@ -179,6 +180,19 @@ func TestWhatIsSigned(t *testing.T) {
 			!strings.Contains(got[0].Reason, c.refused) || c.name == "a login" && got[0].Host != "git.test" {
 			t.Errorf("%s: %v; recorded %+v", c.name, err, got)
 		}
+	}
+}
+
+// This is what `ssh -A other.test ssh git.test` sends.
+func TestAFurtherHopCannotBindAnew(t *testing.T) {
+	u := newUser(t)
+	guest := u.guest(t)
+	for _, bind := range [][]byte{bindTo(u.other, u.other, true), bindTo(u.git, u.git, false)} {
+		_, err := guest.Extension(sessionBind, bind)
+		must(t, err)
+	}
+	if _, err := guest.Sign(u.work.PublicKey(), login("session", u.git)); err == nil || !strings.Contains(u.signatures[0].Reason, "forwarded") {
+		t.Errorf("%v; recorded %+v", err, u.signatures)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 
@@ -163,7 +164,7 @@ func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {
 		return refused
 	}
 	for _, name := range overriding {
-		if _, ok := r.Header[name]; ok && s.perRequest {
+		if _, ok := r.Header[name]; ok && (s.perRequest || slices.ContainsFunc(s.secrets, s.narrows)) {
 			return refusef("%s would get round the rules for this host's requests", name)
 		}
 	}
@@ -178,6 +179,9 @@ func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {
 	}
 	return nil
 }
+
+// narrows reports whether the secret is for only some of the requests to this host.
+func (s *session) narrows(secret *brokered) bool { return secret.hosts.Connection(s.target).PerRequest }
 
 // rewrite leaves the request as the guest sent it, but for what the gateway could not follow.
 func (s *session) rewrite(p *httputil.ProxyRequest, call *meter.Call) {

@@ -109,6 +109,7 @@ func TestASecretDoesNotWidenRules(t *testing.T) {
 			t.Errorf("%s got %+v", path, api.Last())
 		}
 	}
+	w.want(403, "GET https://api.test/mine/x", "", "Authorization", bearer, "X-Original-URL", "/theirs")
 }
 
 func echoSecret(w http.ResponseWriter, r *http.Request) {

@@ -26,6 +26,7 @@ func TestClassify(t *testing.T) {
 	for address, want := range map[string]egress.Class{
 		"198.51.100.1": egress.Public, "172.32.0.1": egress.Public, "192.168.1.1": egress.Private, "203.0.113.1": egress.Private,
 		internet.OwnAddress: egress.Host, "100.100.100.200": egress.Host, "fd00:ec2::254": egress.Host, "64:ff9b::7f00:1": egress.Host, "fe80::1%eth0": egress.Host,
+		"fd00:42::42": egress.Host, "fd00:a9fe:a9fe::1": egress.Host, "fd00:c1::a9fe:a9fe": egress.Host, "fd00:42::43": egress.Private,
 	} {
 		if got, _ := d.Classify(netip.MustParseAddr(address)); got != want {
 			t.Errorf("%s has class %d, want %d", address, got, want)

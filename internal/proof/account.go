@@ -25,16 +25,20 @@ const again = "run `jetable remote setup` for this server again"
 func openHomes(root, own string) (open []string) {
 	homes, _ := filepath.Glob(filepath.Join(root, "home/[^.]*"))
 	passwd, _ := os.ReadFile(filepath.Join(root, "etc/passwd"))
+	owned := map[string]bool{}
 	for line := range strings.Lines(string(passwd)) {
 		if fields := strings.Split(line, ":"); len(fields) == 7 && filepath.IsAbs(fields[5]) && fields[5] != "/" {
 			if uid, err := strconv.Atoi(fields[2]); err == nil && (uid == 0 || uid >= 1000 && uid < 60000) {
-				homes = append(homes, filepath.Join(root, fields[5]))
+				home := filepath.Join(root, fields[5])
+				// The mend follows a link, so one counts only if it leads to a folder of that user's.
+				var st unix.Stat_t
+				homes, owned[home] = append(homes, home), owned[home] || unix.Stat(home, &st) == nil && int(st.Uid) == uid && st.Mode&unix.S_IFMT == unix.S_IFDIR
 			}
 		}
 	}
 	slices.Sort(homes)
 	for _, home := range slices.Compact(homes) {
-		if info, err := os.Lstat(home); err != nil || !info.IsDir() || home == own {
+		if info, err := os.Lstat(home); err != nil || !info.IsDir() && !owned[home] || home == own {
 			continue
 		}
 		if unix.Access(home, unix.X_OK) == nil || unix.Access(home, unix.R_OK) == nil {

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/fixture/tree"
 )
 
 const format1 = `{"version":1,"release":"v0.1.0","wall":"gvisor","homes":["/home/admin"],"checks":[{"name":"homes","detail":"open","failed":true},{"name":"sudo","detail":"refused"}]}`
@@ -60,6 +62,19 @@ func TestWhichFoldersAreHomes(t *testing.T) {
 		t.Fatal(err)
 	}
 	if got := openHomes(root, root+"/home/agent"); !slices.Equal(got, []string{root + "/home/left", root + "/root", root + "/srv/ann"}) {
+		t.Error(got)
+	}
+}
+
+func TestAHomeBehindALinkCountsIfItIsThatUsers(t *testing.T) {
+	root, uid := t.TempDir(), os.Getuid()
+	tree.Write(t, root, map[string]string{"home/ann": "-> ../data/ann", "home/bob": "-> ../etc", "data/ann/": "", "etc/": ""})
+	want := []string{root + "/home/ann"}
+	if uid != 0 && (uid < 1000 || uid >= 60000) { // no person's, as on a Mac
+		want = nil
+	}
+	tree.Write(t, root, map[string]string{"etc/passwd": fmt.Sprintf("ann:x:%d:0::/home/ann:\nbob:x:%d:0::/home/bob:\n", uid, uid+1001)})
+	if got := openHomes(root, ""); !slices.Equal(got, want) {
 		t.Error(got)
 	}
 }

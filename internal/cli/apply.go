@@ -32,8 +32,8 @@ func newApplyCommand(a *app) *cobra.Command {
 			}
 			options.Paths = paths
 			sayLeft := func() bool { return false }
-			if r.On != "" && !takeHeld {
-				if options.Except, sayLeft, err = a.guardedChanges(r, paths); err != nil {
+			if r.On != "" {
+				if options.Except, sayLeft, err = a.guardedChanges(r, paths, takeHeld); err != nil {
 					return err
 				}
 			}
@@ -41,7 +41,8 @@ func newApplyCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch left := sayLeft(); {
+			left := sayLeft()
+			switch {
 			case len(result.Done) > 0:
 				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
 					receipt.Count(len(result.Done), "change"), printable.Line(r.Project), r.ID))
@@ -55,7 +56,7 @@ func newApplyCommand(a *app) *cobra.Command {
 			if len(result.Runnable) > 0 {
 				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))
 			}
-			if err := a.listProblems(r, result, paths, "conflict in"); err != nil || len(result.Kept) == 0 {
+			if err := a.listProblems(r, result, paths, "conflict in"); err != nil || len(result.Kept) == 0 && (!left || !takeHeld) {
 				return err
 			}
 			return exitStatus(statusConflict)

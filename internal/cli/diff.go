@@ -33,6 +33,11 @@ func newDiffCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if r.On != "" && !o.stat {
+				if err := noteShown(cmd.Context(), r, paths); err != nil {
+					a.say("cannot note what was shown, for apply --held: " + err.Error())
+				}
+			}
 			return a.diff(r, paths, o)
 		},
 	}

@@ -119,17 +119,28 @@ func (w away) log(ctx context.Context, t *task.Task, follow bool) error {
 	})
 }
 
-// guardedChanges returns the test for those of a server's changes that apply takes only with --held, and
-// a function that names them afterwards. Here all changes wait, so a plain apply is no sign that a hook was read.
-func (a *app) guardedChanges(r *receipt.Receipt, paths *receipt.Selection) (except func(held.Change) bool, sayLeft func() bool, err error) {
+// noteShown remembers what diff is about to show of a server's changes.
+func noteShown(ctx context.Context, r *receipt.Receipt, paths *receipt.Selection) error {
+	t, err := task.Of(r)
+	return orElse(err, func() error { return t.NoteShown(ctx, paths) })
+}
+
+// guardedChanges returns the test for those of a server's changes that apply leaves, and a function that names them
+// afterwards. Here all changes wait, so a plain apply is no sign that a hook was read. With --held it takes what diff showed.
+func (a *app) guardedChanges(r *receipt.Receipt, paths *receipt.Selection, takeHeld bool) (except func(held.Change) bool, sayLeft func() bool, err error) {
 	t, err := task.Of(r)
 	if err != nil {
 		return nil, nil, err
 	}
 	guarded, err := t.Guarded()
+	unread, unreadErr := t.Unread()
+	why := "programs on this computer may take orders from them"
+	if takeHeld {
+		why = "they are not as `jetable diff` last showed them"
+	}
 	left := map[[2]string]bool{}
 	except = func(c held.Change) bool {
-		if !guarded(c) {
+		if !guarded(c) || takeHeld && !unread(c) {
 			return false
 		}
 		left[[2]string{c.Root, c.Path}] = paths.Has(c.Root, c.Path)
@@ -144,10 +155,10 @@ func (a *app) guardedChanges(r *receipt.Receipt, paths *receipt.Selection) (exce
 			}
 		}
 		if len(names) > 0 {
-			a.say(printable.Line(fmt.Sprintf("still held, since programs on this computer may take orders from them: %s; read with `jetable diff --held %s`, take with `jetable apply --held %[2]s`",
-				receipt.Some(names), r.ID)))
+			a.say(printable.Line(fmt.Sprintf("still held, since %s: %s; read with `jetable diff --held %s`, take with `jetable apply --held %[3]s`",
+				why, receipt.Some(names), r.ID)))
 		}
 		return len(names) > 0
 	}
-	return except, sayLeft, err
+	return except, sayLeft, errors.Join(err, unreadErr)
 }

@@ -1,6 +1,7 @@
 package listing
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,15 +15,44 @@ import (
 // at all, so both are left out as if they were guest-only.
 func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set, error) {
 	config := pathrule.Config{ReadOnly: f.ReadOnly, Hide: f.Hide, Show: f.Show, Hold: f.Hold, GuestOnly: slices.Clone(f.GuestOnly), GitDir: f.GitDir}
-	apart := slices.Clone(private)
+	var apart []string
 	for _, other := range all {
-		apart = append(apart, other.Host)
-	}
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `!`, `\!`)
-	for _, dir := range apart {
-		if path, inside := share.Beneath(f.Host, dir); inside && filepath.Clean(path) != "." {
-			config.GuestOnly = append(config.GuestOnly, "/"+literal.Replace(path))
+		if path, inside := share.Beneath(f.Host, other.Host); inside && path != "." {
+			apart = append(apart, path)
 		}
 	}
+	for _, dir := range private {
+		for _, step := range append(linksTo(dir, maxLinks), dir) {
+			if above, inside := share.Beneath(f.Host, filepath.Dir(step)); inside {
+				apart = append(apart, filepath.Join(above, filepath.Base(step)))
+			}
+		}
+		if path, inside := share.Beneath(f.Host, dir); inside && path != "." {
+			apart = append(apart, path)
+		}
+	}
+	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `!`, `\!`)
+	for _, path := range apart {
+		config.GuestOnly = append(config.GuestOnly, "/"+literal.Replace(path))
+	}
 	return pathrule.New(f.Host, config)
+}
+
+// maxLinks is the most symlinks that a system follows in one path.
+const maxLinks = 40
+
+// linksTo returns the symlinks on the way to path. By replacing one, a server
+// could lead the next jetable, or ssh, to settings of its own making.
+func linksTo(path string, hops int) (links []string) {
+	for ; hops > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		links = append(append(links, path), linksTo(filepath.Clean(target), hops-1)...)
+	}
+	return links
 }

@@ -128,7 +128,7 @@ func (s *Server) Find(name string, t *Task, wake ...sandbox.State) (link.Listed,
 		return found, err
 	}
 	restart := &link.Find{Restart: true, Secrets: map[string]string{}}
-	if t != nil && !t.Done {
+	if t != nil && !t.Done && !t.Final && found.Task == t.ID {
 		for _, name := range t.Secrets {
 			if restart.Secrets[name], err = secret.Open(s.dirs.Config).Lookup(name, os.Getenv); err != nil {
 				return found, err

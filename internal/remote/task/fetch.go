@@ -20,7 +20,8 @@ import (
 // user's files is written, but for the name of a job's. Once all of an ended task is here, the server drops its copy.
 func (t *Task) Fetch(ctx context.Context, s *Server, paths *receipt.Selection) error {
 	return t.edit(ctx, func() error {
-		if t.Done {
+		if t.Done || t.Final {
+			t.Done = t.Done || t.release(s) == nil
 			return nil
 		}
 		status, err := t.look(s)
@@ -45,7 +46,7 @@ func (t *Task) Fetch(ctx context.Context, s *Server, paths *receipt.Selection) e
 		if err := disk.SyncAll(t.Receipt.Dir); err != nil {
 			return err
 		}
-		t.Done = t.release(s) == nil // or the next fetch does
+		t.Final, t.Done = true, t.release(s) == nil // or the next fetch does
 		return nil
 	})
 }

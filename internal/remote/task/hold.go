@@ -39,9 +39,7 @@ func (t *Task) fetchFolder(s *Server, f share.Folder, paths *receipt.Selection) 
 	if h.sent, err = listing.Load(t.file(keyOf(f.Host) + ".sent")); err != nil {
 		return false, err
 	}
-	if h.fetched, err = listing.Load(fetchedFile); errors.Is(err, fs.ErrNotExist) {
-		h.fetched = listing.Listing{}
-	} else if err != nil {
+	if h.fetched, err = loadIfAny(fetchedFile); err != nil {
 		return false, err
 	}
 	stream, err := s.link.Open(link.Request{Task: t.ID, Changes: f.Host})

@@ -73,6 +73,9 @@ func Prepare(o Order) (*Plan, error) {
 		return nil, err
 	}
 	r := record{Version: recordVersion, ID: strings.ToLower(rand.Text()[:12]), Folders: brought.Folders, Private: private(o.Dirs), Publish: s.Publish}
+	if err := r.checkApart(); err != nil {
+		return nil, err
+	}
 	for _, secret := range brought.Secrets {
 		r.Secrets = append(r.Secrets, cmp.Or(secret.From, secret.Name))
 	}

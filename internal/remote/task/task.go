@@ -25,6 +25,7 @@ import (
 //	task/task.json
 //	task/KEY.sent      the listing of each folder, as it was sent
 //	task/KEY.fetched   what differs from that, and is in the held store
+//	task/KEY.shown     the same, as it was when `jetable diff` showed it
 const (
 	taskDir       = "task"
 	recordFile    = "task.json"
@@ -46,7 +47,11 @@ type record struct {
 	Allow []string        `json:"allow,omitempty"`
 	Deny  []string        `json:"deny,omitempty"`
 	Job   *job.Record     `json:"job,omitempty"`
-	// Done says that all of it has been fetched, and that the server has let go of its copy.
+	// Shown says that the user has read a diff of it.
+	Shown bool `json:"shown,omitempty"`
+	// Final says that it has ended and all of it has been fetched, so the server has no more say in its changes.
+	Final bool `json:"final,omitempty"`
+	// Done says that the server has let go of its copy too.
 	Done bool `json:"done,omitempty"`
 }
 
@@ -111,6 +116,18 @@ func Named(d dirs.Dirs, server, name string) *Task {
 // private returns the folders that hold jetable's own files, and the user's SSH keys.
 func private(d dirs.Dirs) []string {
 	return []string{d.Config, d.Data, d.State, filepath.Join(os.Getenv("HOME"), ".ssh")}
+}
+
+// checkApart refuses a folder that is, or lies in, a private one.
+func (r record) checkApart() error {
+	for _, f := range r.Folders {
+		for _, dir := range r.Private {
+			if _, inside := share.Beneath(dir, f.Host); inside {
+				return fmt.Errorf("cannot send %s to a server: nothing in %s is ever copied; leave it out, and lend a key with --ssh-key", f.Host, dir)
+			}
+		}
+	}
+	return nil
 }
 
 func (t *Task) rules(f share.Folder) (*pathrule.Set, error) {

@@ -72,6 +72,10 @@ func (c Config) tuning() string {
 	if c.Accel == TCG { // translated code is found by its address, so with random ones each process would be translated afresh
 		options += " norandmaps"
 	}
+	if c.Accel == TCG && c.Arch == "amd64" {
+		// QEMU 7's cmpxchg16b can leave garbage in the flags between two interrupts, and the kernel's allocator then panics.
+		options += " clearcpuid=cx16"
+	}
 	return options + c.clockOption()
 }
 

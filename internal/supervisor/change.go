@@ -174,7 +174,10 @@ func (s *supervisor) hibernate() error {
 		err = w.Hibernate()
 	}
 	if err != nil {
-		return errors.Join(fmt.Errorf("cannot save %s, which goes on running: %w", s.spec.Name, err), thaw())
+		if stuck := thaw(); stuck != nil {
+			return fmt.Errorf("cannot save %s: %w\nnor can it go on running: %w", s.spec.Name, err, stuck)
+		}
+		return fmt.Errorf("cannot save %s, which goes on running: %w", s.spec.Name, err)
 	}
 	s.machine.Kill()
 	<-s.machine.Done()

@@ -42,16 +42,18 @@ func isSilent(err error) bool { return errors.Is(err, errSilent) }
 
 // Start starts a machine whose own files go in dir.
 func Start(ctx context.Context, plan Plan, dir string) (m *Machine, err error) {
-	if plan.Template != "" {
+	for try := 0; plan.Template != "" && try < 2; try++ { // the first QEMU may only have been killed
 		if m, err := restore(plan, dir); err == nil {
 			return m, nil
 		}
-		discardTemplate(plan.Template) // the next start saves a new one
 	}
 	err = orEmulate(&plan, func() error {
 		m, err = Boot(ctx, plan, dir, nil)
 		return err
 	})
+	if err == nil && plan.Template != "" { // so the fault was the template's, and not, say, a full disk's
+		discardTemplate(plan.Template) // the next start saves a new one
+	}
 	return m, err
 }
 

@@ -119,7 +119,7 @@ func run(*testing.T, *box.Box) func(*trial) {
 		script := []string{"echo " + ready}
 		for step := range 150 {
 			name, other := names[tr.random.IntN(len(names))], names[tr.random.IntN(len(names))]
-			commands := []string{"echo new >" + name, "echo more >>" + name, ": >" + name, "echo made >" + name + ".new", "echo held >>jetable.toml"}
+			commands := []string{"echo new >" + name, "echo more >>" + name, "true >" + name, "echo made >" + name + ".new", "echo held >>jetable.toml"}
 			if step%12 == 0 { // a program takes long to start
 				commands = []string{
 					"rm " + name, "mv " + name + " " + other, "chmod 700 " + name, "ln -sf untouched " + name + ".link", "cp " + other + " " + name,

@@ -127,9 +127,9 @@ func eachFile(form *multipart.Reader, op wire.FileOp, write func(wire.FileOp, io
 	for files := 0; ; {
 		part, err := form.NextPart()
 		switch {
-		case err == io.EOF && files > 0: //nolint:errorlint // a wrapped one is an upload that was cut short
+		case err == io.EOF && files > 0: // a wrapped one is an upload that was cut short
 			return nil
-		case err == io.EOF: //nolint:errorlint // the same
+		case err == io.EOF:
 			return service.Invalid.Errorf(`the form has no part named "file"`)
 		case err != nil:
 			return inside.BadBody(err)

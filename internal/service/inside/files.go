@@ -65,7 +65,7 @@ func fill(buffer []byte, content io.Reader) ([]byte, error) {
 	n := 0
 	for n < len(buffer) {
 		more, err := content.Read(buffer[n:])
-		if n += more; err == io.EOF { //nolint:errorlint // multipart wraps it when an upload is cut short
+		if n += more; err == io.EOF { // multipart wraps it when an upload is cut short
 			break
 		} else if err != nil {
 			return nil, BadBody(err)

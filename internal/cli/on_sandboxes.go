@@ -126,10 +126,11 @@ func (w away) attachTo(cmd *cobra.Command, args []string) error {
 // visit puts a sandbox's command on this terminal. A failure to leaves the sandbox as it is.
 func (w away) visit(ctx context.Context, s *sandbox.Sandbox, t *task.Task, run func() (int, error)) error {
 	ports, err := w.attend(t)
-	defer ports.Close()
 	if err != nil {
+		ports.Close()
 		return err
 	}
+	defer ports.Close()
 	status, err := run()
 	if err != nil && !errors.Is(err, console.ErrDetached) && !errors.Is(err, sandbox.ErrEnded) {
 		return err

@@ -123,7 +123,7 @@ func (s *Server) Explain(err error) error {
 		return err
 	case refused && refusal.Status == link.StatusUnknown:
 		return fmt.Errorf("the jetable on %s (%s) is older than this one (%s), and cannot do that (%.100s); %s",
-			s.Name, s.link.Release, version.String(), refusal, s.upgrade())
+			s.Name, s.link.Release, version.String(), refusal.Error(), s.upgrade())
 	case refused:
 		return fmt.Errorf("on %s: %w", s.Name, err)
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF): // its streams hear of the end just before the link does

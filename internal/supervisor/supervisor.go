@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"sync"
@@ -75,7 +76,9 @@ func (s *supervisor) start(again bool) (err error) {
 	if s.share != nil {
 		go s.endWith("the share", func() error { return s.share.Serve(s.machine.Share) })
 	}
-	if err := s.setUpGuest(again); err != nil {
+	if err := s.setUpGuest(again); errors.Is(err, io.EOF) {
+		return s.machine.Fail(errors.New("the machine stopped while it was being set up"))
+	} else if err != nil {
 		return s.machine.Fail(fmt.Errorf("cannot set up the sandbox: %w", err))
 	}
 	if err := s.publishAtStart(); err != nil {

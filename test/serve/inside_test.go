@@ -3,6 +3,8 @@
 package serve
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/url"
 	"os"
@@ -36,8 +38,8 @@ func listings(t *testing.T, page string) (all []string) {
 	return all
 }
 
-func serveSmall(t *testing.T, flags ...string) *sdk.Server {
-	return sdk.Serve(t, box.New(t), append(flags, "--pool", "0", "--max-upload", "8M")...)
+func serveSmall(t *testing.T) *sdk.Server {
+	return sdk.Serve(t, box.New(t), "--pool", "0", "--max-upload", "8M")
 }
 
 // share returns what has a script use a new sandbox as its own.
@@ -66,8 +68,30 @@ func TestE2BInsideASandbox(t *testing.T) {
 	})
 }
 
-func TestE2BBehindGVisor(t *testing.T) {
-	s := serveSmall(t, "--isolation", "gvisor")
+// serveTLS starts a server whose certificate its scripts trust. The SDK then speaks HTTP/2.
+func serveTLS(t *testing.T, flags ...string) *sdk.Server {
+	leaf, err := box.Authority().Leaf("127.0.0.1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, err := x509.MarshalPKCS8PrivateKey(leaf.PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := box.New(t)
+	b.Write("cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: leaf.Certificate[0]})))
+	b.Write("key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	b.Env = append(b.Env, "NODE_EXTRA_CA_CERTS="+box.Roots())
+	return sdk.Serve(t, b, append(flags, "--pool", "0", "--tls-cert", "cert.pem", "--tls-key", "key.pem")...)
+}
+
+func TestE2BOverTLSBehindGVisor(t *testing.T) {
+	s := serveTLS(t, "--isolation", "gvisor")
+	t.Run("the manual", func(t *testing.T) {
+		if got := s.Run(t, listings(t, "serve.md")[0]); !strings.HasPrefix(got, "Linux ") {
+			t.Errorf("%q", got)
+		}
+	})
 	before, _ := share(t, s)
 	for _, name := range []string{"commands", "terminals", "watches", "signed"} {
 		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,6 +59,8 @@ type Backend struct {
 	// work has the sweeper, and what it started. moving has the IDs that it is moving to the volume.
 	work   sync.WaitGroup
 	moving sync.Map
+	// spares is how many spare pods ran at the latest sweep.
+	spares atomic.Int64
 }
 
 var _ service.Backend = (*Backend)(nil)

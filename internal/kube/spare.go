@@ -48,23 +48,29 @@ func (b *Backend) takeSpare(ctx context.Context, shape, id string) *corev1.Pod {
 	return nil
 }
 
+// Spares returns how many pods wait for a sandbox, for all servers together.
+func (b *Backend) Spares() int { return int(b.spares.Load()) }
+
 // topUp keeps the oldest spares. Servers that make too many at once then agree on which to remove.
 func (b *Backend) topUp(ctx context.Context, pods []corev1.Pod) (err error) {
 	fresh := b.newSpare()
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
-	wanted := b.config.Spares
+	wanted, up := b.config.Spares, int64(0)
 	for _, p := range pods {
 		if !isSpare(p, fresh.Labels[shapeLabel]) {
 			continue
 		}
 		if wanted > 0 && isFresh(p) {
-			wanted--
+			if wanted--; isUp(&p) {
+				up++
+			}
 		} else {
 			err = errors.Join(err, b.removeUnchanged(ctx, p))
 		}
 	}
+	b.spares.Store(up)
 	for range wanted {
 		if _, failed := b.pods.create(ctx, fresh); isOverQuota(failed) {
 			break

@@ -23,6 +23,7 @@ func TestKubernetes(t *testing.T) {
 	in.run("least privilege", func(in installation) { in.checkPrivileges(id) })
 	in.run("pause and fork without a volume", func(in installation) { in.withoutVolume(id) })
 	in.run("pause and snapshots on a volume", func(in installation) { in.withVolume(id) })
+	in.run("Vercel's SDK", installation.useVercel)
 	in.run("the cluster's quota", installation.overQuota)
 	in.run("a lost pod", func(in installation) { in.losePod(id) })
 	in.run("no orphan while all servers are down", installation.allServersDown)
@@ -35,6 +36,8 @@ func (in installation) createAndUse() string {
 	in.Await("one spare pod", "Running", append(spares, "jsonpath={.items[*].status.phase}")...)
 	spare := in.Kubectl(append(spares, "jsonpath={.items[*].metadata.name}")...)
 	id := in.script("", `
+		const metrics = async () => (await fetch(a.apiUrl + '/metrics', { headers: { 'X-Api-Key': process.env.E2B_API_KEY } })).text()
+		while (!/^jetable_pool_sandboxes 1$/m.test(await metrics())) await new Promise(go => setTimeout(go, 500))
 		const made = await Sandbox.create({ ...a, ...hour, metadata: { job: '7' }, envs: { GREETING: 'hello' } })
 		await made.files.write('note', 'written through a')
 		const cat = await made.commands.run('cat', { background: true, stdin: true, timeoutMs: 0 })
@@ -144,6 +147,19 @@ func (in installation) withVolume(id string) {
 	if left, _ := filepath.Glob(volume + "/*/*"); left != nil {
 		in.t.Errorf("left on the volume: %s", left)
 	}
+}
+
+func (in installation) useVercel() {
+	in.script("", `
+		const vercel = (await import('@vercel/sandbox')).Sandbox
+		const through = ({ apiUrl }) => ({ token: process.env.E2B_API_KEY, teamId: 'jetable', projectId: 'jetable',
+			fetch: (url, init) => fetch(url.replace('https://vercel.com/api', apiUrl + '/vercel'), init) })
+		const made = await vercel.create({ ...through(a), name: 'named', timeout: hour.timeoutMs })
+		await made.writeFiles([{ path: 'note', content: 'on its disk' }])
+		assert.equal((await made.stop()).status, 'stopped')
+		const s = await vercel.get({ ...through(b), name: 'named' })
+		assert.equal(await (await s.runCommand('cat', ['note'])).stdout(), 'on its disk')
+		await s.delete()`)
 }
 
 func (in installation) setQuota(pods string) {

@@ -90,6 +90,10 @@ func TestControlPlane(t *testing.T) {
 	})
 }
 
-func TestServingBehindGVisor(t *testing.T) {
-	control(t, sdk.Serve(t, box.New(t), "--isolation", "gvisor", "--pool", "0"), "gvisor")
+func TestServingWithNoMachine(t *testing.T) {
+	for _, wall := range []string{"gvisor", "container"} {
+		t.Run(wall, func(t *testing.T) {
+			control(t, sdk.Serve(t, box.New(t), "--isolation", wall, "--pool", "0"), "no-machine")
+		})
+	}
 }

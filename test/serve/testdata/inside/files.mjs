@@ -30,8 +30,11 @@ await step("each form of upload", async () => {
 });
 
 await step("an upload over the limit", async () => {
-  await rejects(files.write("f/a b/é.txt", new ArrayBuffer(9 << 20)), /limit of 8388608 bytes/);
-  equal(await files.read("f/a b/é.txt"), "héllo");
+  await rejects(files.write("/tmp/large", new ArrayBuffer(9 << 20)), /limit of 8388608 bytes/);
+  ok((await files.getInfo("/tmp/large")).size <= 8 << 20);
+  // Unlike the SDK, this states its length.
+  equal((await fetch(await box.uploadUrl("f/a b/é.txt"), { method: "POST", body: new ArrayBuffer(9 << 20) })).status, 413);
+  ok((await files.read("f/a b/é.txt")) === "héllo");
 });
 
 await step("metadata", async () => {

@@ -9,7 +9,9 @@ await step("a command and its logs have lasted", async () => {
 });
 
 await step("a snapshot stops the sandbox", async () => {
-  const waiting = rejects((await sandbox.runCommand({ cmd: "sleep", args: ["1000"], detached: true })).wait(), /410/);
+  // The shutdown's SIGTERM may be reported before the guest falls silent.
+  const sleep = await sandbox.runCommand({ cmd: "sleep", args: ["1000"], detached: true });
+  const waiting = sleep.wait().then(({ exitCode }) => equal(exitCode, 143), (error) => match(error.message, /410/));
   snapshot = await sandbox.snapshot();
   deepEqual([snapshot.status, sandbox.status], ["created", "stopped"]);
   await waiting;

@@ -103,15 +103,8 @@ func TestAFailedSaveFailsTheWrite(t *testing.T) {
 	expectSaved(t, s, "g", "small")
 }
 
-func TestALinkedFileIsNotWrittenThrough(t *testing.T) {
-	s := start(t, map[string]string{"open": "first", "stays": "first"})
-	f, err := os.OpenFile(s.Path("open"), os.O_WRONLY, 0)
-	must(t, err)
-	defer f.Close()
-	s.Remove("open")
-	must(t, s.Journal.WriteUnlinked(f, func() error { return f.Truncate(1) }))
-	expectSaved(t, s, "open", "first")
-
+func TestAFileThatWasNotRemovedKeepsItsSavedContent(t *testing.T) {
+	s := start(t, map[string]string{"stays": "first"})
 	if err := s.Journal.Remove("stays", func() error { return syscall.EPERM }); !errors.Is(err, syscall.EPERM) {
 		t.Errorf("the operation's error became %v", err)
 	}

@@ -3,7 +3,6 @@ package journal
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"strings"
 	"time"
@@ -58,18 +57,6 @@ func (j *Journal) Rename(from, to string, op func() error) error {
 			return err
 		}
 		return p.addBelow(to, from)
-	})
-}
-
-// WriteUnlinked covers an op on an open file whose name is gone. The file may
-// live on as the journal's saved content, or under another name.
-func (j *Journal) WriteUnlinked(f *os.File, op func() error) error {
-	return j.run(op, func(p *plan) error {
-		info, err := nofollow.Stat(f)
-		if err != nil {
-			return err
-		}
-		return p.addNames(info, byCopy)
 	})
 }
 

@@ -55,7 +55,7 @@ func operate(s *standin.Sandbox, pick func(n int) int) {
 		}
 	}
 	info, _ := f.Lstat(a)
-	switch pick(11) {
+	switch pick(10) {
 	case 0:
 		_ = j.Write(a, write(os.O_CREATE|os.O_TRUNC))
 	case 1:
@@ -78,12 +78,6 @@ func operate(s *standin.Sandbox, pick func(n int) int) {
 	case 8:
 		_ = j.SetAttr(a, func() error { return f.SetModTime(a, time.Unix(int64(pick(1000)), 0)) })
 	case 9:
-		if file, err := f.OpenFile(a, os.O_RDWR); err == nil {
-			_ = j.Remove(a, func() error { return f.Remove(a, false) })
-			_ = j.WriteUnlinked(file, func() error { return file.Truncate(2) })
-			_ = file.Close()
-		}
-	case 10:
 		if info.Exists {
 			s.Remove(a)
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 )
 
 // Limits on what one side makes the other hold in memory.
@@ -90,20 +89,4 @@ func (o Output) Write(data []byte) (n int, _ error) {
 		n += len(part)
 	}
 	return n, nil
-}
-
-// A FrameWriter lets several goroutines write frames to one stream.
-type FrameWriter struct {
-	mu sync.Mutex
-	w  io.Writer
-}
-
-// NewFrameWriter returns a FrameWriter that writes to w.
-func NewFrameWriter(w io.Writer) *FrameWriter { return &FrameWriter{w: w} }
-
-// Write writes one frame.
-func (f *FrameWriter) Write(kind Kind, data []byte) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return WriteFrame(f.w, kind, data)
 }

@@ -19,7 +19,7 @@ func Example() {
 	if err != nil {
 		log.Panic(err)
 	}
-	defer sandbox.Stop()
+	defer func() { _ = sandbox.Stop() }()
 
 	status, err := sandbox.Run(ctx, jetable.Command{
 		Args:   []string{"sh"},
@@ -69,7 +69,7 @@ func ExampleSandbox_Save() {
 	if err != nil {
 		log.Panic(err)
 	}
-	defer later.Remove(ctx)
+	defer func() { _ = later.Remove(ctx) }()
 	if err := later.Resume(ctx); err != nil {
 		log.Panic(err)
 	}

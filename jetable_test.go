@@ -51,7 +51,7 @@ func TestASandboxOfAnotherHome(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer s.Kill()
+	defer func() { _ = s.Kill() }()
 	if _, err := jetable.Open(s.Name()); err == nil || s.Receipt() != "" {
 		t.Error("it is in the user's own home, or has a receipt")
 	}

@@ -37,7 +37,7 @@ func TestAnAcceleratorThatHangsIsRemembered(t *testing.T) {
 
 func TestOnlyAnEmulatedBootThatCrashedIsRepeated(t *testing.T) {
 	crash := errors.New("the machine did not start: EOF\n[    1.234004] Kernel panic - not syncing: Fatal exception in interrupt")
-	noDisk := errors.New("the machine did not start: EOF\n[    1.5] Kernel panic - not syncing: Attempted to kill init!")
+	noDisk := errors.New("the machine did not start: EOF\n[    1.5] Kernel panic - not syncing: Attempted to kill init! exitcode=0x00000100")
 	for _, c := range []struct {
 		accel           qemu.Accel
 		err             error

@@ -62,7 +62,7 @@ func unpack(r io.Reader, dir, baked string) error {
 	}
 	for {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, decompressor) // as far as the checksum
 			return err
 		}

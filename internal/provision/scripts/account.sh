@@ -60,6 +60,7 @@ table inet jetable {
 END
 put $lib/rules 755 <<<"$rules_script"
 "$lib/rules" load
+usermod --expiredate '' "$account" >/dev/null # a removal that was cut short leaves it expired
 
 changed=
 put $unit <<END

@@ -80,7 +80,7 @@ func TestAHostileGuestHurtsNeitherHostNorNeighbour(t *testing.T) {
 		underWay func(*box.Box) bool
 	}{
 		{"fork bomb", `bomb() { echo forked; bomb & bomb & wait; }; bomb`, logged("forked", 200)},
-		{"memory", `while :; do dd if=/dev/zero of=/dev/null bs=200M count=1; echo "status $?"; done`, logged("status 137", 1)},
+		{"memory", `while :; do tail /dev/zero; echo "status $?"; done`, logged("status 137", 1)},
 		{"full disk", `fallocate -l 1T /all; while :; do dd if=/dev/zero bs=1M conv=fsync >>/more; sleep 1; done`, logged("No space left on device", 2)},
 		{"share", `n=0; while :; do n=$((n+1)); echo x >f$n; echo y >>f$n; echo x >>jetable.toml; test -e none$n; echo "wrote $n"; done`, logged("wrote", 200)},
 		{"gateway", `python3 -c "$0"`, func(*box.Box) bool { return connections.Load() > 200 }},
@@ -88,8 +88,11 @@ func TestAHostileGuestHurtsNeitherHostNorNeighbour(t *testing.T) {
 	} {
 		t.Run(attack.name, func(t *testing.T) {
 			b := box.New(t)
-			b.Must(append(append([]string{"run", "-d"}, small...), "--", "sudo", "-E", "sh", "-c", "("+attack.script+") & exec sleep infinity", gatewayFlood)...)
+			b.Must(append(append([]string{"run", "-d"}, small...), "--", "sudo", "-E", "sh", "-c", "("+attack.script+") 2>&1 & exec sleep infinity", gatewayFlood)...)
 			defer func() {
+				if t.Failed() {
+					t.Logf("the guest said %.500q", b.Run("logs", "box"))
+				}
 				b.Must("rm", "--force", "box")
 				awaitProcesses(t, quiet)
 			}()

@@ -161,8 +161,10 @@ func (r *Receipt) Running() bool {
 // Edit keeps any other undo, apply or gc off the receipt until the file is closed.
 func (r *Receipt) Edit() (*os.File, error) {
 	lock, err := disk.TryLock(filepath.Join(r.Dir, editingFile))
-	if err != nil {
+	if errors.Is(err, disk.ErrLocked) {
 		return nil, fmt.Errorf("receipt %s: %w; try again when that has finished", r.ID, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("receipt %s: %w", r.ID, err)
 	}
 	now := time.Now()
 	_ = os.Chtimes(lock.Name(), now, now) // It counts as a use, and puts off collection.

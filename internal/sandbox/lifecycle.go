@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"syscall"
@@ -107,6 +108,9 @@ func (s *Sandbox) ended(err error) (supervisor.Ending, error) {
 		if ending, ok := EndingOf(r); ok {
 			return ending, nil
 		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = supervisor.Lost(s.dirs, s.Name)
 	}
 	return supervisor.Ending{}, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/dirs"
 	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 // An away is the app with a connection to a server.
@@ -40,12 +42,28 @@ func (a *app) addOn(root *cobra.Command) {
 				command.RunE = func(cmd *cobra.Command, args []string) error {
 					server, err := a.serverFor(cmd)
 					if err != nil || server == "" {
+						a.pointToServer(cmd, args)
 						return orElse(err, func() error { return local(cmd, args) })
 					}
 					return a.connect(cmd.Context(), server, func(w away) error { return run(w, cmd, args) })
 				}
 				addOnFlag(command, "work with the sandboxes on this server, or with local, on this computer")
 			}
+		}
+	}
+}
+
+// pointToServer says so if the sandbox that a command names is not here, and was started on a server.
+func (a *app) pointToServer(cmd *cobra.Command, args []string) {
+	if len(args) == 0 || cmd.Flags().Changed("on") || !strings.HasPrefix(cmd.Use, cmd.Name()+" NAME") {
+		return
+	} else if _, err := sandbox.Open(a.dirs, args[0]); err == nil {
+		return
+	}
+	servers, _ := remote.List(a.dirs)
+	for _, r := range servers {
+		if t := task.Named(a.dirs, r.Name, args[0]); t != nil && !t.Done {
+			a.say(fmt.Sprintf("%s is on %s; add --on %[2]s", t.Receipt.Sandbox, r.Name))
 		}
 	}
 }

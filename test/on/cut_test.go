@@ -107,6 +107,7 @@ func TestClosingTheTerminalLeavesTheCommandRunning(t *testing.T) {
 	w.letGo()
 	box.Await(t, "its end", func() bool { return w.server.Must("ls", "-q") == "" })
 	holds(t, w.ends(0, "ls", "--on", "vps").Stderr, "long has results on the server")
+	holds(t, w.ends(125, "attach", "long").Stderr, "long is on vps; add --on vps")
 	holds(t, w.ends(4, "attach", "--on", "vps", "long").Stderr, "long has ended", "held begun")
 	equal(t, w.Must("logs", "long"), "late")
 }
@@ -120,7 +121,7 @@ func noise(size int) string {
 
 func TestACutUploadOrApplyLosesNothing(t *testing.T) {
 	w := newWorld(t, config.Process)
-	const files, size = 80, 100_000
+	const files, size = 160, 100_000 // a cut also loses what ssh has in flight, about 2 MB
 	for i := range files {
 		w.Write(fmt.Sprint("data/", i), noise(size))
 	}

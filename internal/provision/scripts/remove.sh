@@ -8,6 +8,8 @@ lock
 if find_account && [ "$gecos" = "$description" ]; then
 	usermod --expiredate 1 "$account"
 	loginctl disable-linger "$account"
+	# A stop alone would wait minutes for a process that does not heed it.
+	systemctl kill --signal=KILL "user-$uid.slice" 2>/dev/null || :
 	systemctl stop "user-$uid.slice" || :
 	as_account bash -c 'kill -KILL -1' 2>/dev/null || :
 	for _ in {1..100}; do

@@ -4,8 +4,6 @@ package remote
 
 import (
 	_ "embed" // for reach.sh
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -56,14 +54,9 @@ func (r rig) same(got, want string) {
 
 // setUpAndLoseTheLink has the laptop's link fail for good at the login that is to confirm the hardening.
 func (r rig) setUpAndLoseTheLink() {
-	ssh, _ := exec.LookPath("ssh")
-	r.Write(r.Home+"/bin/ssh", `#!/bin/sh
-case "$*" in *PreferredAuthentications*) touch ~/cut ;; *' -O exit '*) exec `+ssh+` "$@" ;; esac
-test -e ~/cut && exit 255
-exec `+ssh+` "$@"`)
-	r.Host("chmod +x ~/bin/ssh")
-	r.Env = append(slices.Clone(r.Env), "PATH="+r.Home+"/bin:"+os.Getenv("PATH"))
-
+	r = r.through(`case "$*" in *PreferredAuthentications*) touch ~/cut ;; *' -O exit '*) exec "$ssh" "$@" ;; esac
+		test -e ~/cut && exit 255
+		exec "$ssh" "$@"`)
 	r.want(r.admin("remote", "setup", "vps", "admin@my-server", "-F", r.Home+"/.ssh/config", "-o", "Compression=no",
 		"--account", "worker", "--send-image", "default", "--harden", "--rollback-after", "5s"),
 		125, "chmod o-rwx /home/admin", "ok    homes", "ok    wall          gvisor", "a new login failed", "undoes the hardening by itself")

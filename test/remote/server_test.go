@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -130,6 +131,15 @@ func (r rig) root(script string, args ...string) string {
 func (r rig) ssh(args ...string) box.Result {
 	r.t.Helper()
 	return r.Finish(r.HostCommand("ssh", append([]string{"-F", r.Home + "/.ssh/config", "-o", "BatchMode=yes"}, args...)...))
+}
+
+// through returns the laptop with a script in place of ssh, in which $ssh is the real one.
+func (r rig) through(script string) rig {
+	r = r.reporting(r.t)
+	r.Write(r.Home+"/bin/ssh", "#!/bin/bash\nssh="+r.Host("command -v ssh")+"\n"+script)
+	r.Host("chmod +x ~/bin/ssh")
+	r.Env = append(slices.Clone(r.Env), "PATH="+r.Home+"/bin:"+os.Getenv("PATH"))
+	return r
 }
 
 // admin runs jetable, and gives it sudo's password.

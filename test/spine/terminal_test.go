@@ -39,11 +39,11 @@ func TestShell(t *testing.T) {
 	terminal.Resize(50, 160)
 	terminal.Expect("50 160")
 
-	const sleeper = `sh -c 'echo asl""eep; exec sleep 1000'`
+	const sleeper = `sh -c 'trap "echo aw""ake" CONT; echo asl""eep; until read x; do :; done'`
 	enter(sleeper, "asleep")
 	terminal.Type("\x1a")
 	terminal.Expect("Stopped(?s:.*)" + prompt)
-	enter("fg", `sleep 1000'\r\n`)
+	enter("fg", `awake\r\n`) // bash names the job before it hands over the terminal
 	terminal.Type("\x03")
 	terminal.Expect(prompt)
 	enter("echo status $?", "status 130")

@@ -18,13 +18,13 @@ import (
 const release = "1.2.3"
 
 // goInstall installs the checkout as Go would a release, from a git URL that leads to $0/repository.
-// The module cache, $1, does not keep that release, and git may use no network.
+// The module cache, $1, does not keep that release, nor does Go's index of it, and git may use no network.
 const goInstall = `export GIT_CONFIG_GLOBAL=$0/gitconfig GIT_CONFIG_NOSYSTEM=1 GIT_ALLOW_PROTOCOL=file
 git config --global "url.file://$0/repository.insteadOf" https://github.com/jetable/jetable
 git init -q --bare "$0/repository"
 (export GIT_DIR=$0/repository GIT_WORK_TREE=.; git add -A; git -c user.name=Test -c user.email=test@example.test commit -qm Release; git tag v` + release + `)
 cd "$0"
-GOBIN=$0/bin GOPRIVATE=github.com/jetable unshare --mount --map-root-user sh -ec '
+GODEBUG=goindex=0 GOBIN=$0/bin GOPRIVATE=github.com/jetable unshare --mount --map-root-user sh -ec '
 	for dir in github.com/jetable cache/download/github.com/jetable cache/vcs; do mkdir -p "$0/$dir"; mount -t tmpfs none "$0/$dir"; done
 	go install github.com/jetable/jetable/cmd/jetable@v` + release + `' "$1"`
 

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/transcript"
 )
 
@@ -28,8 +29,8 @@ const (
 	guestMiB = 256
 	// qemuMiB is beside the guest's memory, and mostly translated code.
 	qemuMiB     = 256
-	jetableMiB  = 128
-	descriptors = 4096
+	jetableMiB  = 192 // two thirds of it with every connection in use
+	descriptors = gateway.MaxConnections + gateway.MaxUDPFlows + 128
 	// stateBytes has room for a full log, and for what the guest's system writes to its disk.
 	stateBytes = 2*transcript.Half + 96<<20
 )

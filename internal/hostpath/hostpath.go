@@ -47,3 +47,23 @@ func Under(dir, path string) (string, bool) {
 	relative, err := filepath.Rel(dir, path)
 	return relative, err == nil && filepath.IsLocal(relative)
 }
+
+// Links returns the symlinks on the way to path, and on the way to what each of them names.
+func Links(path string) []string {
+	const most = 40 // that a system follows in one path
+	return links(path, most)
+}
+
+func links(path string, hops int) (found []string) {
+	for ; hops > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
+		target, err := os.Readlink(path)
+		if err != nil {
+			continue
+		}
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(dir, target)
+		}
+		found = append(append(found, path), links(filepath.Clean(target), hops-1)...)
+	}
+	return found
+}

@@ -3,10 +3,10 @@ package share
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/hostpath"
 )
 
 // A mark sets a folder of the host apart wherever it turns up in a shared
@@ -42,28 +42,14 @@ func (s *Server) markFolders() error {
 		} else if !errors.Is(err, unix.ENOENT) {
 			return fmt.Errorf("cannot keep %s from the sandbox: %w", path, err)
 		}
-		s.markLinks(path, maxLinks)
+		// By replacing a link on the way, the guest could lead the next jetable to settings of its own making.
+		for _, link := range hostpath.Links(path) {
+			if st, err := ownPlace(link).stat(); err == nil {
+				s.marks[idOf(&st)] = covered
+			}
+		}
 	}
 	return nil
-}
-
-// maxLinks is the most symlinks that a system follows in one path.
-const maxLinks = 40
-
-// markLinks marks each symlink on the way to path. By replacing one, the guest
-// could lead the next jetable to settings of its own making.
-func (s *Server) markLinks(path string, hops int) {
-	for ; hops > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
-		st, err := ownPlace(path).stat()
-		if err != nil || kindOf(uint32(st.Mode)) != fs.ModeSymlink {
-			continue
-		}
-		s.marks[idOf(&st)] = covered
-		target, _ := ownPlace(path).readlink()
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			s.markLinks(absolute(dir, target), hops-1)
-		}
-	}
 }
 
 // enter opens an unmarked folder on the way to a file.

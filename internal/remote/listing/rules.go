@@ -1,11 +1,11 @@
 package listing
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/share"
 )
@@ -22,7 +22,8 @@ func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set
 		}
 	}
 	for _, dir := range private {
-		for _, step := range append(linksTo(dir, maxLinks), dir) {
+		// By replacing a link on the way, a server could lead the next jetable, or ssh, to settings of its own making.
+		for _, step := range append(hostpath.Links(dir), dir) {
 			if above, inside := share.Beneath(f.Host, filepath.Dir(step)); inside {
 				apart = append(apart, filepath.Join(above, filepath.Base(step)))
 			}
@@ -36,23 +37,4 @@ func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set
 		config.GuestOnly = append(config.GuestOnly, "/"+literal.Replace(path))
 	}
 	return pathrule.New(f.Host, config)
-}
-
-// maxLinks is the most symlinks that a system follows in one path.
-const maxLinks = 40
-
-// linksTo returns the symlinks on the way to path. By replacing one, a server
-// could lead the next jetable, or ssh, to settings of its own making.
-func linksTo(path string, hops int) (links []string) {
-	for ; hops > 0 && path != filepath.Dir(path); path = filepath.Dir(path) {
-		target, err := os.Readlink(path)
-		if err != nil {
-			continue
-		}
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
-		}
-		links = append(append(links, path), linksTo(filepath.Clean(target), hops-1)...)
-	}
-	return links
 }

@@ -35,8 +35,8 @@ type holder struct {
 
 // fetchFolder holds all of a folder's new changes, or none. whole says that the server has no others.
 func (t *Task) fetchFolder(s *Server, f share.Folder, paths *receipt.Selection) (whole bool, err error) {
-	h, fetchedFile := &holder{}, t.file(keyOf(f.Host)+".fetched")
-	if h.sent, err = listing.Load(t.file(keyOf(f.Host) + ".sent")); err != nil {
+	h, fetchedFile := &holder{}, t.listingFile(f.Host, "fetched")
+	if h.sent, err = listing.Load(t.listingFile(f.Host, "sent")); err != nil {
 		return false, err
 	}
 	if h.fetched, err = loadIfAny(fetchedFile); err != nil {

@@ -27,7 +27,7 @@ func (t *Task) NoteShown(ctx context.Context, paths *receipt.Selection) error {
 					shown[path] = e
 				}
 			}
-			if err := shown.Save(t.file(keyOf(f.Host) + ".shown")); err != nil {
+			if err := shown.Save(t.listingFile(f.Host, "shown")); err != nil {
 				return err
 			}
 		}
@@ -53,8 +53,8 @@ func (t *Task) Unread() (func(held.Change) bool, error) {
 }
 
 func (t *Task) versions(folder string) (fetched, shown listing.Listing, err error) {
-	fetched, err = loadIfAny(t.file(keyOf(folder) + ".fetched"))
-	shown, shownErr := loadIfAny(t.file(keyOf(folder) + ".shown"))
+	fetched, err = loadIfAny(t.listingFile(folder, "fetched"))
+	shown, shownErr := loadIfAny(t.listingFile(folder, "shown"))
 	return fetched, shown, errors.Join(err, shownErr)
 }
 

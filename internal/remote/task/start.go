@@ -178,7 +178,7 @@ func (p *Plan) send(s *Server) (err error) {
 		return err
 	}
 	for i, f := range t.Folders {
-		err = errors.Join(err, sent[i].Save(t.file(keyOf(f.Host)+".sent")))
+		err = errors.Join(err, sent[i].Save(t.listingFile(f.Host, "sent")))
 	}
 	for _, path := range hidden[:min(len(hidden), 1000)] {
 		t.Receipt.Witness().Record(event.Event{Hidden: &event.Hidden{Path: path}})

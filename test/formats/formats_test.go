@@ -33,7 +33,7 @@ func TestListingsSayWhatTheReleaseSaid(t *testing.T) {
 			})
 		}
 		b.Must("image", "rollback", "default", "2")
-		holds(t, b.Must("image", "ls", "--json"), `"version":2,"current":true`)
+		box.Holds(t, b.Must("image", "ls", "--json"), `"version":2,"current":true`)
 	})
 }
 
@@ -41,7 +41,7 @@ func TestAnOldReceiptIsRedoneAppliedAndUndone(t *testing.T) {
 	eachRelease(t, func(t *testing.T, b *box.Box) {
 		b.Must("undo", "--redo")
 		b.Must("apply")
-		holds(t, b.Host("cat undone applied.held waiting.held"), "first undone\nsecond\napplied\nwaiting")
+		box.Holds(t, b.Host("cat undone applied.held waiting.held"), "first undone\nsecond\napplied\nwaiting")
 		b.Must("undo")
 		tree.Take(t, b.Project).Expect(t, tree.Take(t, "/srv/original"))
 	})
@@ -60,16 +60,16 @@ func TestOldSecretsAndJobsAreRead(t *testing.T) {
 		if err != nil || len(jobs) != 1 || jobs[0].Outcome != job.Done || jobs[0].Ended.Before(jobs[0].Started) {
 			t.Fatalf("%+v: %v", jobs, err)
 		}
-		holds(t, b.Read(jobs[0].File)+b.Read(jobs[0].Report), "Write a report.\nfinished")
-		holds(t, b.Must("diff", jobs[0].Receipt), "+finished")
+		box.Holds(t, b.Read(jobs[0].File)+b.Read(jobs[0].Report), "Write a report.\nfinished")
+		box.Holds(t, b.Must("diff", jobs[0].Receipt), "+finished")
 	})
 }
 
 func TestOldSettingsTrustAndLoginsAreUsed(t *testing.T) {
 	eachRelease(t, func(t *testing.T, b *box.Box) {
-		holds(t, b.Must("run", "--", "printenv", "FROM_PROJECT"), "yes") // its jetable.toml needs trust
+		box.Holds(t, b.Must("run", "--", "printenv", "FROM_PROJECT"), "yes") // its jetable.toml needs trust
 		b.Project = "/srv/job"
-		holds(t, b.Must("run", "--agent", "mine", "--", "sh", "-c", "cat ~/.mine/login.json ~/.mine/talks/first"), `{"user": "example"}`, "said")
+		box.Holds(t, b.Must("run", "--agent", "mine", "--", "sh", "-c", "cat ~/.mine/login.json ~/.mine/talks/first"), `{"user": "example"}`, "said")
 	})
 }
 
@@ -89,8 +89,8 @@ func TestAnOldKeptSandboxStartsAndIsRestored(t *testing.T) {
 		b.Must("snapshot", "today", "first")
 		b.Host(`cd ~/.local/state/jetable/sandboxes; for dir in machine snapshots/first/machine; do rm -r kept/$dir; mv today/$dir kept/$dir; done`)
 
-		holds(t, b.Run("start", "kept").Stderr, "port 80 is at localhost:18080")
-		holds(t, b.Must("exec", "kept", "--", "sh", "-c", "echo $GIVEN $IN_FILE; cat count count.held"), "yes "+spec.Secrets[0].Placeholder+"\n11\n11")
+		box.Holds(t, b.Run("start", "kept").Stderr, "port 80 is at localhost:18080")
+		box.Holds(t, b.Must("exec", "kept", "--", "sh", "-c", "echo $GIVEN $IN_FILE; cat count count.held"), "yes "+spec.Secrets[0].Placeholder+"\n11\n11")
 		b.Must("restore", "kept", "first")
 		if got := b.Must("exec", "kept", "--", "cat", "count", "count.held") + " " + b.Read("count"); got != "1\n1 1\n" {
 			t.Errorf("after the restore: %q", got)

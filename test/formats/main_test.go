@@ -43,15 +43,6 @@ func eachRelease(t *testing.T, test func(*testing.T, *box.Box)) {
 	}
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 // expectCovers checks that the JSON text now says all that then does. It may have more fields.
 func expectCovers(t *testing.T, now, then string) {
 	t.Helper()

@@ -5,6 +5,8 @@ package jobs
 import (
 	"path/filepath"
 	"testing"
+
+	"github.com/jetable/jetable/internal/fixture/box"
 )
 
 func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {
@@ -21,8 +23,8 @@ func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {
 	}
 	b.Must("job", "-d", "--fresh", "--name", "one", filepath.Join(outside, "one.md"))
 	b.Must("job", "-d", "--fresh", "--name", "two", "--project", "../linked", filepath.Join(outside, "two.md"))
-	holds(t, b.Must("logs", "-f", "one"), "done after", "jetable/one")
-	holds(t, b.Must("logs", "-f", "two"), "silent after")
+	box.Holds(t, b.Must("logs", "-f", "one"), "done after", "jetable/one")
+	box.Holds(t, b.Must("logs", "-f", "two"), "silent after")
 
 	got := b.Host("git fsck --no-progress; git log --format=%s jetable/one; git show jetable/one:seen jetable/one:report.md jetable/two:partial")
 	if want := "Save what the job left uncommitted\nmine\nstart\ncommitted\nleft\nhalf"; got != want {

@@ -26,10 +26,10 @@ func TestAJobRunsOnceAndKeepsTheEarlierReport(t *testing.T) {
 	if result.Status != 0 || result.Stdout != "" || b.Read("rapport.md") != "40000\n" || b.Read(marked(b, "rapport.20*.md")[0]) != "earlier" || !strings.HasPrefix(b.Read(r.File), long) {
 		t.Errorf("got %v", result)
 	}
-	holds(t, b.Read("seen"), ".running.md")
-	holds(t, b.Run("job").Stderr, "there is no consignes.md")
-	holds(t, b.Run("job", r.File).Stderr, "no job runs twice")
-	holds(t, b.Must("job", "--list"), r.Name, "done")
+	box.Holds(t, b.Read("seen"), ".running.md")
+	box.Holds(t, b.Run("job").Stderr, "there is no consignes.md")
+	box.Holds(t, b.Run("job", r.File).Stderr, "no job runs twice")
+	box.Holds(t, b.Must("job", "--list"), r.Name, "done")
 }
 
 func TestWhatCannotRunIsNotClaimed(t *testing.T) {
@@ -49,7 +49,7 @@ func TestWhatCannotRunIsNotClaimed(t *testing.T) {
 		}
 		for _, args := range [][]string{{"job", "--yes"}, {"job", "-d"}} {
 			result := b.Run(args...)
-			if holds(t, result.Stderr, want); result.Status != 125 || b.Host("ls") != "instructions.md" {
+			if box.Holds(t, result.Stderr, want); result.Status != 125 || b.Host("ls") != "instructions.md" {
 				t.Errorf("%q: %v", text, result)
 			}
 		}
@@ -73,7 +73,7 @@ func TestTheCheckDecides(t *testing.T) {
 			if r := ended(t, b, c.want); r.Tries != c.tries || result.Status != c.want.Status() {
 				t.Errorf("%d tries: %v", r.Tries, result)
 			}
-			holds(t, b.Read("report.md"), "The agent wrote no report", string(c.want))
+			box.Holds(t, b.Read("report.md"), "The agent wrote no report", string(c.want))
 		})
 	}
 }
@@ -112,12 +112,12 @@ func TestEachWayOfEndingIsRecorded(t *testing.T) {
 				c.end(b, cli.Process.Pid, s)
 			}
 			_ = cli.Wait()
-			holds(t, b.Must("job", "--list"), string(c.want))
+			box.Holds(t, b.Must("job", "--list"), string(c.want))
 			r := ended(t, b, c.want)
 			if status := cli.ProcessState.ExitCode(); status != c.want.Status() && status != -1 || b.Read("partial") != "half\n" {
 				t.Errorf("status %d", status)
 			}
-			holds(t, b.Must("receipt", r.Receipt, "--json"), `"partial"`)
+			box.Holds(t, b.Must("receipt", r.Receipt, "--json"), `"partial"`)
 		})
 	}
 }
@@ -149,11 +149,11 @@ func TestADetachedJobOutlivesItsTerminal(t *testing.T) {
 		t.Fatal("the file was not claimed by the time that -d returned")
 	}
 	b.Write("second.md", "$ true")
-	holds(t, b.Run("job", "second.md").Stderr, "another job is working in")
+	box.Holds(t, b.Run("job", "second.md").Stderr, "another job is working in")
 
 	b.Write("go", "")
 	log := b.Must("logs", "-f", "night")
-	if holds(t, log, `| late \x1b[31mwords`, "done after"); strings.Contains(log, "\x1b") || b.Read("report.md") != "mine\n" {
+	if box.Holds(t, log, `| late \x1b[31mwords`, "done after"); strings.Contains(log, "\x1b") || b.Read("report.md") != "mine\n" {
 		t.Errorf("the log is not plain: %q", log)
 	}
 	ended(t, b, job.Done)
@@ -163,9 +163,9 @@ func TestAMachineStaysUntilItIsStopped(t *testing.T) {
 	b := newBox(t)
 	b.Write("instructions.md", "$ echo kept >/tmp/state")
 	t.Cleanup(func() { b.Run("stop", "up") })
-	holds(t, b.Must("job", "--name", "up", "--stay", "-p", "0:8080"), "http://localhost:")
+	box.Holds(t, b.Must("job", "--name", "up", "--stay", "-p", "0:8080"), "http://localhost:")
 	ended(t, b, job.Done)
-	holds(t, b.Must("exec", "up", "--", "cat", "/tmp/state"), "kept")
+	box.Holds(t, b.Must("exec", "up", "--", "cat", "/tmp/state"), "kept")
 	b.Must("stop", "up")
 	if left := b.Host("ls -A " + b.Dirs().Sandboxes()); left != "" {
 		t.Errorf("%s is left", left)

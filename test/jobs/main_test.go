@@ -6,7 +6,6 @@ package jobs
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/jetable/jetable/internal/fixture/box"
@@ -29,15 +28,6 @@ func newBox(t *testing.T) *box.Box {
 	return b
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
 // marked returns the names of the project's files that match a pattern.
 func marked(b *box.Box, pattern string) []string {
 	paths, _ := filepath.Glob(filepath.Join(b.Project, pattern))
@@ -55,6 +45,6 @@ func ended(t *testing.T, b *box.Box, want job.Outcome) job.Record {
 	if files := marked(b, "*.20*."+string(want)+".md"); r.Outcome != want || len(files) != 1 || files[0] != r.File {
 		t.Fatalf("want %s; the record is %+v, and the log:\n%s", want, r, b.Run("logs", r.Name).Stdout)
 	}
-	holds(t, b.Host("cat ~/notified"), string(want)+" "+r.File)
+	box.Holds(t, b.Host("cat ~/notified"), string(want)+" "+r.File)
 	return r
 }

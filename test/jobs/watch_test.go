@@ -45,6 +45,6 @@ func TestTwoWatchersRunEachFileOnceAndNoneThatAnAgentWrote(t *testing.T) {
 	if got := b.Host("cat count a/count; ls b"); got != "ran\nran\nconsignes.md" || len(records) != 3 || len(marked(b, "c/*.interrupted.md")) != 1 {
 		t.Errorf("got %q, and the jobs %+v", got, records)
 	}
-	holds(t, logs[0].String(), "b/consignes.md waits", "jetable trust")
-	holds(t, b.Must("watch", "--systemd", "--budget", "5", "."), `"watch" "--budget=5" "--parallel" "1" "`+b.Project+`"`)
+	box.Holds(t, logs[0].String(), "b/consignes.md waits", "jetable trust")
+	box.Holds(t, b.Must("watch", "--systemd", "--budget", "5", "."), `"watch" "--budget=5" "--parallel" "1" "`+b.Project+`"`)
 }

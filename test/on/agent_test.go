@@ -15,12 +15,12 @@ func TestClaudeCodeOnAServer(t *testing.T) {
 	m, addHost := modelHost(t, model.Run("dmesg | grep -q gVisor && echo made >result"), model.Say("All done."))
 	w := newWorld(t, config.GVisor)
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+apiKey)
-	holds(t, w.Must("claude", "--on", "vps", addHost, "--", "-p", "Make it."), "All done.")
-	equal(t, m.Last().Key, apiKey)
+	box.Holds(t, w.Must("claude", "--on", "vps", addHost, "--", "-p", "Make it."), "All done.")
+	box.Equal(t, m.Last().Key, apiKey)
 	w.hasNowhere(apiKey)
 	w.lacks("result")
 	w.Must("apply")
-	equal(t, w.Read("result"), "made\n")
+	box.Equal(t, w.Read("result"), "made\n")
 }
 
 func TestAWatcherSendsItsJobsToTheServer(t *testing.T) {
@@ -33,5 +33,5 @@ func TestAWatcherSendsItsJobsToTheServer(t *testing.T) {
 	})
 	w.lacks("result")
 	w.Must("apply", "--on", "vps")
-	equal(t, w.Read("result"), "made\n")
+	box.Equal(t, w.Read("result"), "made\n")
 }

@@ -27,29 +27,29 @@ func TestAJobGoesOnWhenTheConnectionDrops(t *testing.T) {
 	w.Write("instructions.md", "---\ncheck: test -s result\n---\n$ touch begun; "+awaitGo+"; rm go begun; cp ~/.shell/style.md result; echo fine >report.md\n")
 	_, wait := w.background("job", "--on", "vps", "--name", "work")
 	w.awaitCopy("begun")
-	holds(t, w.Host("ls"), ".running.md")
-	holds(t, w.Must("job", "--list", "--on", "vps"), "work", "running")
+	box.Holds(t, w.Host("ls"), ".running.md")
+	box.Holds(t, w.Must("job", "--list", "--on", "vps"), "work", "running")
 	w.sshd.cut()
 	if result := wait(); result.Status != 125 {
 		t.Fatal(result)
 	} else {
-		holds(t, result.Stderr, "work goes on; `jetable attach --on vps work`")
+		box.Holds(t, result.Stderr, "work goes on; `jetable attach --on vps work`")
 	}
 
 	w.letGo()
 	box.Await(t, "the job's end", func() bool { return strings.Contains(w.server.Must("job", "--list"), "done") })
-	holds(t, w.ends(0, "attach", "--on", "vps", "work").Stderr, "the check passed", "held report.md, result")
-	holds(t, w.Must("receipt", "--on", "vps"), "exit status 0")
-	holds(t, w.Must("logs", "work"), "the check passed")
+	box.Holds(t, w.ends(0, "attach", "--on", "vps", "work").Stderr, "the check passed", "held report.md, result")
+	box.Holds(t, w.Must("receipt", "--on", "vps"), "exit status 0")
+	box.Holds(t, w.Must("logs", "work"), "the check passed")
 	w.Must("apply", "--on", "vps")
-	equal(t, w.Read("result")+w.Read("report.md"), "my own instructions\nfine\n")
-	equal(t, w.Host("cat ~/notified"), "done "+w.Host(`ls "$PWD"/instructions.*.done.md`))
+	box.Equal(t, w.Read("result")+w.Read("report.md"), "my own instructions\nfine\n")
+	box.Equal(t, w.Host("cat ~/notified"), "done "+w.Host(`ls "$PWD"/instructions.*.done.md`))
 }
 
 func TestJobsThatFailStopOrMakeABranch(t *testing.T) {
 	w := newWorld(t, config.Process)
 	w.Write("task.md", "$ touch begun; sleep 600\n")
-	holds(t, w.ends(125, "job", "--on", "vps", "--read-only", "task.md").Stderr, "read-only")
+	box.Holds(t, w.ends(125, "job", "--on", "vps", "--read-only", "task.md").Stderr, "read-only")
 	w.Read("task.md") // a fault that the server finds leaves it unclaimed
 
 	command, wait := w.background("job", "--on", "vps", "task.md")
@@ -64,7 +64,7 @@ func TestJobsThatFailStopOrMakeABranch(t *testing.T) {
 	name := w.Must("job", "--on", "vps", "-d", "--fresh", "--check", "false", "--tries", "1", "task.md")
 	w.ends(1, "wait", "--on", "vps", name)
 	w.Must("apply")
-	equal(t, w.Host("git show jetable/"+name+":made"), "x")
+	box.Equal(t, w.Host("git show jetable/"+name+":made"), "x")
 	w.lacks("made")
 }
 
@@ -95,7 +95,7 @@ func TestAttachReturnsToAShell(t *testing.T) {
 	if _ = command.Wait(); command.ProcessState.ExitCode() != 3 {
 		t.Error(command.ProcessState)
 	}
-	holds(t, w.Must("logs", "--on", "vps", "desk"), "resized 4")
+	box.Holds(t, w.Must("logs", "--on", "vps", "desk"), "resized 4")
 }
 
 func TestClosingTheTerminalLeavesTheCommandRunning(t *testing.T) {
@@ -103,13 +103,13 @@ func TestClosingTheTerminalLeavesTheCommandRunning(t *testing.T) {
 	command, wait := w.background("run", "--on", "vps", "--name", "long", "--", "sh", "-c", "touch begun; "+awaitGo+"; echo late; exit 4")
 	w.awaitCopy("begun")
 	must(t, command.Process.Signal(syscall.SIGHUP))
-	holds(t, wait().Stderr, "long goes on")
+	box.Holds(t, wait().Stderr, "long goes on")
 	w.letGo()
 	box.Await(t, "its end", func() bool { return w.server.Must("ls", "-q") == "" })
-	holds(t, w.ends(0, "ls", "--on", "vps").Stderr, "long has results on the server")
-	holds(t, w.ends(125, "attach", "long").Stderr, "long is on vps; add --on vps")
-	holds(t, w.ends(4, "attach", "--on", "vps", "long").Stderr, "long has ended", "held begun")
-	equal(t, w.Must("logs", "long"), "late")
+	box.Holds(t, w.ends(0, "ls", "--on", "vps").Stderr, "long has results on the server")
+	box.Holds(t, w.ends(125, "attach", "long").Stderr, "long is on vps; add --on vps")
+	box.Holds(t, w.ends(4, "attach", "--on", "vps", "long").Stderr, "long has ended", "held begun")
+	box.Equal(t, w.Must("logs", "long"), "late")
 }
 
 // noise does not compress.
@@ -129,7 +129,7 @@ func TestACutUploadOrApplyLosesNothing(t *testing.T) {
 	before := tree.Take(t, w.Project)
 
 	w.sshd.upLimit.Store(files * size / 2)
-	holds(t, w.ends(125, "job", "--on", "vps").Stderr, "connection to vps was lost", "nothing was started")
+	box.Holds(t, w.ends(125, "job", "--on", "vps").Stderr, "connection to vps was lost", "nothing was started")
 	tree.Take(t, w.Project).Expect(t, before)
 	w.sshd.upLimit.Store(0)
 	w.sshd.up.Store(0)
@@ -141,12 +141,12 @@ func TestACutUploadOrApplyLosesNothing(t *testing.T) {
 
 	before = tree.Take(t, w.Project)
 	w.sshd.downLimit.Store(w.sshd.down.Load() + files*size/2)
-	holds(t, w.ends(125, "apply").Stderr, "connection to vps was lost", "none of your files was changed")
+	box.Holds(t, w.ends(125, "apply").Stderr, "connection to vps was lost", "none of your files was changed")
 	tree.Take(t, w.Project).Expect(t, before)
-	equal(t, w.Must("diff", "--on", "local"), "")
+	box.Equal(t, w.Must("diff", "--on", "local"), "")
 	w.sshd.downLimit.Store(0)
 	w.Must("apply")
-	equal(t, w.Host("sha256sum --check sums | grep -c OK"), fmt.Sprint(files))
+	box.Equal(t, w.Host("sha256sum --check sums | grep -c OK"), fmt.Sprint(files))
 }
 
 func TestASecondStartSendsUnderOnePercent(t *testing.T) {

@@ -143,7 +143,7 @@ func TestAHostileServer(t *testing.T) {
 
 	for _, path := range []string{".env", "a.pem", "secret", "out/precious", "../outside/precious", outside + "/precious"} {
 		l.asks.Store(entries(file(path)))
-		holds(t, w.ends(125, start...).Stderr, "nothing was started")
+		box.Holds(t, w.ends(125, start...).Stderr, "nothing was started")
 	}
 	if l.heard.Load() > 0 {
 		t.Errorf("the server got %d bytes that it was not offered", l.heard.Load())
@@ -161,7 +161,7 @@ func TestAHostileServer(t *testing.T) {
 		{Path: "device", Mode: fs.ModeDevice | 0o666}, huge,
 	} {
 		l.changes.Store(entries(file("innocent"), e))
-		holds(t, w.ends(125, "apply").Stderr, "none of your files was changed")
+		box.Holds(t, w.ends(125, "apply").Stderr, "none of your files was changed")
 	}
 	tree.Take(t, w.Project).Expect(t, before)
 
@@ -172,8 +172,8 @@ func TestAHostileServer(t *testing.T) {
 		file(".git/config"), file(".GIT/hooks/pre-commit"), file("tools/pre-commit"), symlink("sub2/.git", outside), file("jetable.toml"),
 		file("plain"), file("name"+escapes),
 	))
-	holds(t, w.ends(1, "apply").Stderr, "not taken from the server", "still held", "conflict in out/new")
-	equal(t, w.Read(".env")+w.Read("a.pem")+w.Read("vendor/lib")+w.Host("stat -c %a plain; git config core.hooksPath"), "KEY=1keyv755\ntools")
+	box.Holds(t, w.ends(1, "apply").Stderr, "not taken from the server", "still held", "conflict in out/new")
+	box.Equal(t, w.Read(".env")+w.Read("a.pem")+w.Read("vendor/lib")+w.Host("stat -c %a plain; git config core.hooksPath"), "KEY=1keyv755\ntools")
 	w.lacks(".GIT", "tools/pre-commit", "sub2", "jetable.toml")
 	w.Run("apply", "--held", "--force")
 	w.lacks(".ENV.local", "sub", "b.pem", "VENDOR", "cache")
@@ -201,9 +201,9 @@ func TestOtherVersionsWorkOrSayHowToUpgrade(t *testing.T) {
 		"exec /nowhere/jetable":          "`jetable remote setup vps`",
 	} {
 		w.install(script)
-		holds(t, w.ends(125, "run", "--on", "vps", "--", "true").Stderr, advice)
+		box.Holds(t, w.ends(125, "run", "--on", "vps", "--", "true").Stderr, advice)
 	}
 	// Another release of the same protocol, behind a login script that prints.
 	w.install(`echo Welcome; printf 'jetable-link 1 v99.0\n'; ` + strings.TrimPrefix(real, "exec ") + ` "$@" | { read -r _; exec cat; }`)
-	equal(t, w.sh("echo works").Stdout, "works\n")
+	box.Equal(t, w.sh("echo works").Stdout, "works\n")
 }

@@ -63,16 +63,16 @@ func TestAnAPIKeyIsInTheServersMemoryAlone(t *testing.T) {
 	w.Write("instructions.md", "$ env >seen; cat ~/.shell/notes.md >>seen; { "+callModel+"; "+callModel+"; } >answers; touch begun; "+awaitGo+"\n")
 	w.Must("job", "--on", "vps", "-d", "--name", "work", "--secret", "ANTHROPIC_API_KEY@api.anthropic.com", addHost, "--budget", "0.5")
 	w.awaitCopy("begun")
-	equal(t, m.Last().Key, apiKey)
+	box.Equal(t, m.Last().Key, apiKey)
 	w.hasNowhere(apiKey)
-	holds(t, w.Must("receipt"), "ANTHROPIC_API_KEY", "$1.00", "running")
+	box.Holds(t, w.Must("receipt"), "ANTHROPIC_API_KEY", "$1.00", "running")
 	w.letGo()
 	w.Run("wait", "--on", "vps", "work")
 	w.Must("apply")
 	if answers := w.Read("answers"); len(m.Requests()) != 1 || !strings.HasPrefix(answers, "200 4") {
 		t.Errorf("the budget let %d calls through: %s", len(m.Requests()), answers)
 	}
-	holds(t, w.Read("seen"), "ANTHROPIC_API_KEY=sk-ant-", "[removed by jetable]")
+	box.Holds(t, w.Read("seen"), "ANTHROPIC_API_KEY=sk-ant-", "[removed by jetable]")
 	w.hasNowhere(apiKey)
 }
 
@@ -113,17 +113,17 @@ func TestTheSSHAgentSignsWhileAttached(t *testing.T) {
 	w.Must("run", "--on", "vps", "-d", "--name", "box", "--ssh-agent", "--allow", "198.51.100.201:22", "--",
 		"sh", "-c", login("198.51.100.201")+"; touch begun; sleep 600")
 	w.awaitCopy("begun")
-	equal(t, w.Must("logs", "box"), "out")
+	box.Equal(t, w.Must("logs", "box"), "out")
 	inside := func(script string) string { return w.Must("exec", "--on", "vps", "box", "--", "sh", "-c", script) }
-	equal(t, inside(login("198.51.100.201")), "in")
-	equal(t, inside(`ssh-add -L >/tmp/key; for use in git file; do echo x | ssh-keygen -qY sign -n $use -f /tmp/key >/dev/null 2>&1 && echo $use; done; :`), "git")
+	box.Equal(t, inside(login("198.51.100.201")), "in")
+	box.Equal(t, inside(`ssh-add -L >/tmp/key; for use in git file; do echo x | ssh-keygen -qY sign -n $use -f /tmp/key >/dev/null 2>&1 && echo $use; done; :`), "git")
 
 	// The server opens a host by itself. Only the laptop's own word counts.
 	w.server.Must("allow", "--name", "box", "198.51.100.202:22")
-	equal(t, inside(login("198.51.100.202")), "out")
+	box.Equal(t, inside(login("198.51.100.202")), "out")
 	w.Must("allow", "--on", "vps", "198.51.100.202:22")
-	equal(t, inside(login("198.51.100.202")), "in")
-	holds(t, w.Must("receipt", "--json"), `"purpose": "login"`, `"host": "198.51.100.201"`, "only messages for git are signed")
+	box.Equal(t, inside(login("198.51.100.202")), "in")
+	box.Holds(t, w.Must("receipt", "--json"), `"purpose": "login"`, `"host": "198.51.100.201"`, "only messages for git are signed")
 	for _, name := range []string{"mine", "login"} {
 		w.hasNowhere(strings.Split(w.Read(filepath.Join(w.Home, ".ssh", name)), "\n")[3])
 	}
@@ -134,11 +134,11 @@ func TestADeployKeyPushesWhileDetached(t *testing.T) {
 	w := newWorld(t, config.GVisor)
 	origin, other := w.gitHost("198.51.100.203"), w.gitHost("198.51.100.204")
 	w.Host(fmt.Sprintf("git init -q --bare %s/app.git; git init -q; git commit -q --allow-empty -m first; git remote add origin %s@198.51.100.203:%[1]s/app.git", origin.dir, account))
-	holds(t, w.ends(125, "run", "--on", "vps", "--deploy-key", "--", "true").Stderr, "jetable remote key")
-	holds(t, w.ends(125, "run", "--deploy-key", "--", "true").Stderr, "--on")
-	holds(t, w.ends(125, "remote", "key", "vps", "git@unknown.example:app.git").Stderr, "known_hosts")
+	box.Holds(t, w.ends(125, "run", "--on", "vps", "--deploy-key", "--", "true").Stderr, "jetable remote key")
+	box.Holds(t, w.ends(125, "run", "--deploy-key", "--", "true").Stderr, "--on")
+	box.Holds(t, w.ends(125, "remote", "key", "vps", "git@unknown.example:app.git").Stderr, "known_hosts")
 	public := w.Must("remote", "key", "vps")
-	equal(t, w.Must("remote", "key", "vps", "ssh://git@198.51.100.203"+origin.dir+"/app"), public)
+	box.Equal(t, w.Must("remote", "key", "vps", "ssh://git@198.51.100.203"+origin.dir+"/app"), public)
 	origin.authorize(t, public)
 	other.authorize(t, public)
 
@@ -147,10 +147,10 @@ func TestADeployKeyPushesWhileDetached(t *testing.T) {
 	w.awaitCopy("begun")
 	w.letGo()
 	w.awaitCopy("pushed")
-	equal(t, w.Host("git -C "+origin.dir+"/app.git log --format=%s main"), "second\nfirst")
-	equal(t, w.Must("logs"), "out")
+	box.Equal(t, w.Host("git -C "+origin.dir+"/app.git log --format=%s main"), "second\nfirst")
+	box.Equal(t, w.Must("logs"), "out")
 	w.Host("! grep -rq 'PRIVATE KEY' ~/.local ~/.config")
 
-	equal(t, w.Must("remote", "key", "--rm", "vps"), public)
+	box.Equal(t, w.Must("remote", "key", "--rm", "vps"), public)
 	w.server.Host("! grep -rq -D skip --exclude-dir=machine 'PRIVATE KEY' ~")
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/fixture/tree"
 	"github.com/jetable/jetable/internal/receipt"
 )
@@ -26,9 +27,9 @@ func TestResultsComeBackThroughApply(t *testing.T) {
 		git commit -qam second; git log -1 --format=%an
 		echo evil >.git/hooks/pre-commit; mkdir .vscode; echo {} >.vscode/tasks.json; echo x >Makefile`,
 		"--hide", "*.pem", "--guest-only", "node_modules", "--hold", "Makefile")
-	holds(t, result.Stdout, w.Project+"\n", "odd \xff name", "\nTest\n")
-	holds(t, result.Stderr, "sending ", "hid .env, certs/a.pem from", "jetable apply ")
-	equal(t, w.Read("edit"), "old\n")
+	box.Holds(t, result.Stdout, w.Project+"\n", "odd \xff name", "\nTest\n")
+	box.Holds(t, result.Stderr, "sending ", "hid .env, certs/a.pem from", "jetable apply ")
+	box.Equal(t, w.Read("edit"), "old\n")
 	if left := w.onServer("work/tasks/*/files"); len(left) > 0 {
 		t.Errorf("the server keeps %q after all was fetched", left)
 	}
@@ -40,18 +41,18 @@ func TestResultsComeBackThroughApply(t *testing.T) {
 	if report.On != "vps" || report.Isolation != "gvisor" || report.ExitCode == nil || *report.ExitCode != 0 || !strings.Contains(strings.Join(report.Read, " "), "edit") {
 		t.Errorf("%+v", report)
 	}
-	holds(t, w.Must("diff"), "-old\n+new", "+evil")
+	box.Holds(t, w.Must("diff"), "-old\n+new", "+evil")
 
 	w.Write("both", "mine\n")
 	before := tree.Take(t, w.Project).Timeless()
 	result = w.ends(1, "apply", "--on", "vps")
-	holds(t, result.Stderr, "conflict in both", "still held", ".git/hooks/pre-commit, .vscode/tasks.json, Makefile")
-	equal(t, w.Read("edit")+w.Read("both")+w.Read("swap/deep/file")+w.Read(".env"), "new\nmine\nx\nKEY=hidden-value")
+	box.Holds(t, result.Stderr, "conflict in both", "still held", ".git/hooks/pre-commit, .vscode/tasks.json, Makefile")
+	box.Equal(t, w.Read("edit")+w.Read("both")+w.Read("swap/deep/file")+w.Read(".env"), "new\nmine\nx\nKEY=hidden-value")
 	w.lacks("gone", ".git/hooks/pre-commit", ".vscode", "Makefile")
-	equal(t, w.Host("git log --format=%s; readlink link; test ! -x tool"), "second\nfirst\nboth")
-	holds(t, w.Must("diff", "--held", "--stat"), "pre-commit")
+	box.Equal(t, w.Host("git log --format=%s; readlink link; test ! -x tool"), "second\nfirst\nboth")
+	box.Holds(t, w.Must("diff", "--held", "--stat"), "pre-commit")
 	w.Must("apply", "--held", "--", "Makefile")
-	equal(t, w.Read("Makefile"), "x\n")
+	box.Equal(t, w.Read("Makefile"), "x\n")
 	w.lacks(".git/hooks/pre-commit")
 
 	w.Must("undo")
@@ -62,9 +63,9 @@ func TestEachTaskHasAFreshCopy(t *testing.T) {
 	w := newWorld(t, config.Process)
 	w.Write("file", "one\n")
 	w.sh("echo changed >file; touch litter")
-	equal(t, w.sh("cat file; ls").Stdout, "one\nfile\n")
+	box.Equal(t, w.sh("cat file; ls").Stdout, "one\nfile\n")
 	w.Host("cp -p file ../was; echo two >file; touch -r ../was file") // the same size and time
-	equal(t, w.sh("cat file").Stdout, "two\n")
+	box.Equal(t, w.sh("cat file").Stdout, "two\n")
 	w.lacks("litter")
 }
 
@@ -75,10 +76,10 @@ func TestOtherFoldersAndWorktrees(t *testing.T) {
 	w.Host("git init -q ../main; git -C ../main commit -q --allow-empty -m first; git -C ../main worktree add -q ../project; mkdir vendor; echo v >vendor/lib")
 	result := w.sh(`cat ../docs/guide vendor/lib; for dir in ../docs vendor; do touch $dir/x 2>/dev/null || echo refused; done
 		echo x >new; git add new; git commit -qm second`, "--share", docs+":ro", "--share", "vendor:ro")
-	equal(t, result.Stdout, "read me\nv\nrefused\nrefused\n")
+	box.Equal(t, result.Stdout, "read me\nv\nrefused\nrefused\n")
 	w.Must("apply")
-	equal(t, w.Host("git -C "+main+" log --format=%s project; git status --short"), "second\nfirst\n?? vendor/")
-	holds(t, w.Must("receipt"), filepath.Join(docs, "guide"))
+	box.Equal(t, w.Host("git -C "+main+" log --format=%s project; git status --short"), "second\nfirst\n?? vendor/")
+	box.Holds(t, w.Must("receipt"), filepath.Join(docs, "guide"))
 }
 
 func TestACommandFeelsLocal(t *testing.T) {
@@ -89,29 +90,29 @@ func TestACommandFeelsLocal(t *testing.T) {
 	if result := w.Finish(command); result.Stdout != strings.Repeat("ABC", 1<<20) || result.Stderr != "of the laptop\n" || result.Status != 7 {
 		t.Errorf("status %d, %d bytes, %q", result.Status, len(result.Stdout), result.Stderr)
 	}
-	equal(t, w.Host("yes | "+w.Command().Path+" run --on vps -- head -1"), "y")
+	box.Equal(t, w.Host("yes | "+w.Command().Path+" run --on vps -- head -1"), "y")
 	w.ends(127, "run", "--on", "vps", "--", "no-such-program")
-	holds(t, w.ends(124, "run", "--on", "vps", "--timeout", "1s", "--", "sleep", "600").Stderr, "time limit")
-	holds(t, w.ends(125, "run", "--on", "vps", "--host-port", "80", "--", "true").Stderr, "cannot reach")
-	holds(t, w.ends(125, "run", "--on", "vps", "--keep", "--", "true").Stderr, "the process wall cannot give `keep`")
-	holds(t, w.ends(125, "run", "--on", "other", "--", "true").Stderr, "jetable remote setup other")
-	holds(t, w.ends(125, "exposure", "--on", "vps").Stderr, "this computer only")
-	holds(t, w.ends(125, "attach", "--on", "vps", "nothing").Stderr, "`jetable ls --on vps`")
+	box.Holds(t, w.ends(124, "run", "--on", "vps", "--timeout", "1s", "--", "sleep", "600").Stderr, "time limit")
+	box.Holds(t, w.ends(125, "run", "--on", "vps", "--host-port", "80", "--", "true").Stderr, "cannot reach")
+	box.Holds(t, w.ends(125, "run", "--on", "vps", "--keep", "--", "true").Stderr, "the process wall cannot give `keep`")
+	box.Holds(t, w.ends(125, "run", "--on", "other", "--", "true").Stderr, "jetable remote setup other")
+	box.Holds(t, w.ends(125, "exposure", "--on", "vps").Stderr, "this computer only")
+	box.Holds(t, w.ends(125, "attach", "--on", "vps", "nothing").Stderr, "`jetable ls --on vps`")
 }
 
 func TestOnIsASettingThatNeedsTrust(t *testing.T) {
 	w := newWorld(t, config.Process)
 	w.Write("jetable.toml", `on = "VPS"`)
-	holds(t, w.ends(125, "run", "--", "true").Stderr, `on = "VPS"`, "jetable trust")
+	box.Holds(t, w.ends(125, "run", "--", "true").Stderr, `on = "VPS"`, "jetable trust")
 	w.Must("ls")
 	if w.sshd.up.Load() > 0 {
 		t.Fatal("a file that is not trusted reached the server")
 	}
 	w.Must("trust")
 	name := w.Must("run", "-d", "--", "sleep", "600")
-	equal(t, w.Must("ls", "-q"), name)
-	equal(t, w.Must("ls", "-q", "--on", "local"), "")
+	box.Equal(t, w.Must("ls", "-q"), name)
+	box.Equal(t, w.Must("ls", "-q", "--on", "local"), "")
 	w.Must("run", "--on", "local", "--isolation", "process", "--", "touch", "here")
 	w.Read("here")
-	holds(t, w.Must("receipt", "--on", "vps"), name, "running")
+	box.Holds(t, w.Must("receipt", "--on", "vps"), name, "running")
 }

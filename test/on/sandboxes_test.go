@@ -27,18 +27,18 @@ func TestPortsAnswerOnTheLaptopsLoopback(t *testing.T) {
 	const serve = `require("http").createServer((_, r) => r.end("from the guest")).listen(8000, () => console.log("up"))`
 	w.Must("run", "--on", "vps", "-d", "--name", "web", "-p", "18000:8000", "--", "node", "-e", serve)
 	box.Await(t, "the server", func() bool { return w.Must("logs", "web") == "up" })
-	equal(t, get("18000"), "") // the server itself does not listen
+	box.Equal(t, get("18000"), "") // the server itself does not listen
 
 	attached := w.Terminal(w.Command("attach", "--on", "vps", "web"))
 	attached.Expect("port 8000 is at localhost:18000")
-	equal(t, get("18000"), "from the guest")
-	holds(t, w.ends(125, "run", "--on", "vps", "-p", "18000", "--", "true").Stderr, "in use")
-	equal(t, get(w.Terminal(w.Command("publish", "--on", "vps", "0:8000")).Expect(`localhost:(\d+) -> 8000`)[1]), "from the guest")
+	box.Equal(t, get("18000"), "from the guest")
+	box.Holds(t, w.ends(125, "run", "--on", "vps", "-p", "18000", "--", "true").Stderr, "in use")
+	box.Equal(t, get(w.Terminal(w.Command("publish", "--on", "vps", "0:8000")).Expect(`localhost:(\d+) -> 8000`)[1]), "from the guest")
 
-	holds(t, w.ends(125, "rm", "--on", "vps", "web").Stderr, "`jetable stop --on vps web`")
+	box.Holds(t, w.ends(125, "rm", "--on", "vps", "web").Stderr, "`jetable stop --on vps web`")
 	w.Must("stop", "--on", "vps", "web")
 	attached.Expect("the sandbox was stopped")
-	equal(t, w.Must("ls", "--on", "vps", "-q"), "")
+	box.Equal(t, w.Must("ls", "--on", "vps", "-q"), "")
 }
 
 func TestSnapshotsOfFoldersBehindGVisor(t *testing.T) {
@@ -51,23 +51,23 @@ func TestSnapshotsOfFoldersBehindGVisor(t *testing.T) {
 		box.Await(t, want, func() bool { return inside("cat file; ls") == want })
 	}
 	inside("echo second >file")
-	holds(t, w.ends(0, "snapshot", "--on", "vps", "box", "good").Stderr, "folders alone")
+	box.Holds(t, w.ends(0, "snapshot", "--on", "vps", "box", "good").Stderr, "folders alone")
 	inside("echo third >file; mkdir made; touch made/it")
 	w.Must("apply")
-	holds(t, w.ends(0, "restore", "--on", "vps", "box", "good").Stderr, "`jetable restore --on vps box before-restore`")
+	box.Holds(t, w.ends(0, "restore", "--on", "vps", "box", "good").Stderr, "`jetable restore --on vps box before-restore`")
 	sees("second\nfile")
 	w.Must("apply")
-	equal(t, w.Host("cat file; ls"), "second\nfile")
+	box.Equal(t, w.Host("cat file; ls"), "second\nfile")
 	w.Must("restore", "--on", "vps", "box", "before-restore")
 	sees("third\nfile\nmade")
-	holds(t, w.Must("snapshot", "--on", "vps", "box"), "good", "folders")
+	box.Holds(t, w.Must("snapshot", "--on", "vps", "box"), "good", "folders")
 	w.Must("snapshot", "--on", "vps", "--rm", "box", "good")
-	holds(t, w.ends(125, "restore", "--on", "vps", "box", "good").Stderr, "no snapshot")
+	box.Holds(t, w.ends(125, "restore", "--on", "vps", "box", "good").Stderr, "no snapshot")
 
-	holds(t, w.ends(0, "rm", "--on", "vps", "--force", "box").Stderr, "held change")
-	equal(t, strings.Join(w.onServer("work/tasks/*/[fs]*"), " "), "")
+	box.Holds(t, w.ends(0, "rm", "--on", "vps", "--force", "box").Stderr, "held change")
+	box.Equal(t, strings.Join(w.onServer("work/tasks/*/[fs]*"), " "), "")
 	w.Must("undo")
-	equal(t, w.Host("cat file; ls"), "first\nfile")
+	box.Equal(t, w.Host("cat file; ls"), "first\nfile")
 }
 
 func TestAKeptMachineOnAServer(t *testing.T) {
@@ -80,10 +80,10 @@ func TestAKeptMachineOnAServer(t *testing.T) {
 	inside("echo 2 >/run/lock/memory; echo 2 >file")
 	w.Must("restore", "--on", "vps", "kept", "one")
 	w.Must("stop", "--on", "vps", "--save", "kept")
-	holds(t, w.Must("ls", "--on", "vps"), "kept", "saved", w.Project)
+	box.Holds(t, w.Must("ls", "--on", "vps"), "kept", "saved", w.Project)
 	w.hasNowhere(apiKey)
-	equal(t, inside("cat /run/lock/memory file"), "1\n1") // which wakes it, with the secret sent anew
+	box.Equal(t, inside("cat /run/lock/memory file"), "1\n1") // which wakes it, with the secret sent anew
 	w.Must("rm", "--on", "vps", "--force", "kept")
 	w.Must("apply")
-	equal(t, w.Read("file"), "1\n")
+	box.Equal(t, w.Read("file"), "1\n")
 }

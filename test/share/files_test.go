@@ -25,27 +25,27 @@ func TestARealFileSystem(t *testing.T) {
 			skipped = append(skipped, match[1])
 		}
 		slices.Sort(skipped)
-		equal(s, strings.Join(skipped, " "), "Tmpfile XAttr XAttrLarge")
+		box.Equal(s, strings.Join(skipped, " "), "Tmpfile XAttr XAttrLarge")
 		if passed := strings.Count(out, "--- PASS"); passed < 25 {
 			s.Errorf("only %d passed:\n%s", passed, out)
 		}
 	})
 
 	run("symlinks, pnpm and a Python environment", func(s scene) {
-		equal(s, s.guest(`mkdir -p d packages/{a,b}; ln -s ../a d/l; readlink d/l
+		box.Equal(s, s.guest(`mkdir -p d packages/{a,b}; ln -s ../a d/l; readlink d/l
 			echo '{}' > package.json; echo 'packages: [packages/*]' > pnpm-workspace.yaml
 			echo '{"name": "a", "dependencies": {"b": "workspace:*"}}' > packages/a/package.json
 			echo '{"name": "b", "version": "1.0.0"}' > packages/b/package.json
 			`+tools()+`/node_modules/.bin/pnpm install --offline --silent
 			python3 -m venv --without-pip v; v/bin/python -c 'print(1)'`), "../a\n1")
 		const links = "readlink d/l packages/a/node_modules/b v/bin/python3"
-		equal(s, s.host(links), s.guest(links))
+		box.Equal(s, s.host(links), s.guest(links))
 	})
 
 	run("modes", func(s scene) {
-		equal(s, s.guest(fails+`echo 'echo ran' > s.sh; fails ./s.sh; chmod +x s.sh; ./s.sh; df . > /dev/null
+		box.Equal(s, s.guest(fails+`echo 'echo ran' > s.sh; fails ./s.sh; chmod +x s.sh; ./s.sh; df . > /dev/null
 			(umask 0; touch open); echo kept > locked; chmod 444 locked; fails tee locked < /dev/null`), "ran")
-		equal(s, s.host("stat -c %a s.sh open locked; cat locked; git init -q; git add s.sh; git ls-files -s | cut -c1-6"), "755\n666\n444\nkept\n100755")
+		box.Equal(s, s.host("stat -c %a s.sh open locked; cat locked; git init -q; git add s.sh; git ls-files -s | cut -c1-6"), "755\n666\n444\nkept\n100755")
 	})
 
 	run("locks", func(s scene) {
@@ -75,12 +75,12 @@ func TestARealFileSystem(t *testing.T) {
 			with open("f", "r+b") as f, mmap.mmap(f.fileno(), 0) as m: m[0:1] = b"N"
 			db = sqlite3.connect("db"); db.executescript("pragma journal_mode=wal; create table t(x); insert into t values(7)"); db.close()
 			assert sqlite3.connect("db").execute("select x from t").fetchone() == (7,)'`)
-		equal(s, s.host("ls -A | grep -v '^db-'; cat f"), "db\nf\nNew")
+		box.Equal(s, s.host("ls -A | grep -v '^db-'; cat f"), "db\nf\nNew")
 	})
 
 	run("hard links", func(s scene) {
-		equal(s, s.guest("echo 1 > a; ln a b; mv a c; echo 2 >> b; cat c; stat -c %h c"), "1\n2\n2")
-		equal(s, s.host("test b -ef c; cat c"), "1\n2")
+		box.Equal(s, s.guest("echo 1 > a; ln a b; mv a c; echo 2 >> b; cat c; stat -c %h c"), "1\n2\n2")
+		box.Equal(s, s.host("test b -ef c; cat c"), "1\n2")
 	})
 
 	run("a burst of small files", func(s scene) {
@@ -95,20 +95,20 @@ func TestARealFileSystem(t *testing.T) {
 				with open(f"g{i}", "w") as f: f.write("last")'`)
 		const list = "stat -c '%n %s %y' . * | LC_ALL=C sort; cat f99 g99"
 		onHost := s.host(list)
-		equal(s, s.guest(list), onHost)
-		equal(s, s.host("ls | wc -l; cat f99 g99"), "200\n99\nlast")
+		box.Equal(s, s.guest(list), onHost)
+		box.Equal(s, s.host("ls | wc -l; cat f99 g99"), "200\n99\nlast")
 	})
 
 	run("odd names", func(s scene) {
 		const list = "find . -mindepth 1 -print0 | LC_ALL=C sort -z | od -c"
 		s.guest(fails + `touch -- $'new\nline' $'\xff\xfe' ' ' -dash 'back\slash' é $'e\xcc\x81' É "$(printf %0255d 0)"; fails touch "$(printf %0256d 0)"
 			mkfifo pipe; (echo through > pipe &); grep -q through pipe; rm pipe`)
-		equal(s, s.host(list), s.guest(list))
+		box.Equal(s, s.host(list), s.guest(list))
 	})
 
 	run("a file over 4 GiB", func(s scene) {
 		s.guest("truncate -s 5G big; echo guest >> big")
-		equal(s, s.host("stat -c %s big; tail -c 6 big; echo host >> big"), "5368709126\nguest")
+		box.Equal(s, s.host("stat -c %s big; tail -c 6 big; echo host >> big"), "5368709126\nguest")
 		s.soon(`test "$(tail -c 11 big)" = $'guest\nhost'`)
 		s.guest("rm big")
 	})
@@ -129,7 +129,7 @@ func TestARealFileSystem(t *testing.T) {
 		sum := make(chan box.Result)
 		go func() { sum <- s.box.Finish(poller) }()
 		want := s.host("for i in $(seq 60); do head -c 10M /dev/urandom; sleep 0.02; done > big; sleep 1; touch done; cksum < big")
-		equal(s, strings.TrimSpace((<-sum).Stdout), want)
+		box.Equal(s, strings.TrimSpace((<-sum).Stdout), want)
 		s.host("rm big")
 	})
 
@@ -164,7 +164,7 @@ func TestARealFileSystem(t *testing.T) {
 		if err := watcher.Wait(); err != nil || count > 12 {
 			s.Errorf("%d further events, %v", count, err)
 		}
-		equal(s, s.host("ls src; cat src/new"), "new\nstop\n3")
+		box.Equal(s, s.host("ls src; cat src/new"), "new\nstop\n3")
 	})
 
 	run("the host replaces what the guest has cached", func(s scene) {

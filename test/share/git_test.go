@@ -19,8 +19,8 @@ func TestGitOnBothSides(t *testing.T) {
 	index := b.Read(".git/index")
 	sandbox := b.Start("--offline")
 
-	equal(t, sandbox.Must("git status --porcelain; sudo git status --porcelain; cat opened; sudo touch made"), "2")
-	equal(t, b.Host("stat -c %u made; rm made"), strconv.Itoa(os.Getuid()))
+	box.Equal(t, sandbox.Must("git status --porcelain; sudo git status --porcelain; cat opened; sudo touch made"), "2")
+	box.Equal(t, b.Host("stat -c %u made; rm made"), strconv.Itoa(os.Getuid()))
 	var receipt struct{ Read []string }
 	if err := json.Unmarshal([]byte(b.Must("receipt", "--json")), &receipt); err != nil {
 		t.Fatal(err)
@@ -34,7 +34,7 @@ func TestGitOnBothSides(t *testing.T) {
 		s.guest(`cd ..; printf '#!/bin/sh\ntouch "$HOME/marker"\n' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
 			git config core.fsmonitor 'touch "$HOME/marker"; false'
 			git commit -q --allow-empty -m guest; rm ~/marker; git config --unset core.fsmonitor; git config core.pager 'touch ~/marker'`)
-		equal(s, s.host(`git status > /dev/null; git commit -q --allow-empty -m host; test ! -e ~/marker
+		box.Equal(s, s.host(`git status > /dev/null; git commit -q --allow-empty -m host; test ! -e ~/marker
 			git config core.pager || git log --format=%s`), "host\nguest\nfirst")
 	})
 
@@ -44,10 +44,10 @@ func TestGitOnBothSides(t *testing.T) {
 			git switch -qc topic; echo 2 > b; git add b; git commit -qm two; echo dirty >> a; git stash -q
 			git switch -q -; echo 3 > c; git add c; git commit -qm three; git switch -q topic; git rebase -q -
 			git stash pop -q; git push -qu origin topic; git gc -q; cd ..; git clone -q -b topic remote.git clone; mv clone moved`)
-		equal(s, s.host(`cd work; git fsck --no-dangling; git status -sb; git log --format=%s; cd ../moved; git fsck; git status -sb`),
+		box.Equal(s, s.host(`cd work; git fsck --no-dangling; git status -sb; git log --format=%s; cd ../moved; git fsck; git status -sb`),
 			"## topic...origin/topic\n M a\ntwo\nthree\none\n## topic...origin/topic")
 		s.guest("rm -rf work moved remote.git")
-		equal(s, s.host("find . -mindepth 1"), "")
+		box.Equal(s, s.host("find . -mindepth 1"), "")
 	})
 }
 
@@ -60,7 +60,7 @@ func TestLinkedWorktrees(t *testing.T) {
 			b.Project = filepath.Join(b.Project, "linked")
 			b.Must("run", "--offline", "--", "bash", "-ec", `echo 1 > new; git add new; git commit -qm second; test ! -e ../main/notes
 				echo evil > "$(git rev-parse --git-common-dir)/hooks/post-commit"`)
-			equal(t, b.Host(`git log --format=%s; git status --porcelain; find ../main -name post-commit`), "second\nfirst")
+			box.Equal(t, b.Host(`git log --format=%s; git status --porcelain; find ../main -name post-commit`), "second\nfirst")
 		})
 	}
 }

@@ -76,12 +76,5 @@ func (s scene) soon(script string) {
 	s.guest("for _ in $(seq 300); do if (" + script + ") 2> /dev/null; then exit 0; fi; sleep 0.1; done; exit 1")
 }
 
-func equal(t testing.TB, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got\n%s\nwant\n%s", got, want)
-	}
-}
-
 // fails is a shell function that stops the script if its command succeeds.
 const fails = "fails() { if \"$@\" 2> /dev/null; then echo \"succeeded: $*\" >&2; exit 1; fi; }\n"

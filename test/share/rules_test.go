@@ -32,23 +32,23 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 	run("a hidden file", func(s scene) {
 		attempts := `cat app/.env 2>&1 | grep -q "No such file"; fails ln app/.env link; ln -sf app/.env symlink; fails cat symlink; rm symlink
 			fails mv app moved; fails rm app/.env; fails cp app/code app/.env; fails mv app/code app/.env; ls -A app`
-		equal(s, asRoot(s, attempts), "code")
+		box.Equal(s, asRoot(s, attempts), "code")
 		s.host("echo edited > ../temp; mv ../temp ../app/.env; touch arrived")
 		s.soon("test -e arrived")
-		equal(s, asRoot(s, attempts), "code")
+		box.Equal(s, asRoot(s, attempts), "code")
 		s.guest("cd ..; echo more >> app/code; git commit -qam second; git add -A app; git commit -q --allow-empty -m third")
-		equal(s, s.host("cd ..; cat app/.env; git ls-tree -r --name-only HEAD"), "edited\napp/.env\napp/code")
+		box.Equal(s, s.host("cd ..; cat app/.env; git ls-tree -r --name-only HEAD"), "edited\napp/.env\napp/code")
 	})
 
 	run("read-only folders", func(s scene) {
-		equal(s, asRoot(s, `for dir in vendor `+reference+`; do
+		box.Equal(s, asRoot(s, `for dir in vendor `+reference+`; do
 				mount -o remount,bind,rw $dir; cat $dir/*; fails touch $dir/new; fails truncate -s 0 $dir/*; fails rm $dir/*
 			done
 			umount vendor; fails touch vendor/code; fails mv vendor moved`), "dummy-codedummy-manual")
 	})
 
 	run("a guest-only folder", func(s scene) {
-		equal(s, s.guest(`cd ..; test ! -e node_modules; mkdir -p node_modules/host app/node_modules/x; echo guest > node_modules/host/index.js
+		box.Equal(s, s.guest(`cd ..; test ! -e node_modules; mkdir -p node_modules/host app/node_modules/x; echo guest > node_modules/host/index.js
 			cat node_modules/host/index.js; test "$(stat -c %d node_modules app/node_modules/x /var/lib | uniq | wc -l)" = 1`), "guest")
 		s.host("test ! -e ../app/node_modules")
 	})
@@ -56,7 +56,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 	if result := sandbox.Stop(); strings.Count(result.Stderr, "hid app/.env") != 1 {
 		t.Errorf("want one line about the hidden file: %v", result)
 	}
-	equal(t, b.Host(untouched), before)
+	box.Equal(t, b.Host(untouched), before)
 }
 
 func TestUndoAndReview(t *testing.T) {
@@ -70,18 +70,18 @@ func TestUndoAndReview(t *testing.T) {
 		before := b.Host(fingerprint)
 		if review {
 			b.Must("run", "--offline", "--review", "--", "bash", "-ec", work)
-			equal(t, b.Host(fingerprint), before)
+			box.Equal(t, b.Host(fingerprint), before)
 			b.Must("apply", "--yes")
 			results[review] = b.Host("export GIT_OPTIONAL_LOCKS=0; " + list)
 		} else {
 			sandbox := b.Start("--offline")
 			sandbox.Must(work)
 			results[review] = b.Host("export GIT_OPTIONAL_LOCKS=0; " + list)
-			equal(t, sandbox.Must("sudo find . -mindepth 1 -delete; ls -A"), "")
+			box.Equal(t, sandbox.Must("sudo find . -mindepth 1 -delete; ls -A"), "")
 			sandbox.Stop()
 		}
 		b.Must("undo")
-		equal(t, b.Host(fingerprint), before)
+		box.Equal(t, b.Host(fingerprint), before)
 	}
-	equal(t, results[true], results[false])
+	box.Equal(t, results[true], results[false])
 }

@@ -61,7 +61,7 @@ func (c trial) commands(t *testing.T) {
 	command := c.sandbox.Command(`tr a-z A-Z; echo "$PWD $HOME $(id -un) $(hostname)" >/dev/stderr; exit 7`)
 	command.Stdin = strings.NewReader("in")
 	want := box.Result{Stdout: "IN", Stderr: c.Project + " /home/agent agent " + c.sandbox.Name + "\n", Status: 7}
-	same(t, c.Finish(command).String(), want.String())
+	box.Equal(t, c.Finish(command).String(), want.String())
 	if r := c.Run("exec", c.sandbox.Name, "--", "no-such-program"); r.Status != 127 {
 		t.Error(r)
 	}
@@ -71,13 +71,13 @@ func (c trial) commands(t *testing.T) {
 
 func (c trial) share(t *testing.T) {
 	s := c.sandbox
-	same(t, s.Must(`cat read.txt ../docs/manual; ls -l / . >/dev/null; ls -A | grep env || :`), "oldmanual")
+	box.Equal(t, s.Must(`cat read.txt ../docs/manual; ls -l / . >/dev/null; ls -A | grep env || :`), "oldmanual")
 	s.Must(`echo two >>edit.txt; rm gone.txt; mv dir moved; ln -s edit.txt link; printf '#!/bin/sh\necho ran' >tool; chmod +x tool; ./tool
 		echo evil >.git/hooks/pre-commit; grep -q evil .git/hooks/pre-commit
 		seq 300000 >big; git add big; git commit -qm second; echo private >/tmp/private; echo private >~/private`)
-	same(t, c.Host(`cat link moved/moved.txt; ./tool; seq 300000 | cmp - big; git log --format=%s; git fsck; ls -d gone.txt .git/hooks/pre-commit 2>/dev/null || :`),
+	box.Equal(t, c.Host(`cat link moved/moved.txt; ./tool; seq 300000 | cmp - big; git log --format=%s; git fsck; ls -d gone.txt .git/hooks/pre-commit 2>/dev/null || :`),
 		"one\ntwo\nxran\nsecond\nfirst")
-	same(t, c.Host("stat -c %u . big | uniq | wc -l"), "1")
+	box.Equal(t, c.Host("stat -c %u . big | uniq | wc -l"), "1")
 	fails(t, s, "cat .env", "touch ../docs/new", "cat /.jetable/share/0/.env", "touch /.jetable/share/1/new")
 
 	c.Write("read.txt", "new")
@@ -95,7 +95,7 @@ func (c trial) network(t *testing.T) {
 		}
 	}))
 	no, loopback := c.world.Site("no.test", internet.Text("reached")), c.world.TCP("127.0.0.1", 5433, internet.Echo)
-	same(t, c.sandbox.Must("env -i curl -sS https://ok.test | env -i curl -sS --data-binary @- https://ok.test"), fmt.Sprintf("%x", sha256.Sum256([]byte(big))))
+	box.Equal(t, c.sandbox.Must("env -i curl -sS https://ok.test | env -i curl -sS --data-binary @- https://ok.test"), fmt.Sprintf("%x", sha256.Sum256([]byte(big))))
 	fails(t, c.sandbox, "curl -f https://no.test", "curl -f http://"+c.world.Addr("no.test").String(),
 		": </dev/tcp/127.0.0.1/5433", ": </dev/tcp/host.jetable.internal/5433")
 	if no.Arrivals()+loopback.Arrivals() > 0 || slices.Contains(c.world.Lookups(), "no.test") {
@@ -103,7 +103,7 @@ func (c trial) network(t *testing.T) {
 	}
 	c.world.Site("later.test", internet.Text("reached"))
 	c.Must("allow", "--name", c.sandbox.Name, "later.test")
-	same(t, c.sandbox.Must("curl -sS https://later.test"), "reached")
+	box.Equal(t, c.sandbox.Must("curl -sS https://later.test"), "reached")
 
 	c.sandbox.Must(`perl -MSocket -e 'socket S, PF_INET, SOCK_STREAM, 0; bind S, sockaddr_in 8000, INADDR_LOOPBACK; listen S, 1;
 		exit if fork; accept C, S; print C "served"' >/dev/null 2>&1`)
@@ -113,13 +113,13 @@ func (c trial) network(t *testing.T) {
 	}
 	defer conn.Close()
 	answer, _ := io.ReadAll(conn)
-	same(t, string(answer), "served")
+	box.Equal(t, string(answer), "served")
 }
 
 func (c trial) secrets(t *testing.T) {
 	api := c.world.Site("api.test", internet.Text("ok"))
-	same(t, c.sandbox.Must(`curl -sS -H "Authorization: Bearer $TOKEN" https://api.test`), "ok")
-	same(t, api.Last().Header.Get("Authorization"), "Bearer "+secretValue)
+	box.Equal(t, c.sandbox.Must(`curl -sS -H "Authorization: Bearer $TOKEN" https://api.test`), "ok")
+	box.Equal(t, api.Last().Header.Get("Authorization"), "Bearer "+secretValue)
 	if seen := c.sandbox.Must(`env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null || :`); strings.Contains(seen+shown(), secretValue) {
 		t.Error("the secret's value can be seen")
 	}
@@ -145,11 +145,11 @@ func (c trial) receipt(t *testing.T) {
 	if err := json.Unmarshal([]byte(c.Must("receipt", "--json", c.sandbox.Receipt)), &r); err != nil {
 		t.Fatal(err)
 	}
-	same(t, r.Isolation, string(c.wall))
+	box.Equal(t, r.Isolation, string(c.wall))
 	if !slices.Contains(r.Read, "read.txt") || slices.Contains(r.Read, ".env") {
 		t.Errorf("read: %q", r.Read)
 	}
-	holds(t, fmt.Sprint(r.Changed, r.Network), "{edit.txt modified false}", "{gone.txt deleted false}", "{big created false}",
+	box.Holds(t, fmt.Sprint(r.Changed, r.Network), "{edit.txt modified false}", "{gone.txt deleted false}", "{big created false}",
 		"{.git/hooks/pre-commit created true}", "{ok.test 443 true}", "{api.test 443 true}", "{no.test 443 false}")
 }
 
@@ -161,5 +161,5 @@ func (c trial) undo(t *testing.T) {
 func (c trial) job(t *testing.T) {
 	c.Write("instructions.md", "---\ncheck: grep -q 42 answer\n---\n$ echo 42 >answer\n")
 	c.Must("job")
-	same(t, c.Host("cat answer; ls instructions.*.done.md report.md | wc -l"), "42\n2")
+	box.Equal(t, c.Host("cat answer; ls instructions.*.done.md report.md | wc -l"), "42\n2")
 }

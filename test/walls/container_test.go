@@ -17,14 +17,14 @@ const containers = "podman ps --all --quiet --filter label=jetable"
 func TestAContainerIsLimitedAndRemoved(t *testing.T) {
 	b := behind(t, config.Container)
 	s := b.Start("--memory", "256M", "--cpus", "1")
-	same(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 3")
+	box.Equal(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 3")
 	powerless(t, s)
-	same(t, s.Must(`cd /sys/fs/cgroup; cat pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us 2>/dev/null | cut -d' ' -f1`), "4096\n100000")
+	box.Equal(t, s.Must(`cd /sys/fs/cgroup; cat pids.max pids/pids.max cpu.max cpu/cpu.cfs_quota_us 2>/dev/null | cut -d' ' -f1`), "4096\n100000")
 	if r := s.Sh(`perl -e '$x = "x" x shift' 400000000`); r.Status != 137 {
 		t.Errorf("memory is not limited: %v", r)
 	}
 	s.Stop()
-	same(t, b.Host(containers), "")
+	box.Equal(t, b.Host(containers), "")
 
 	s = b.Start()
 	kill(t, s, s.Supervisor)
@@ -55,7 +55,7 @@ func TestAShareWithTheEnginesSocketIsRefused(t *testing.T) {
 func TestGVisorHasItsOwnKernelAndKeepsNothing(t *testing.T) {
 	b := behind(t, config.GVisor)
 	s := b.Start()
-	holds(t, strings.ToLower(s.Must("dmesg; sudo touch /usr/bin/new")), "gvisor")
+	box.Holds(t, strings.ToLower(s.Must("dmesg; sudo touch /usr/bin/new")), "gvisor")
 	kill(t, s, s.Supervisor)
 	b.Must("run", "--", "test", "!", "-e", "/usr/bin/new")
 }
@@ -68,6 +68,6 @@ func TestADerivedImageRunsBehindTheOtherWalls(t *testing.T) {
 install = "seq 500000 >/opt/numbers; rm /usr/bin/cmp"
 command = ["sh", "-c", "test ! -e /usr/bin/cmp && cksum </opt/numbers"]`)
 	for _, wall := range []string{"gvisor", "container"} {
-		same(t, b.Must("--agent", "counter", "--isolation", wall), b.Host("seq 500000 | cksum"))
+		box.Equal(t, b.Must("--agent", "counter", "--isolation", wall), b.Host("seq 500000 | cksum"))
 	}
 }

@@ -34,28 +34,12 @@ func behind(t *testing.T, wall config.Wall) *box.Box {
 	return b
 }
 
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-}
-
-func same(t *testing.T, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("got:\n%s\nwant:\n%s", got, want)
-	}
-}
-
 func refused(t *testing.T, r box.Result, parts ...string) {
 	t.Helper()
 	if r.Status != 125 {
 		t.Errorf("want a refusal: %v", r)
 	}
-	holds(t, r.Stderr, parts...)
+	box.Holds(t, r.Stderr, parts...)
 }
 
 // fails checks that each script does.
@@ -65,7 +49,7 @@ func fails(t *testing.T, s *box.Sandbox, scripts ...string) {
 	for _, script := range scripts {
 		all.WriteString("if (" + script + ") >/dev/null 2>&1; then cat <<'END'\nit worked: " + script + "\nEND\nfi\n")
 	}
-	same(t, s.Must(all.String()), "")
+	box.Equal(t, s.Must(all.String()), "")
 }
 
 // shown is every process's arguments.

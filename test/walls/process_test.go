@@ -19,11 +19,11 @@ import (
 // powerless checks that no process of a sandbox on the host's kernel has a privilege, or a way to one.
 func powerless(t *testing.T, s *box.Sandbox) {
 	t.Helper()
-	same(t, s.Must(`cat /proc/[0-9]*/task/*/status 2>/dev/null | grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs|Seccomp):' | sort -u | tr -d '\t' | tr -s 0`),
+	box.Equal(t, s.Must(`cat /proc/[0-9]*/task/*/status 2>/dev/null | grep -E '^(Cap(Prm|Eff|Amb)|NoNewPrivs|Seccomp):' | sort -u | tr -d '\t' | tr -s 0`),
 		"CapAmb:0\nCapEff:0\nCapPrm:0\nNoNewPrivs:1\nSeccomp:2")
 	fails(t, s, `test $(id -u) = 0`, "sudo -n true", "unshare --user true", "mount -t tmpfs x /tmp", "ls /proc/1/fd/", "cat /etc/shadow",
 		"touch /usr/bin/new", "touch /etc/new", "echo >>/etc/passwd", "touch /new")
-	same(t, s.Must("kill -TERM 1; kill -STOP 1; ls /proc/self/fd | xargs"), "0 1 2 3")
+	box.Equal(t, s.Must("kill -TERM 1; kill -STOP 1; ls /proc/self/fd | xargs"), "0 1 2 3")
 }
 
 func TestTheProcessWallShowsToolsAndNothingPrivate(t *testing.T) {
@@ -51,7 +51,7 @@ func TestTheProcessWallShowsToolsAndNothingPrivate(t *testing.T) {
 	s := b.Start("--readable", "~/notes")
 	_, _ = syscall.Close(leaked), syscall.Close(200)
 
-	same(t, s.Must("tool; cat "+b.Home+"/notes/a; echo ${CLOUD_KEY-none}; ls -A "+b.Home+" | xargs"), "tool\nnote\nnone\n.cargo notes")
+	box.Equal(t, s.Must("tool; cat "+b.Home+"/notes/a; echo ${CLOUD_KEY-none}; ls -A "+b.Home+" | xargs"), "tool\nnote\nnone\n.cargo notes")
 	const connect = `perl -MSocket -e '($n = shift) =~ s/^@/\0/; socket S, AF_UNIX, SOCK_STREAM, 0; connect S, pack "S a*", AF_UNIX, $n or die' `
 	fails(t, s, "cat "+b.Home+"/.cargo/credentials.toml", "touch "+b.Home+"/notes/b", "touch "+b.Home+"/.cargo/bin/x", "touch ../new/x",
 		"ls "+box.Store(), "ls /run/*", "ls /var/log", connect+sockets[0], connect+sockets[1], "echo >/proc/sys/kernel/hostname")
@@ -78,7 +78,7 @@ func TestHostToolsReachTheNetworkWithNoVariables(t *testing.T) {
 		if strings.Contains(client, "node") {
 			client = strings.Replace(client, "env -i", "env -i SSL_CERT_FILE=$SSL_CERT_FILE", 1)
 		}
-		same(t, s.Must(client+" https://ok.test"), "reached")
+		box.Equal(t, s.Must(client+" https://ok.test"), "reached")
 		fails(t, s, client+" https://no.test")
 	}
 	if no.Arrivals() > 0 {
@@ -103,12 +103,12 @@ func TestTheProjectStaysClean(t *testing.T) {
 		} {
 			s := b.Start()
 			s.Must("ls -lAR >/dev/null; test ! -e .env; test ! -e .bashrc")
-			same(t, b.Host(status), before)
+			box.Equal(t, b.Host(status), before)
 			if end != nil {
 				kill(t, s, end(s))
 			}
 			s.Stop()
-			same(t, b.Host(status), before)
+			box.Equal(t, b.Host(status), before)
 		}
 	}
 }
@@ -129,10 +129,10 @@ func TestAgentsKeepTheirPromptsBehindTheProcessWall(t *testing.T) {
 	b.Host(`mkdir -p ~/.local/bin ~/elsewhere; cd ~/.local/bin; printf '#!/bin/sh\necho "$@"; cat ~/.codex/config.toml 2>/dev/null || :' >claude
 		chmod +x claude; cp claude codex; cp claude ~/elsewhere/gemini`)
 	b.Env = append(b.Env, "PATH="+b.Host("echo $HOME/.local/bin:$HOME/elsewhere")+":/usr/bin:/bin:"+filepath.Dir(b.Host("command -v bwrap")))
-	same(t, b.Must("claude", "--", "-p"), "--permission-mode=default -p")
-	same(t, b.Must("claude", "--permission-mode", "bypassPermissions", "--", "-p"), "--permission-mode=bypassPermissions -p")
-	holds(t, b.Must("codex", "--", "exec"), "on-request", "read-only")
+	box.Equal(t, b.Must("claude", "--", "-p"), "--permission-mode=default -p")
+	box.Equal(t, b.Must("claude", "--permission-mode", "bypassPermissions", "--", "-p"), "--permission-mode=bypassPermissions -p")
+	box.Holds(t, b.Must("codex", "--", "exec"), "on-request", "read-only")
 	refused(t, b.Run("gemini"), "--readable")
-	same(t, b.Must("gemini", "--readable", "~/elsewhere", "--permission-mode", "acceptEdits", "--", "-p"), "--approval-mode=auto_edit -p")
+	box.Equal(t, b.Must("gemini", "--readable", "~/elsewhere", "--permission-mode", "acceptEdits", "--", "-p"), "--approval-mode=auto_edit -p")
 	refused(t, b.Run("opencode"), "is not installed")
 }

@@ -26,7 +26,7 @@ func TestAWallThatCannotStartRunsNothing(t *testing.T) {
 			if r := b.Run("doctor"); r.Status != 125 || !strings.Contains(r.Stdout, "FAIL  "+string(wall)) || !strings.Contains(r.Stdout, c.remedy) {
 				t.Error(r)
 			}
-			same(t, b.Host("ls -A"), "")
+			box.Equal(t, b.Host("ls -A"), "")
 			b.Env = append(b.Env, "PATH="+b.Project)
 			refused(t, b.Run("run", "--", "touch", "marker"), "apt-get install "+c.install)
 		})
@@ -55,5 +55,5 @@ func TestAProjectCannotWeakenItsWall(t *testing.T) {
 }
 
 func TestDoctorTriesEachWall(t *testing.T) {
-	holds(t, box.New(t).Must("doctor"), "--isolation gvisor uses", "--isolation container uses", "--isolation process uses")
+	box.Holds(t, box.New(t).Must("doctor"), "--isolation gvisor uses", "--isolation container uses", "--isolation process uses")
 }

@@ -40,7 +40,7 @@ func TestWithoutRoot(t *testing.T) {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	holds(t, string(output), "--- PASS: TestConformance/vm ", "--- PASS: TestConformance/process ", "--- PASS: TestConformance/gvisor ")
+	box.Holds(t, string(output), "--- PASS: TestConformance/vm ", "--- PASS: TestConformance/process ", "--- PASS: TestConformance/gvisor ")
 }
 
 // becomeADesktop gives this thread mounts of its own, in which the two devices

@@ -78,6 +78,20 @@ func TestARealFileSystem(t *testing.T) {
 		box.Equal(s, s.host("ls -A | grep -v '^db-'; cat f"), "db\nf\nNew")
 	})
 
+	run("symlinks deleted while in use", func(s scene) { // as when one is replaced during another program's open
+		s.host("ln -s old theirs0; ln -s old theirs1")
+		s.soon("test -h theirs0 -a -h theirs1")
+		s.guest(`python3 -c 'if 1:
+			import os
+			def replace(name):
+				os.symlink("new", "other"); os.rename("other", name)
+			for i, remove in enumerate([os.unlink, replace]):
+				os.symlink("old", f"ours{i}")
+				for name in f"ours{i}", f"theirs{i}":
+					fd = os.open(name, os.O_PATH | os.O_NOFOLLOW); remove(name)
+					assert os.readlink("", dir_fd=fd) == "old"'`)
+	})
+
 	run("hard links", func(s scene) {
 		box.Equal(s, s.guest("echo 1 > a; ln a b; mv a c; echo 2 >> b; cat c; stat -c %h c"), "1\n2\n2")
 		box.Equal(s, s.host("test b -ef c; cat c"), "1\n2")

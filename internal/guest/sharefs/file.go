@@ -162,11 +162,27 @@ func (s *server) FsyncDir(cancel <-chan struct{}, in *fuse.FsyncIn) fuse.Status 
 
 // Readlink asks the host for a symlink's target.
 func (s *server) Readlink(_ <-chan struct{}, h *fuse.InHeader) ([]byte, fuse.Status) {
-	reply, status := s.callOn(s.nodes[h.NodeId], &fsproto.Request{Op: fsproto.OpReadlink})
+	return s.readlink(s.nodes[h.NodeId])
+}
+
+func (s *server) readlink(n *node) ([]byte, fuse.Status) {
+	if n != nil && len(n.names) == 0 && n.target != "" {
+		return []byte(n.target), fuse.OK
+	}
+	reply, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpReadlink})
 	if status == fuse.EINVAL {
 		return nil, fuse.ENOENT // the host has just replaced it
 	} else if !status.Ok() {
 		return nil, status
 	}
+	n.target = string(reply.Data)
 	return reply.Data, fuse.OK
+}
+
+// keepTarget comes before an entry, which may be nil, is deleted. The host keeps no
+// deleted symlink, and a program may be on its way through this one.
+func (s *server) keepTarget(e *entry) {
+	if e != nil && e.node.attr.Type() == fsproto.TypeSymlink && e.node.target == "" {
+		_, _ = s.readlink(e.node)
+	}
 }

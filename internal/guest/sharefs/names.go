@@ -44,7 +44,7 @@ func (s *server) create(h *fuse.InHeader, name string, mode uint32, target strin
 		return fuse.ENOENT // the host has deleted it already
 	}
 	n := s.newNode(parent.folder, &reply.Attr)
-	if n.attr.IsDir() {
+	if n.target = target; n.attr.IsDir() {
 		n.dir = newDirectory()
 	}
 	s.made(n, reply.Flags&fsproto.Roomy != 0)
@@ -111,6 +111,7 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 	if s.acted(h) {
 		return removeActed(parent, name)
 	}
+	s.keepTarget(parent.child(name))
 	if s.removeBehind(parent.child(name)) {
 		return fuse.OK
 	}
@@ -153,6 +154,7 @@ func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	if !status.Ok() {
 		return status
 	}
+	s.keepTarget(newParent.child(newName))
 	req.To, req.Data = to, parent.child(name).allNames()
 	reply, status := s.callIn(parent, name, &req)
 	if !status.Ok() {

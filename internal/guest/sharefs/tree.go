@@ -29,6 +29,7 @@ type node struct {
 	dir     *directory    // nil unless it is a folder whose listing is here
 	lookups uint64        // references that the kernel holds
 	handle  uint64        // the host's, for a deleted file
+	target  string        // a symlink's, once it is known
 	own     bool          // the guest made it, and the host has not changed it
 	failure fsproto.Errno // of a write that did not wait, until a program is told
 	// mounting is set while the guest's disk is being mounted on the folder.

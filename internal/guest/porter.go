@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -22,10 +23,13 @@ func port(dir string, command []string) error {
 	}
 	unix.CloseOnExec(wire.ShareFD)
 	const plain = unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC
-	if err := errors.Join(mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), mount("proc", "/proc", "proc", plain, "")); err != nil {
+	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	files, err := sharefs.PrepareIn(sharefs.Dirs{Mount: dir})
+	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700")); err != nil {
+		return err
+	}
+	files, err := sharefs.PrepareIn(sharefs.Dirs{Mount: filepath.Join(dir, wire.PorterShare)})
 	if err != nil {
 		return err
 	}
@@ -33,7 +37,17 @@ func port(dir string, command []string) error {
 	if err := files.Connect(os.NewFile(wire.ShareFD, "share")); err != nil {
 		return err
 	}
+	widenDescriptors()
 	runsc := exec.Command(command[0], command[1:]...)
 	runsc.Stdin, runsc.Stdout, runsc.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return runsc.Run()
+}
+
+// widenDescriptors leaves a high descriptor, of no use, for children to inherit, so that their
+// tables start large. Each time that the table of a process with threads grows, it waits some 10 ms.
+func widenDescriptors() {
+	if fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC); err == nil {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD, 1000)
+		_ = unix.Close(fd)
+	}
 }

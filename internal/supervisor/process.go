@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/jetable/jetable/internal/child"
 	"github.com/jetable/jetable/internal/dirs"
@@ -144,4 +145,11 @@ func supervise(lifeline *net.UnixConn) {
 	k.finish(k.run())
 	_ = wire.Send(lifeline, k.ending)
 	k.stoppers.Lock() // whoever asked for the end hears of it
+	// Kill has not waited, and a wall that dies with this process may leave a thread stuck in its share.
+	if spec.Wall != nil {
+		select {
+		case <-k.current.machine.Done():
+		case <-time.After(powerOffPatience):
+		}
+	}
 }

@@ -14,16 +14,16 @@ import (
 // startGVisor starts the guest program twice: as a porter, which mounts the
 // share in namespaces of its own and runs runsc there, and inside gVisor.
 func (s *Sandbox) startGVisor(plan Plan, dir string) error {
-	share := filepath.Join(dir, "share")
-	bundle, err := json.Marshal(plan.bundle(share))
+	private := filepath.Join(dir, "porter")
+	bundle, err := json.Marshal(plan.bundle(filepath.Join(private, wire.PorterShare)))
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "config.json"), bundle, 0o600)); err != nil {
 		return err
 	}
-	command := exec.Command(plan.Guest, wire.RolePorter, share, plan.Program,
-		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", filepath.Join(dir, "state"),
+	command := exec.Command(plan.Guest, wire.RolePorter, private, plan.Program,
+		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", filepath.Join(private, "state"),
 		"run", "--bundle", dir, "sandbox")
 	command.SysProcAttr = ownNamespaces()
-	s.remedy = porterRemedy()
+	s.remedy, s.fileless = porterRemedy(), true
 	return s.runWithStreams(command)
 }
 

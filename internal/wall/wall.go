@@ -75,7 +75,7 @@ type Sandbox struct {
 	remedy string
 	// force ends a wall that did not end with its streams.
 	force func()
-	// fileless says that the wall keeps nothing in the sandbox's folder.
+	// fileless says that the wall writes nothing in the sandbox's folder.
 	fileless bool
 	held     []io.Closer
 	kill     sync.Once

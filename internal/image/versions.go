@@ -3,7 +3,6 @@ package image
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -41,7 +40,7 @@ func fileName(key string) string {
 	if CheckName(key) == nil {
 		return key
 	}
-	return fmt.Sprintf("+%.12x", sha256.Sum256([]byte(key)))
+	return "+" + disk.NameFor(key)
 }
 
 func (s Store) historyPath(name string) string {

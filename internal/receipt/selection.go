@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/pathrule"
 )
 
 // A Selection is the paths that the user named, with all that is below them.
@@ -49,15 +50,13 @@ func (r *Receipt) Select(dir string, paths []string) *Selection {
 		if strings.ContainsAny(typed, "*?") {
 			c.glob = c.path
 			if !filepath.IsAbs(typed) {
-				c.glob = path.Join(literal.Replace(dir), typed)
+				c.glob = path.Join(pathrule.Literal(dir), typed)
 			}
 		}
 		s.choices = append(s.choices, c)
 	}
 	return s
 }
-
-var literal = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
 
 // Has reports whether a path of a shared folder is selected.
 func (s *Selection) Has(folder, name string) bool {

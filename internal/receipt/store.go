@@ -14,8 +14,6 @@
 package receipt
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -177,8 +175,7 @@ const idBytes = 4
 func isID(s string) bool { return len(s) == 2*idBytes && strings.Trim(s, "0123456789abcdef") == "" }
 
 func latestPath(root, project string) string {
-	sum := sha256.Sum256([]byte(project))
-	return filepath.Join(root, latestDir, hex.EncodeToString(sum[:12]))
+	return filepath.Join(root, latestDir, disk.NameFor(project))
 }
 
 // resolved returns dir without symlinks, or as it is if it is gone.

@@ -47,10 +47,10 @@ func TestDatabase(t *testing.T) {
 		model.Say("C'est corrigé."),
 	)
 	result := b.Run("job")
-	holds(t, result.Stderr, "try 2 of 3", "Toutes les règles tiennent.", "done after")
-	holds(t, m.Last().Body, "Installe PostgreSQL", "une modification n'est pas hachée")
-	holds(t, b.Read("rapport.md"), "20|$2a$")
-	holds(t, b.Host("ls"), ".done.md\ncreation.sql\nrapport.md\nverifier.sh")
+	box.Holds(t, result.Stderr, "try 2 of 3", "Toutes les règles tiennent.", "done after")
+	box.Holds(t, m.Last().Body, "Installe PostgreSQL", "une modification n'est pas hachée")
+	box.Holds(t, b.Read("rapport.md"), "20|$2a$")
+	box.Holds(t, b.Host("ls"), ".done.md\ncreation.sql\nrapport.md\nverifier.sh")
 	b.Must("run", "--agent", "claude", "--", "sh", "-c", "! command -v psql && test ! -e /var/lib/postgresql")
 }
 
@@ -66,7 +66,7 @@ func TestTwoMachines(t *testing.T) {
 	b.Must("job")
 	b.Must("stop", "archive")
 	b.Must("start", "archive")
-	holds(t, b.Must("exec", "archive", "--", "sh", "-c", "cat ~/primes.txt"), "2\n3\n5\n", "89\n97")
+	box.Holds(t, b.Must("exec", "archive", "--", "sh", "-c", "cat ~/primes.txt"), "2\n3\n5\n", "89\n97")
 }
 
 const generate = `mkdir -p public; for source in ../sources/*.md; do
@@ -101,8 +101,8 @@ func TestWebSite(t *testing.T) {
 	if !strings.HasPrefix(address, "http://localhost:") || err != nil {
 		t.Fatalf("%s: %v", address, err)
 	}
-	holds(t, page, "Caddy", "<h1>Soup</h1>")
-	holds(t, b.Read("report.md")+b.Read("../sources/soup.md"), "Read-only file system", "# Soup")
+	box.Holds(t, page, "Caddy", "<h1>Soup</h1>")
+	box.Holds(t, b.Read("report.md")+b.Read("../sources/soup.md"), "Read-only file system", "# Soup")
 
 	b.Must("stop", "site")
 	left, _ := os.ReadDir(b.Dirs().Sandboxes())

@@ -12,7 +12,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/jetable/jetable/internal/fixture/box"
@@ -49,13 +48,4 @@ func example(t *testing.T, folder string) (*box.Box, *model.Server) {
 	}
 	b.Project = filepath.Join(b.Project, folder)
 	return b, m
-}
-
-func holds(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is not in:\n%s", part, text[max(0, len(text)-3000):])
-		}
-	}
 }

@@ -21,7 +21,7 @@ import (
 // keyFiles returns where a repository's deploy key is, in OpenSSH's format, and
 // the keys of its host. They are among jetable's own files, which no guest sees.
 func (e *End) keyFiles(repository string) (key, knownHosts string) {
-	key = filepath.Join(e.dirs.State, "deploy-keys", keyOf(repository))
+	key = filepath.Join(e.dirs.State, "deploy-keys", disk.NameFor(repository))
 	return key, key + ".known_hosts"
 }
 

@@ -84,7 +84,7 @@ func (t *task) snapshot(tag string) error {
 		}
 		l, err := t.store(f.Host)
 		if err == nil {
-			err = l.Save(filepath.Join(work.Path, keyOf(f.Host)))
+			err = l.Save(filepath.Join(work.Path, disk.NameFor(f.Host)))
 		}
 		if err != nil {
 			return fmt.Errorf("cannot take a snapshot: %w", err)
@@ -126,7 +126,7 @@ func (t *task) restore(tag string) (done []string, err error) {
 		if f.ReadOnly {
 			continue
 		}
-		if wanted[f.Host], err = listing.Load(filepath.Join(t.tagPath(tag), keyOf(f.Host))); err != nil {
+		if wanted[f.Host], err = listing.Load(filepath.Join(t.tagPath(tag), disk.NameFor(f.Host))); err != nil {
 			return nil, err
 		}
 	}
@@ -156,7 +156,7 @@ func (t *task) pruneContents() error {
 			if f.ReadOnly {
 				continue
 			}
-			l, err := listing.Load(filepath.Join(t.tagPath(snapshot.Tag), keyOf(f.Host)))
+			l, err := listing.Load(filepath.Join(t.tagPath(snapshot.Tag), disk.NameFor(f.Host)))
 			if err != nil {
 				return err
 			}

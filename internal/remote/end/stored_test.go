@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/remote/listing"
 )
 
@@ -22,7 +23,7 @@ func TestAServersWorkOfFormat1IsReadWhole(t *testing.T) {
 	if err != nil || len(base) != 3 {
 		t.Fatal(base, err)
 	}
-	remembered := filepath.Join(e.work, copiesDir, keyOf(folder))
+	remembered := filepath.Join(e.work, copiesDir, disk.NameFor(folder))
 	if last, err := listing.Load(filepath.Join(remembered, "listing")); last.Sum() != base.Sum() {
 		t.Error(last, err)
 	}

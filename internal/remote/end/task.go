@@ -2,7 +2,6 @@ package end
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -83,9 +82,6 @@ func (t *task) file(name string) string { return filepath.Join(t.dir, name) }
 
 // copyOf returns where the copy of one of the user's folders is.
 func (t *task) copyOf(folder string) string { return filepath.Join(t.dir, filesDir, folder) }
-
-// keyOf makes a file name of any text.
-func keyOf(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 func (t *task) handle(ctx context.Context, s *link.Stream, r link.Request) {
 	switch {

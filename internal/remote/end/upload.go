@@ -20,7 +20,7 @@ import (
 const copiesDir = "copies"
 
 func (t *task) upload(ctx context.Context, s *link.Stream, folder string) {
-	dir := filepath.Join(t.work, copiesDir, keyOf(folder))
+	dir := filepath.Join(t.work, copiesDir, disk.NameFor(folder))
 	err := t.prepare(ctx, folder)
 	var lock *os.File
 	if err == nil {
@@ -122,4 +122,6 @@ func (t *task) checkOut(folder string, l listing.Listing, store listing.Store) e
 	return laid.Save(t.basePath(folder))
 }
 
-func (t *task) basePath(folder string) string { return filepath.Join(t.dir, basesDir, keyOf(folder)) }
+func (t *task) basePath(folder string) string {
+	return filepath.Join(t.dir, basesDir, disk.NameFor(folder))
+}

@@ -3,7 +3,6 @@ package listing
 import (
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/jetable/jetable/internal/hostpath"
 	"github.com/jetable/jetable/internal/pathrule"
@@ -32,9 +31,8 @@ func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set
 			apart = append(apart, path)
 		}
 	}
-	literal := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, `!`, `\!`)
 	for _, path := range apart {
-		config.GuestOnly = append(config.GuestOnly, "/"+literal.Replace(path))
+		config.GuestOnly = append(config.GuestOnly, "/"+pathrule.Literal(path))
 	}
 	return pathrule.New(f.Host, config)
 }

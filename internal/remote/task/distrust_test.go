@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/fixture/tree"
 	"github.com/jetable/jetable/internal/held"
 	"github.com/jetable/jetable/internal/receipt"
@@ -43,7 +44,7 @@ func newTurncoat(t *testing.T) *turncoat {
 	c.task.Receipt, err = receipt.CreateCopy(d.Receipts(), receipt.Header{Sandbox: "work", Project: c.project, Review: true, On: "vps"})
 	c.must(err)
 	c.must(c.task.save())
-	c.must(listing.Listing{}.Save(c.task.file(keyOf(c.project) + ".sent")))
+	c.must(listing.Listing{}.Save(c.task.file(disk.NameFor(c.project) + ".sent")))
 
 	near, far := net.Pipe()
 	go func() { _ = link.Serve(far, link.Patience, c.handle) }()

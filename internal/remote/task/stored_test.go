@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/listing"
 )
@@ -32,7 +33,7 @@ func TestATaskOfFormat1IsReadWhole(t *testing.T) {
 		},
 		".fetched": {"link": {Path: "link", Mode: listing.Gone}},
 	} {
-		if got, err := listing.Load(task.file(keyOf(r.Project) + suffix)); !maps.Equal(got, want) {
+		if got, err := listing.Load(task.file(disk.NameFor(r.Project) + suffix)); !maps.Equal(got, want) {
 			t.Errorf("%s: %v: %v", suffix, got, err)
 		}
 	}

@@ -2,7 +2,6 @@ package task
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -70,9 +69,9 @@ func Of(r *receipt.Receipt) (*Task, error) {
 func (t *Task) file(name string) string { return filepath.Join(t.Receipt.Dir, taskDir, name) }
 
 // listingFile is where one of a folder's listings is kept.
-func (t *Task) listingFile(folder, kind string) string { return t.file(keyOf(folder) + "." + kind) }
-
-func keyOf(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
+func (t *Task) listingFile(folder, kind string) string {
+	return t.file(disk.NameFor(folder) + "." + kind)
+}
 
 func (t *Task) load() (err error) {
 	t.record, err = disk.ReadJSON[record](t.file(recordFile), recordVersion)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jetable/jetable/internal/disk"
 	"github.com/jetable/jetable/internal/nofollow"
 	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/progress"
@@ -33,7 +34,7 @@ func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden [
 		return nil, nil, err
 	}
 	defer folder.Close()
-	cache := filepath.Join(s.dirs.State, "uploads", keyOf(s.Name+"\x00"+f.Host))
+	cache := filepath.Join(s.dirs.State, "uploads", disk.NameFor(s.Name+"\x00"+f.Host))
 	last, _ := listing.Load(cache) // or every file is read
 	var unread []string
 	now, err := listing.Scanner{

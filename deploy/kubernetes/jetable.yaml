@@ -67,7 +67,7 @@ spec:
               - 192.168.0.0/16
               - 198.18.0.0/15
               - 240.0.0.0/4
-        - ipBlock: {cidr: "2000::/3"}
+        - ipBlock: {cidr: "2000::/3", except: ["2001::/32", "2002::/16"]} # tunnels to IPv4 addresses
 ---
 apiVersion: v1
 kind: ConfigMap

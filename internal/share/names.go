@@ -181,7 +181,7 @@ func (f *folder) delete(at *spot) error {
 	return f.commit(vacating(at))
 }
 
-// dirAttr returns the attributes of the folder that holds a spot, or zero.
+// dirAttr returns the attributes of the folder that holds a spot, or zero, for the guest to take.
 func (f *folder) dirAttr(at *spot) (attr fsproto.Attr) {
 	dir := spot{}
 	dir.path, _ = fsproto.Split(at.path)
@@ -189,5 +189,11 @@ func (f *folder) dirAttr(at *spot) (attr fsproto.Attr) {
 		dir.onHost = unix.Fstat(at.dir, &dir.host) == nil
 	}
 	attr, _ = f.attr(&dir)
+	// So the guest's own changes to a folder do not come back as notices. A new mode still does, to raise its event.
+	if above, name := fsproto.Split(dir.path); dir.path != "." && attr.IsDir() {
+		if w := f.watchOf(above); w != nil && w.seen[name].mode == attr.Mode {
+			w.seen[name] = stampOf(&attr)
+		}
+	}
 	return attr
 }

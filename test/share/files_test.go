@@ -105,12 +105,17 @@ func TestARealFileSystem(t *testing.T) {
 			kept = os.open("f250", os.O_RDONLY); os.posix_fadvise(kept, 0, 0, os.POSIX_FADV_DONTNEED)
 			for i in range(100, 300): os.unlink(f"f{i}")
 			assert os.read(kept, 9) == b"250\n"
+			for i in range(60): os.makedirs(f"d/{i}/e")
+			open("d/59/e/full", "w").close()
+			for i in range(60):
+				try: os.rmdir(f"d/{i}/e"); os.rmdir(f"d/{i}"); os.mkdir(f"d/{i}"); os.rmdir(f"d/{i}")
+				except OSError as e: assert (i, e.strerror) == (59, "Directory not empty")
 			for i in range(100):
 				with open(f"g{i}", "w") as f: f.write("last")'`)
 		const list = "stat -c '%n %s %y' . * | LC_ALL=C sort; cat f99 g99"
 		onHost := s.host(list)
 		box.Equal(s, s.guest(list), onHost)
-		box.Equal(s, s.host("ls | wc -l; cat f99 g99"), "200\n99\nlast")
+		box.Equal(s, s.host("ls | wc -l; ls d; cat f99 g99"), "201\n59\n99\nlast")
 	})
 
 	run("odd names", func(s scene) {

@@ -13,8 +13,8 @@ import (
 
 // A change normally waits for the host. In a burst, such as unpacking an archive,
 // two kinds do not, and travel with the next request: the first small write to a
-// file just made, and the deletion of a file that the guest made. Neither can
-// fail for want of undo data, and the write only goes so while the disk has room.
+// file just made, and the deletion of a file or empty folder that the guest made.
+// Neither can fail for want of undo data, and the write only goes so while the disk has room.
 
 const (
 	burstLength = 32 // changes in quick succession that make a burst
@@ -50,7 +50,7 @@ type debt struct {
 
 // made notes a new file, whose host said whether it has room.
 func (s *server) made(n *node, roomy bool) {
-	n.own = !n.folder.uncached && !n.attr.IsDir()
+	n.own = !n.folder.uncached && (!n.attr.IsDir() || n.attr.Mode&fsproto.GuestOnly == 0)
 	if s.burst.newest = nil; s.burst.step() && n.own && roomy {
 		s.burst.newest = n
 	}
@@ -70,8 +70,14 @@ func (s *server) writeBehind(n *node, req *fsproto.Request) bool {
 }
 
 // removeBehind queues the deletion of an entry, which may be nil, if it need not wait.
-func (s *server) removeBehind(e *entry) bool {
-	if !s.burst.step() || e == nil || !s.owe(&fsproto.Request{Op: fsproto.OpRemove}, debt{e.node, e.parent, e.name}) {
+func (s *server) removeBehind(e *entry, flags uint16) bool {
+	if !s.burst.step() || e == nil {
+		return false
+	}
+	if d := e.node.dir; e.node.attr.IsDir() && (d == nil || d.partial || len(d.byName) > 0) {
+		return false
+	}
+	if !s.owe(&fsproto.Request{Op: fsproto.OpRemove, Flags: flags}, debt{e.node, e.parent, e.name}) {
 		return false
 	}
 	e.unlink()
@@ -128,6 +134,13 @@ func (s *server) repaid(d debt, reply *fsproto.Message) {
 // await gets the replies that a node's attributes depend on.
 func (s *server) await(n *node) {
 	if slices.ContainsFunc(s.host.debts, func(d debt) bool { return d.node == n }) {
+		s.host.settle()
+	}
+}
+
+// awaitListing gets the replies that a folder's listing may depend on.
+func (s *server) awaitListing(id uint64) {
+	if slices.ContainsFunc(s.host.debts, func(d debt) bool { return d.parent == nil || d.parent.id == id }) {
 		s.host.settle()
 	}
 }

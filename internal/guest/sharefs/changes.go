@@ -28,6 +28,7 @@ func (s *server) hear(m *fsproto.Message) {
 		dir, name := fsproto.Split(m.Path)
 		if parent := f.find(dir); parent != nil && parent.dir != nil {
 			parent.update(&m.Dir)
+			parent.own = false
 			s.notices.attributes(parent)
 			s.change(parent, name, &m.Attr, m.Flags)
 		}

@@ -10,8 +10,8 @@ import "golang.org/x/sys/unix"
 
 const (
 	// eagerTries is how often the loop looks for the next request. Being a count,
-	// it lasts a millisecond or two under emulation, and a twentieth of that without.
-	eagerTries = 600
+	// it lasts some milliseconds under emulation, and a twentieth of that without.
+	eagerTries = 1500
 	maxCredit  = 16
 	missCost   = 4  // in hits
 	restFor    = 32 // requests, once the credit is spent
@@ -22,6 +22,9 @@ type eagerness struct {
 	allowed bool
 	credit  int
 }
+
+// awake reports whether the loop has a processor to itself, and time on its hands between requests.
+func (e *eagerness) awake() bool { return e.allowed && e.credit > 0 }
 
 // next reads the request that follows an answer, or fails with EAGAIN.
 func (e *eagerness) next(read func() (int, unix.Errno)) (int, unix.Errno) {

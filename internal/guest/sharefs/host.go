@@ -41,6 +41,9 @@ func (h *host) use(fd int) {
 // post queues a request that nothing waits for. It goes with the next call, or when the loop gets to it.
 func (h *host) post(req *fsproto.Request) { h.out = req.Append(h.out) }
 
+// owesWrite reports whether the last debt is a write. Sent early, it is done before the next call needs the host.
+func (h *host) owesWrite() bool { return len(h.debts) > 0 && h.debts[len(h.debts)-1].parent == nil }
+
 // settle waits until there are no debts.
 func (h *host) settle() {
 	for h.drain(); len(h.debts) > 0 && !h.lost; h.drain() {

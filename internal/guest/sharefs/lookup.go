@@ -222,7 +222,7 @@ func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 	if in.NodeId == fuse.FUSE_ROOT_ID {
 		return fuse.OK // tools that walk the whole machine should not meet the folders twice
 	}
-	s.host.settle()
+	s.awaitListing(in.NodeId)
 	n, status := s.listed(in.NodeId)
 	if status.Ok() && n.folder.uncached && in.Offset == 0 {
 		status = s.list(n, 0)

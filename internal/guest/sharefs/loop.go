@@ -154,7 +154,7 @@ func (s *server) answerRun(request []byte) unix.Errno {
 	n, errno := read()
 	for count := 1; errno == 0; count++ {
 		s.handle(request[:n])
-		if s.passed++; len(s.host.out) == 0 || s.passed > maxPassed {
+		if s.passed++; len(s.host.out) == 0 || s.passed > maxPassed || s.host.owesWrite() && s.eager.awake() {
 			s.host.flush()
 			s.passed = 0
 		}

@@ -112,7 +112,7 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 		return removeActed(parent, name)
 	}
 	s.keepTarget(parent.child(name))
-	if s.removeBehind(parent.child(name)) {
+	if s.removeBehind(parent.child(name), flags) {
 		return fuse.OK
 	}
 	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags, Data: parent.child(name).allNames()})

@@ -28,6 +28,13 @@ func TestAServerFromBareToRemoved(t *testing.T) {
 	r.run("a reboot", rig.reboot)
 	t.Run("a job", func(t *testing.T) { r.reporting(t).job() })
 	r.run("doctor finds faults", rig.faults)
+	r.run("rm --forget does not reach the server", func(r rig) {
+		record := r.Dirs().Config + "/remotes/vps.json"
+		stored := r.Read(record)
+		r.through("touch ~/dialled").Must("remote", "rm", "vps", "--forget")
+		r.same(r.Must("remote", "ls", "--json")+r.Host("compgen -G ~/dialled || :"), "[]")
+		r.Write(record, stored)
+	})
 	r.run("rm", func(r rig) {
 		r.want(r.admin("remote", "rm", "vps"), 0, "the account worker", "the hardening")
 		r.same(r.root(inventory), before)
@@ -68,13 +75,15 @@ func (r rig) setUpAndLoseTheLink() {
 }
 
 func (r rig) harden() {
-	result := r.admin("remote", "setup", "vps", "--harden", "--open", "9000", "--rollback-after", "10m")
+	r.Host(`ssh-keygen -q -t ed25519 -N '' -C desktop -f ~/.ssh/other; cat ~/.ssh/{id,other}.pub >~/keys`)
+	result := r.admin("remote", "setup", "vps", "--harden", "--open", "9000", "--rollback-after", "10m", "--allow-port", "3128", "--key", r.Home+"/keys")
 	r.want(result, 0, "keep the account worker", "the hardening stays", "vps is ready")
 	if strings.Contains(result.Stderr, "installing") || strings.Contains(result.Stderr, "sending") {
 		r.t.Errorf("a second setup did the first one's work again: %v", result)
 	}
 	r.want(r.Run("remote", "ls"), 0, "gvisor  yes")
-	r.same(r.root("apt-config dump APT::Periodic::Unattended-Upgrade"), `APT::Periodic::Unattended-Upgrade "1";`)
+	r.same(r.root("apt-config dump APT::Periodic::Unattended-Upgrade; awk '{print $NF}' /home/worker/.ssh/authorized_keys"),
+		`APT::Periodic::Unattended-Upgrade "1";`+"\nlaptop\ndesktop")
 }
 
 //go:embed testdata/reach.sh
@@ -96,7 +105,9 @@ func (r rig) reboot() {
 	r.same(r.root(reach), `admin 192.0.2.2/25
 admin 2001:db8::2/25
 admin 127.0.0.1/9000
+admin 192.0.2.1/9003
 worker 192.0.2.2/443
+worker 192.0.2.2/3128
 worker 2001:db8::2/443
 worker 127.0.0.1/9002
 subordinate 192.0.2.2/443

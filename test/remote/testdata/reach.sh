@@ -15,6 +15,8 @@ if [ ! -e /run/netns/other ]; then
 		address add 2001:db8::2/64 dev there nodad
 		link set there up
 	END
+	# A local port that leads elsewhere, as one that Docker publishes does.
+	nft -f - <<<'table ip published { chain output { type nat hook output priority -100; tcp dport 9003 dnat to 192.0.2.2:443; }; }'
 fi
 
 # The kernel completes a connection that nobody accepts.
@@ -27,13 +29,13 @@ listen() {
 }
 trap 'kill $listeners' EXIT
 as() { setpriv --reuid "$1" --regid "$1" --clear-groups "${@:2}"; }
-listen '443 25' nsenter --net=/run/netns/other
+listen '443 25 3128' nsenter --net=/run/netns/other
 listen '9000 9001'
 listen 9002 setpriv --reuid worker
 
 try='for to in "${@:2}"; do timeout 5 bash -c ": </dev/tcp/$to" 2>/dev/null && echo "$1 $to" & done; wait'
 outward='192.0.2.2/443 192.0.2.2/25 2001:db8::2/443 2001:db8::2/25'
-as admin bash -c "$try" - admin 192.0.2.2/25 2001:db8::2/25 127.0.0.1/9000
-as worker bash -c "$try" - worker $outward 127.0.0.1/9000 127.0.0.1/9002
+as admin bash -c "$try" - admin 192.0.2.2/25 2001:db8::2/25 127.0.0.1/9000 192.0.2.1/9003
+as worker bash -c "$try" - worker $outward 192.0.2.2/3128 127.0.0.1/9000 127.0.0.1/9002 192.0.2.1/9003
 as "$(grep ^worker: /etc/subuid | cut -d: -f2)" bash -c "$try" - subordinate $outward
 nsenter --net=/run/netns/other bash -c "$try" - other 192.0.2.1/9000 192.0.2.1/9001 2001:db8::1/9000 2001:db8::1/9001

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -100,7 +101,16 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		archive := r.Archive
 		r.Sandbox.Deadline = deadline
 		from := origin{image: r.Image, archive: b.volume.reader(archive), afresh: !memory}
-		if err := b.start(ctx, r, from, func() error { return b.store(ctx, *r) }); err != nil {
+		// A record may be stored though the API's answer is lost, and then only the pod has the
+		// sandbox. So both it and the file stay, and a sweep removes the one that the record does not name.
+		var unsure error
+		err := b.start(ctx, r, from, func() error {
+			if unsure = b.store(ctx, *r); service.KindOf(unsure) == service.NotFound {
+				return unsure
+			}
+			return nil
+		})
+		if err = cmp.Or(err, unsure); err != nil {
 			return err
 		}
 		_ = b.volume.remove(archive) // or else a sweep does

@@ -3,6 +3,7 @@
 package kubernetes
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
@@ -10,7 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/fixture/cluster"
 )
 
@@ -137,8 +140,10 @@ func (in installation) withVolume(id string) {
 		in.t.Errorf("two resumes at once left these pods: %s", pods)
 	}
 	in.Await("the pod to go at its timeout", "", podsOf(copied, "metadata.name")...)
+	in.script(copied, `assert.equal((await Sandbox.getInfo(id, a)).state, 'paused')`)
+	in.resumeUnanswered(copied, volume)
 	in.script(copied, `
-		assert.equal((await Sandbox.getInfo(id, a)).state, 'paused')
+		assert.equal((await Sandbox.getInfo(id, a)).state, 'running')
 		const s = await Sandbox.connect(id, a)
 		assert.equal(await echo(s), 'in memory')
 		assert.equal(await s.files.read('note'), 'written through a')
@@ -147,6 +152,27 @@ func (in installation) withVolume(id string) {
 	if left, _ := filepath.Glob(volume + "/*/*"); left != nil {
 		in.t.Errorf("left on the volume: %s", left)
 	}
+}
+
+// resumeUnanswered resumes a sandbox through a server that does not hear that the API has stored its new pod.
+func (in installation) resumeUnanswered(id, volume string) {
+	lost := func(method string, body []byte) bool {
+		return method == http.MethodPut && bytes.Contains(body, []byte(`"pod":{`)) && !bytes.Contains(body, []byte(`"busy"`))
+	}
+	s := in.outsideWith(in.Unreliable(in.serverConfig(), lost), "--volume="+volume)
+	defer s.Stop(syscall.SIGKILL)
+	s.Run(in.t, `import assert from 'node:assert/strict'
+		import { Sandbox } from 'e2b'
+		await assert.rejects(Sandbox.connect(process.env.ID, { timeoutMs: 3_600_000, requestTimeoutMs: 300_000 }), /500/)`, "E2B_API_KEY="+key, "ID="+id)
+
+	left, _ := filepath.Glob(volume + "/*/*")
+	if len(left) != 1 || os.Chtimes(left[0], time.Time{}, time.Now().Add(-time.Hour)) != nil {
+		in.t.Fatalf("want the sandbox's file on the volume, got %s", left)
+	}
+	box.Await(in.t, "a sweep to remove the file, now that it is old", func() bool {
+		_, err := os.Stat(left[0])
+		return err != nil
+	})
 }
 
 func (in installation) useVercel() {

@@ -129,12 +129,21 @@ func podsOf(id, field string) []string {
 	return []string{sandboxes, "get", "pods", "-l", "jetable/sandbox=" + id, "-o", "jsonpath={.items[*]." + field + "}"}
 }
 
-// outside starts a server that is no pod, with the manifests' rights.
+// serverConfig returns a kubeconfig with the manifests' rights.
+func (in installation) serverConfig() string {
+	return in.Config("server", in.Kubectl(servers, "create", "token", "jetable"), "jetable-sandboxes")
+}
+
+// outside starts a server that is no pod.
 func (in installation) outside(flags ...string) *sdk.Server {
 	in.t.Helper()
+	return in.outsideWith(in.serverConfig(), flags...)
+}
+
+func (in installation) outsideWith(kubeconfig string, flags ...string) *sdk.Server {
+	in.t.Helper()
 	b := box.New(in.t)
-	token := in.Kubectl(servers, "create", "token", "jetable")
-	b.Env = append(b.Env, "JETABLE_API_KEY="+key, "KUBECONFIG="+in.Config("server", token, "jetable-sandboxes"))
+	b.Env = append(b.Env, "JETABLE_API_KEY="+key, "KUBECONFIG="+kubeconfig)
 	s := sdk.Serve(in.t, b, append([]string{"--kubernetes", "--pod-image=localhost/jetable:dev", "--pool=0", "--cpus=1", "--memory=512M", "--disk=10G"}, flags...)...)
 	s.Key = key
 	return s

@@ -73,8 +73,8 @@ func sized(files int) int {
 const perPart = 14000
 
 func BenchmarkShare(t *testing.B) {
-	t.Run("small", func(t *testing.B) { benchmarkShare(t, sized(7000), sized(500), 3) })
-	t.Run("large", func(t *testing.B) { benchmarkShare(t, sized(70000), sized(1000), 1) })
+	t.Run("small", func(t *testing.B) { benchmarkShare(t, sized(7000), sized(500), 5) })
+	t.Run("large", func(t *testing.B) { benchmarkShare(t, sized(70000), sized(1000), 3) })
 }
 
 func benchmarkShare(t *testing.B, files, made, rounds int) {
@@ -94,7 +94,7 @@ func benchmarkShare(t *testing.B, files, made, rounds int) {
 	}
 
 	compare(t, 1, "mkdir /var/tmp/small; tar xf .git/small.tar -C /var/tmp/small", "git --version > /dev/null", ours, peer)
-	times := compare(t, 3, "", burst, ours, peer, side{sandbox, "/var/tmp"})
+	times := compare(t, 9, "", burst, ours, peer, side{sandbox, "/var/tmp"})
 	what := fmt.Sprintf("create and delete %d", made)
 	report(what, times, slow, 1)
 	report(what, []float64{times[0], times[2]}, local, 0)
@@ -112,7 +112,7 @@ func benchmarkShare(t *testing.B, files, made, rounds int) {
 	ours.seconds(t, "cp -a . "+disk.dir+"; sync", gitStatus)
 	disk.seconds(t, "", gitStatus)
 	report("warm git status", compare(t, 3*rounds, "", gitStatus, ours, disk), local, 1.2)
-	report("warm read", compare(t, 2*rounds-1, "", readTree, ours, disk), local, 1.2)
+	report("warm read", compare(t, 5, "", readTree, ours, disk), local, 1.2)
 }
 
 // BenchmarkUnpack does to the share what installing dependencies does.

@@ -101,13 +101,18 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		archive := r.Archive
 		r.Sandbox.Deadline = deadline
 		from := origin{image: r.Image, archive: b.volume.reader(archive), afresh: !memory}
-		// A record may be stored though the API's answer is lost, and then only the pod has the
-		// sandbox. So both it and the file stay, and a sweep removes the one that the record does not name.
 		var unsure error
-		err := b.start(ctx, r, from, func() error {
-			if unsure = b.store(ctx, *r); service.KindOf(unsure) == service.NotFound {
-				return unsure
+		err := b.start(ctx, r, from, func() (err error) {
+			if err = b.store(ctx, *r); err == nil {
+				return nil
 			}
+			// It may be stored all the same, and then only the pod has the sandbox. If that cannot be
+			// told, the pod and the file both stay, and a sweep removes the one that the record does not name.
+			stored, asking := b.wasStored(ctx, *r)
+			if !stored && asking == nil {
+				return err
+			}
+			unsure = asking
 			return nil
 		})
 		if err = cmp.Or(err, unsure); err != nil {
@@ -117,6 +122,22 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		return nil
 	})
 	return s, err
+}
+
+// wasStored reports whether a sandbox's record names r's pod. It writes the record, so that a late store fails.
+func (b *Backend) wasStored(ctx context.Context, r record) (bool, error) {
+	ctx, cancel := b.toTheEnd(ctx)
+	defer cancel()
+	now, err := b.change(ctx, r.Sandbox.ID, func(now *record) error {
+		if now.Busy.Equal(r.Busy) {
+			now.Busy = time.Time{}
+		}
+		return nil
+	})
+	if service.KindOf(err) == service.NotFound {
+		return false, nil
+	}
+	return err == nil && now.Pod != nil && now.Pod.UID == r.Pod.UID, err
 }
 
 // exporter returns what writes r's archive, from wherever it is.

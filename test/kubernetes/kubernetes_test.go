@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -154,16 +155,23 @@ func (in installation) withVolume(id string) {
 	}
 }
 
-// resumeUnanswered resumes a sandbox through a server that does not hear that the API has stored its new pod.
+// resumeUnanswered resumes a sandbox through a server that does not hear that the API has stored its
+// new pod. The first time it hears when it asks again, and the second time it does not.
 func (in installation) resumeUnanswered(id, volume string) {
+	var toLose atomic.Int32
 	lost := func(method string, body []byte) bool {
-		return method == http.MethodPut && bytes.Contains(body, []byte(`"pod":{`)) && !bytes.Contains(body, []byte(`"busy"`))
+		stores := method == http.MethodPut && bytes.Contains(body, []byte(`"pod":{`)) && !bytes.Contains(body, []byte(`"busy"`))
+		return stores && toLose.Add(-1) >= 0
 	}
 	s := in.outsideWith(in.Unreliable(in.serverConfig(), lost), "--volume="+volume)
 	defer s.Stop(syscall.SIGKILL)
-	s.Run(in.t, `import assert from 'node:assert/strict'
-		import { Sandbox } from 'e2b'
-		await assert.rejects(Sandbox.connect(process.env.ID, { timeoutMs: 3_600_000, requestTimeoutMs: 300_000 }), /500/)`, "E2B_API_KEY="+key, "ID="+id)
+	const connect = `import { Sandbox } from 'e2b'
+		console.log(await Sandbox.connect(process.env.ID, { timeoutMs: 3_600_000, requestTimeoutMs: 300_000 }).then(() => 'resumed', e => e.message))`
+	toLose.Store(1)
+	box.Equal(in.t, s.Run(in.t, connect, "E2B_API_KEY="+key, "ID="+id), "resumed")
+	in.script(id, `assert.equal(await Sandbox.pause(id, a), true)`)
+	toLose.Store(2)
+	box.Holds(in.t, s.Run(in.t, connect, "E2B_API_KEY="+key, "ID="+id), "500")
 
 	left, _ := filepath.Glob(volume + "/*/*")
 	if len(left) != 1 || os.Chtimes(left[0], time.Time{}, time.Now().Add(-time.Hour)) != nil {

@@ -26,7 +26,7 @@ func port(dir string, command []string) error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700")); err != nil {
+	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700"), os.Chdir(dir)); err != nil {
 		return err
 	}
 	files, err := sharefs.PrepareIn(sharefs.Dirs{Mount: filepath.Join(dir, wire.PorterShare)})
@@ -39,7 +39,7 @@ func port(dir string, command []string) error {
 	}
 	widenDescriptors()
 	runsc := exec.Command(command[0], command[1:]...)
-	runsc.Stdin, runsc.Stdout, runsc.Stderr = os.Stdin, os.Stdout, os.Stderr
+	runsc.Dir, runsc.Stdin, runsc.Stdout, runsc.Stderr = "/", os.Stdin, os.Stdout, os.Stderr
 	return runsc.Run()
 }
 

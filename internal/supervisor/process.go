@@ -128,6 +128,7 @@ func supervise(lifeline *net.UnixConn) {
 	signalled, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, end := context.WithCancel(signalled)
 	k := newKeeper(ctx, spec)
+	defer k.outliveWall()
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline)
 		k.orphaned(end)
@@ -145,8 +146,11 @@ func supervise(lifeline *net.UnixConn) {
 	k.finish(k.run())
 	_ = wire.Send(lifeline, k.ending)
 	k.stoppers.Lock() // whoever asked for the end hears of it
-	// Kill has not waited, and a wall that dies with this process may leave a thread stuck in its share.
-	if spec.Wall != nil {
+}
+
+// outliveWall waits for what Kill does not. A wall that dies with this process may leave a thread stuck in its share.
+func (k *keeper) outliveWall() {
+	if k.given.Wall != nil && k.current != nil && k.current.machine != nil {
 		select {
 		case <-k.current.machine.Done():
 		case <-time.After(powerOffPatience):

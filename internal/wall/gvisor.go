@@ -11,6 +11,10 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
+// runscState is in the porter's own folder. The path is short, or a newer runsc would put its
+// socket in the host's /tmp, and it still leads there when the sandbox's folder has been removed.
+const runscState = "/proc/1/cwd/state"
+
 // startGVisor starts the guest program twice: as a porter, which mounts the
 // share in namespaces of its own and runs runsc there, and inside gVisor.
 func (s *Sandbox) startGVisor(plan Plan, dir string) error {
@@ -20,7 +24,7 @@ func (s *Sandbox) startGVisor(plan Plan, dir string) error {
 		return err
 	}
 	command := exec.Command(plan.Guest, wire.RolePorter, private, plan.Program,
-		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", filepath.Join(private, "state"),
+		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", runscState,
 		"run", "--bundle", dir, "sandbox")
 	command.SysProcAttr = ownNamespaces()
 	s.remedy, s.fileless = porterRemedy(), true

@@ -6,8 +6,8 @@ const (
 	// RoleEnclosed is process 1 behind the wall.
 	RoleEnclosed = "enclosed"
 	// RolePorter stays outside gVisor, whose own FUSE cannot carry the share. It covers
-	// the folder that is its argument with one in memory, mounts the share there as PorterShare,
-	// and runs the command that follows.
+	// the folder that is its argument with one in memory, works in it, mounts the share there as
+	// PorterShare, and runs the command that follows.
 	RolePorter  = "porter"
 	PorterShare = "share"
 	// RoleExport prints the files of a disk as a tar archive. Its argument counts the layers, which are descriptors 3 and on.

@@ -46,6 +46,7 @@ type debt struct {
 	node   *node
 	parent *node // set for a deletion
 	name   string
+	path   string // for a message, by when the folders above may be gone
 }
 
 // made notes a new file, whose host said whether it has room.
@@ -77,7 +78,7 @@ func (s *server) removeBehind(e *entry, flags uint16) bool {
 	if d := e.node.dir; e.node.attr.IsDir() && (d == nil || d.partial || len(d.byName) > 0) {
 		return false
 	}
-	if !s.owe(&fsproto.Request{Op: fsproto.OpRemove, Flags: flags}, debt{e.node, e.parent, e.name}) {
+	if !s.owe(&fsproto.Request{Op: fsproto.OpRemove, Flags: flags}, debt{node: e.node, parent: e.parent, name: e.name}) {
 		return false
 	}
 	e.unlink()
@@ -91,7 +92,7 @@ func (s *server) owe(req *fsproto.Request, d debt) (ok bool) {
 	if req.Path, ok = d.node.path(); !ok || len(req.Path) > fsproto.MaxPath {
 		return false
 	}
-	req.Folder = d.node.folder.number
+	req.Folder, d.path = d.node.folder.number, req.Path
 	s.host.debts = append(s.host.debts, d)
 	s.host.post(req)
 	return true
@@ -101,11 +102,7 @@ func (s *server) owe(req *fsproto.Request, d debt) (ok bool) {
 func (s *server) repaid(d debt, reply *fsproto.Message) {
 	failed := reply.Errno != 0 && syscall.Errno(reply.Errno) != syscall.ENOENT
 	if failed && s.burst.failure == nil {
-		path, _ := d.node.path()
-		if d.parent != nil {
-			path, _ = (&entry{parent: d.parent, name: d.name}).path()
-		}
-		s.burst.failure = fmt.Errorf("a change to %q did not reach the host: %w", path, reply.Errno)
+		s.burst.failure = fmt.Errorf("a change to %q did not reach the host: %w", d.path, reply.Errno)
 	}
 	switch {
 	case d.parent == nil && failed:
@@ -114,7 +111,9 @@ func (s *server) repaid(d debt, reply *fsproto.Message) {
 	case d.parent == nil:
 		d.node.update(&reply.Attr)
 	case failed:
-		s.change(d.parent, d.name, &d.node.attr, fsproto.Quiet) // it is still there
+		if d.parent.child(d.name) == nil { // it is still there, unless a notice has said what is
+			s.change(d.parent, d.name, &d.node.attr, fsproto.Quiet)
+		}
 	default:
 		if d.node.lookups > 0 {
 			d.node.handle = reply.Handle

@@ -55,7 +55,7 @@ func BenchmarkStartAtScale(t *testing.B) {
 	empty, large, old := box.New(t), box.New(t), box.New(t)
 	large.Host(`for a in $(seq 70); do for b in $(seq 20); do
 		mkdir -p $a/$b; for c in $(seq 50); do echo $a $b $c >$a/$b/$c; done
-	done; done; git init -q; git add .; git commit -qm all; sync`)
+	done; done; git init -q; git add .; git -c gc.auto=0 commit -qm all; sync`)
 	for range 1000 {
 		w, err := receipt.Create(old.Dirs().Receipts(), receipt.Header{Sandbox: "old", Project: old.Project})
 		if err != nil {

@@ -71,7 +71,7 @@ func (c Config) tuning() string {
 		"transparent_hugepage=madvise sysctl.vm.compaction_proactiveness=0 sysctl.vm.stat_interval=10"
 	if c.Accel == TCG { // translated code is found by its address, so with random ones each process would be translated afresh
 		options += " norandmaps"
-		options += " cgroup.memory=nokmem" // and charging each of the kernel's own objects is more code to translate
+		options += " cgroup.memory=nokmem" // and charging each of the kernel's own objects is slow to emulate
 	}
 	if c.Accel == TCG && c.Arch == "amd64" {
 		// QEMU 7's cmpxchg16b can leave garbage in the flags between two interrupts, and the kernel's allocator then panics.

@@ -12,8 +12,8 @@ import (
 )
 
 // A change normally waits for the host. In a burst, such as unpacking an archive,
-// two kinds do not, and travel with the next request: the first small write to a
-// file just made, and the deletion of a file or empty folder that the guest made.
+// two kinds do not: the first small write to a file just made, and the deletion
+// of a file or empty folder that the guest made.
 // Neither can fail for want of undo data, and the write only goes so while the disk has room.
 
 const (

@@ -37,17 +37,18 @@ func port(dir string, command []string) error {
 	if err := files.Connect(os.NewFile(wire.ShareFD, "share")); err != nil {
 		return err
 	}
-	widenDescriptors()
 	runsc := exec.Command(command[0], command[1:]...)
 	runsc.Dir, runsc.Stdin, runsc.Stdout, runsc.Stderr = "/", os.Stdin, os.Stdout, os.Stderr
+	runsc.ExtraFiles = highDescriptor()
 	return runsc.Run()
 }
 
-// widenDescriptors leaves a high descriptor, of no use, for children to inherit, so that their
-// tables start large. Each time that the table of a process with threads grows, it waits some 10 ms.
-func widenDescriptors() {
-	if fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC); err == nil {
-		_, _ = unix.FcntlInt(uintptr(fd), unix.F_DUPFD, 1000)
-		_ = unix.Close(fd)
+// highDescriptor gives a child one descriptor of no use, so that its table, and those of its own children,
+// start large. A process with threads waits some 10 ms each time that its table grows; a fresh fork has none.
+func highDescriptor() []*os.File {
+	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
+	if err != nil {
+		return nil
 	}
+	return append(make([]*os.File, 512), os.NewFile(uintptr(fd), "unused"))
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -95,10 +94,9 @@ func forkExec(path string, args []string, attr *syscall.ProcAttr) (int, error) {
 
 // spawn starts a program from the daemon.
 func spawn(path string, args []string, attr *syscall.ProcAttr) (pid int, err error) {
-	slack.Without(func() { pid, err = forkExec(path, args, attr) })
-	if err == nil { // only the daemon is to be spared when memory runs out
-		_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("0"), 0)
-	}
+	spared.without(func() {
+		slack.Without(func() { pid, err = forkExec(path, args, attr) })
+	})
 	return pid, err
 }
 

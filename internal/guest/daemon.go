@@ -31,7 +31,7 @@ type daemon struct {
 
 func serve() error {
 	os.Clearenv()
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("-1000"), 0)
+	spared.claim()
 	link, err := openPort(wire.ControlPort)
 	if err != nil {
 		return err

@@ -35,6 +35,11 @@ func TestSandboxesDiffer(t *testing.T) {
 	}
 }
 
+func TestOnlyTheDaemonIsSparedWhenMemoryRunsOut(t *testing.T) {
+	s := box.New(t).Start()
+	box.Equal(t, s.Must("cat /proc/self/oom_score_adj /proc/$PPID/oom_score_adj"), "0\n-1000")
+}
+
 func TestNothingOfTheHostEnters(t *testing.T) {
 	b := box.New(t)
 	b.Env = append(b.Env, "PRIVATE=canary-variable", "WANTED=yes")

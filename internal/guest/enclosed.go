@@ -115,7 +115,7 @@ func (e *enclosure) mountShare() (err error) {
 		return err
 	}
 	// Its server may not mount, so guest-only files stay in the host's store.
-	share, err = sharefs.PrepareIn(sharefs.Dirs{Mount: wire.EnclosureShare})
+	share, err = sharefs.PrepareIn(e.share, sharefs.Dirs{Mount: wire.EnclosureShare})
 	return err
 }
 
@@ -162,7 +162,7 @@ func (e *enclosure) attachShare(user account, paths []string) error {
 		}
 	}
 	if !e.GVisor {
-		if err := share.Connect(e.share); err != nil {
+		if err := share.Connect(); err != nil {
 			return err
 		}
 		return share.Attach(paths)

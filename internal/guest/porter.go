@@ -29,12 +29,12 @@ func port(dir string, command []string) error {
 	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700"), os.Chdir(dir)); err != nil {
 		return err
 	}
-	files, err := sharefs.PrepareIn(sharefs.Dirs{Mount: filepath.Join(dir, wire.PorterShare)})
+	files, err := sharefs.PrepareIn(os.NewFile(wire.ShareFD, "share"), sharefs.Dirs{Mount: filepath.Join(dir, wire.PorterShare)})
 	if err != nil {
 		return err
 	}
 	defer files.Close()
-	if err := files.Connect(os.NewFile(wire.ShareFD, "share")); err != nil {
+	if err := files.Connect(); err != nil {
 		return err
 	}
 	runsc := exec.Command(command[0], command[1:]...)

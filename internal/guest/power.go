@@ -36,7 +36,7 @@ func resume() error {
 	if !shareAttached {
 		return nil
 	}
-	return share.Resume()
+	return share.Connect()
 }
 
 // closeSockets ends the accepts of a host that is gone, each of which would take a connection.

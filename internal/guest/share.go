@@ -4,7 +4,6 @@ package guest
 
 import (
 	"errors"
-	"os"
 	"strings"
 
 	"github.com/jetable/jetable/internal/guest/sharefs"
@@ -17,14 +16,12 @@ var share *sharefs.FS
 // shareAttached is false in a sandbox with no folders.
 var shareAttached bool
 
-// sharePort is the share's stream, from prepare until it is connected.
-var sharePort *os.File
-
-func prepareShare() (err error) {
-	if sharePort, err = openPort(wire.SharePort); err != nil {
+func prepareShare() error {
+	port, err := openPort(wire.SharePort)
+	if err != nil {
 		return err
 	}
-	share, err = sharefs.Prepare()
+	share, err = sharefs.Prepare(port)
 	return err
 }
 
@@ -40,7 +37,7 @@ func attachShare(user account, paths []string) error {
 			}
 		}
 	}
-	if err := share.Connect(sharePort); err != nil {
+	if err := share.Connect(); err != nil {
 		return err
 	}
 	shareAttached = true

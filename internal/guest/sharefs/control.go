@@ -4,7 +4,6 @@ package sharefs
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ import (
 
 // The first byte of a packet from the parent, and of the answer.
 const (
-	commandConnect byte = iota // with the stream's descriptor, unless it is the old one
+	commandConnect byte = iota
 	commandPause
 	commandSync
 	commandPaths // then the folders' paths, with NULs between
@@ -28,8 +27,8 @@ const (
 
 // obey carries out one command of the parent. It returns io.EOF when the parent has gone.
 func (s *server) obey() error {
-	packet, rights := s.reply, make([]byte, unix.CmsgSpace(4))
-	n, rightsSize, _, _, err := unix.Recvmsg(s.control, packet, rights, unix.MSG_CMSG_CLOEXEC)
+	packet := s.reply
+	n, err := unix.Read(s.control, packet)
 	switch {
 	case errors.Is(err, unix.EINTR):
 		return nil
@@ -41,7 +40,7 @@ func (s *server) obey() error {
 	var result []byte
 	switch packet[0] {
 	case commandConnect:
-		result, err = s.connect(rights[:rightsSize])
+		result, err = s.connect()
 	case commandPause:
 		err = s.pause()
 	case commandSync:
@@ -66,19 +65,8 @@ func (s *server) obey() error {
 	return nil
 }
 
-func (s *server) connect(rights []byte) ([]byte, error) {
-	fd := s.host.fd
-	if messages, _ := unix.ParseSocketControlMessage(rights); len(messages) == 1 {
-		fds, err := unix.ParseUnixRights(&messages[0])
-		if err != nil {
-			return nil, err
-		}
-		fd = fds[0]
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, fmt.Errorf("there is no stream: %w", err)
-	}
-	s.host.use(fd)
+func (s *server) connect() ([]byte, error) {
+	s.host.use(s.stream)
 	s.paused = false
 	s.host.patience = time.Now().Add(5 * time.Second)
 	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpHello, Mode: fsproto.Version, Offset: int64(s.token)})

@@ -30,11 +30,11 @@ type host struct {
 	reply fsproto.Message
 }
 
+// readRoom is the least that one read can take.
+const readRoom = 64 << 10
+
 // use starts afresh on a stream.
 func (h *host) use(fd int) {
-	if h.fd >= 0 && h.fd != fd {
-		_ = unix.Close(h.fd)
-	}
 	*h = host{fd: fd, notify: h.notify, repaid: h.repaid, out: h.out[:0], in: h.in[:0]}
 }
 
@@ -108,7 +108,7 @@ func (h *host) fill() {
 		h.in, h.start = h.in[:copy(h.in, h.in[h.start:])], 0
 	}
 	for {
-		h.in = slices.Grow(h.in, 64<<10)
+		h.in = slices.Grow(h.in, readRoom)
 		n, errno := rawIO(unix.SYS_READ, h.fd, h.in[len(h.in):cap(h.in)])
 		switch {
 		case errno == unix.EAGAIN, errno == unix.EINTR:

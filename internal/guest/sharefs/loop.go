@@ -30,6 +30,7 @@ type server struct {
 
 	dirs            Dirs
 	device, control int
+	stream          int // to the host, which is not heard until the parent says so
 	protocol        *fuse.ProtocolServer
 	reply           []byte
 
@@ -64,21 +65,21 @@ const (
 	maxRun = 16
 )
 
-func serve(device, control int, dirs Dirs, batch bool) error {
+func serve(device, control, stream int, dirs Dirs, batch bool) error {
 	// The loop keeps its processor while it waits briefly, and each of the other
 	// three goroutines may keep one through a system call, as the monitor is slow.
 	runtime.GOMAXPROCS(4)
 	debug.SetGCPercent(200)
 	slack.Loosen()
 	slack.LoosenMonitor()
-	if err := unix.SetNonblock(device, true); err != nil {
+	if err := errors.Join(unix.SetNonblock(device, true), unix.SetNonblock(stream, true)); err != nil {
 		return err
 	}
 	s := &server{
-		RawFileSystem: fuse.NewDefaultRawFileSystem(), dirs: dirs, device: device, control: control,
+		RawFileSystem: fuse.NewDefaultRawFileSystem(), dirs: dirs, device: device, control: control, stream: stream,
 		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
 	}
-	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid}
+	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid, in: make([]byte, 0, readRoom)}
 	s.burst.allowed = batch
 	s.eager = eagerness{allowed: batch && runtime.NumCPU() > 1, credit: -restFor}
 	s.events = startReplayer()

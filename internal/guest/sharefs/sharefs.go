@@ -39,7 +39,7 @@ func Main() {
 	if len(os.Args) != 4 || os.Args[0] != childName {
 		return
 	}
-	err := serve(3, 4, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}, os.Args[3] == "true")
+	err := serve(3, 4, 5, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}, os.Args[3] == "true")
 	_ = unix.Close(3) // or a thread that waits for an answer of ours could never exit
 	if err != nil {
 		fmt.Fprintln(os.Stderr, childName+":", err)
@@ -65,23 +65,24 @@ type FS struct {
 	attached []string
 }
 
-// Prepare mounts the file system, which is empty until Connect. It needs
-// root. Bursts of changes are batched, so call Sync before the machine ends.
-func Prepare() (*FS, error) {
-	return prepare(Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"}, true)
+// Prepare mounts the file system, which is empty until Connect. It needs root, and takes over
+// and closes the stream to the host. Bursts of changes are batched, so call Sync before the machine ends.
+func Prepare(stream *os.File) (*FS, error) {
+	return prepare(stream, Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"}, true)
 }
 
 // PrepareIn is Prepare with other folders than the usual. Every change waits
 // for the host, so the file system may be killed without a Sync.
-func PrepareIn(dirs Dirs) (*FS, error) { return prepare(dirs, false) }
+func PrepareIn(stream *os.File, dirs Dirs) (*FS, error) { return prepare(stream, dirs, false) }
 
-func prepare(dirs Dirs, batch bool) (*FS, error) {
+func prepare(stream *os.File, dirs Dirs, batch bool) (*FS, error) {
+	defer stream.Close()
 	device, err := mountDevice(dirs.Mount)
 	if err != nil {
 		return nil, fmt.Errorf("cannot mount the share: %w", err)
 	}
 	fs := &FS{dirs: dirs}
-	if err := errors.Join(fs.startChild(device, batch), device.Close()); err != nil {
+	if err := errors.Join(fs.startChild(device, stream, batch), device.Close()); err != nil {
 		_ = unix.Unmount(dirs.Mount, unix.MNT_DETACH)
 		return nil, fmt.Errorf("cannot start the share's server: %w", err)
 	}
@@ -112,7 +113,7 @@ func mountDevice(dir string) (*os.File, error) {
 	return device, nil
 }
 
-func (fs *FS) startChild(device *os.File, batch bool) error {
+func (fs *FS) startChild(device, stream *os.File, batch bool) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -122,7 +123,7 @@ func (fs *FS) startChild(device *os.File, batch bool) error {
 	defer theirs.Close()
 	fs.child = &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{childName, fs.dirs.Mount, fs.dirs.GuestOnly, strconv.FormatBool(batch)},
-		Dir: "/", Stderr: os.Stderr, ExtraFiles: []*os.File{device, theirs},
+		Dir: "/", Stderr: os.Stderr, ExtraFiles: []*os.File{device, theirs, stream},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := fs.child.Start(); err != nil {
@@ -131,26 +132,11 @@ func (fs *FS) startChild(device *os.File, batch bool) error {
 	return nil
 }
 
-// Connect greets the host on stream, which it takes over and closes. After
-// Pause, the host may be another process that serves the same folders.
-func (fs *FS) Connect(stream *os.File) error {
-	defer stream.Close()
-	raw, err := stream.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var refused error
-	err = raw.Control(func(fd uintptr) { refused = fs.connect(unix.UnixRights(int(fd))) })
-	return errors.Join(err, refused)
-}
-
-// Resume is Connect on the stream that the file system already has.
-func (fs *FS) Resume() error { return fs.connect(nil) }
-
-func (fs *FS) connect(stream []byte) error {
+// Connect greets the host. After Pause, that may be another process that serves the same folders.
+func (fs *FS) Connect() error {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	answer, err := fs.command(commandConnect, "", stream)
+	answer, err := fs.command(commandConnect, "")
 	var welcome fsproto.Welcome
 	if err == nil {
 		err = welcome.Decode(answer)
@@ -163,11 +149,11 @@ func (fs *FS) connect(stream []byte) error {
 }
 
 // Pause makes the stream silent in both directions, so that the machine can be
-// saved. Programs that need the host wait until Resume or Connect.
+// saved. Programs that need the host wait until Connect.
 func (fs *FS) Pause() error {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	if _, err := fs.command(commandPause, "", nil); err != nil {
+	if _, err := fs.command(commandPause, ""); err != nil {
 		return fmt.Errorf("cannot pause the share: %w", err)
 	}
 	return nil
@@ -178,7 +164,7 @@ func (fs *FS) Pause() error {
 func (fs *FS) Sync() error {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	_, err := fs.command(commandSync, "", nil)
+	_, err := fs.command(commandSync, "")
 	return err
 }
 
@@ -189,7 +175,7 @@ func (fs *FS) Attach(paths []string) error {
 	if len(paths) != len(fs.folders) {
 		return fmt.Errorf("cannot mount the share: the host has %d folders for %d paths", len(fs.folders), len(paths))
 	}
-	if _, err := fs.command(commandPaths, strings.Join(paths, "\x00"), nil); err != nil {
+	if _, err := fs.command(commandPaths, strings.Join(paths, "\x00")); err != nil {
 		return fmt.Errorf("cannot mount the share: %w", err)
 	}
 	first := len(fs.attached) == 0
@@ -243,10 +229,10 @@ func (fs *FS) Close() error {
 }
 
 // command has the child do something, and returns its answer.
-func (fs *FS) command(what byte, argument string, rights []byte) ([]byte, error) {
+func (fs *FS) command(what byte, argument string) ([]byte, error) {
 	fd := int(fs.control.Fd())
 	for {
-		err := unix.Sendmsg(fd, append([]byte{what}, argument...), rights, nil, unix.MSG_NOSIGNAL)
+		err := unix.Send(fd, append([]byte{what}, argument...), unix.MSG_NOSIGNAL)
 		if err == nil {
 			break
 		} else if !errors.Is(err, unix.EINTR) {

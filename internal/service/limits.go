@@ -126,9 +126,9 @@ func (t Tenant) reserve(ctx context.Context, r reservation) (release func(), err
 	u.add(t.Name, r)
 	switch {
 	case r.running != "" && t.share(u.running) > s.Limits.Running:
-		return nil, OverQuota.Errorf("this key may run %d sandboxes at once; kill or pause one", s.Limits.Running)
+		return nil, OverQuota.Errorf("this key is at its limit of running sandboxes, %d; kill or pause one", s.Limits.Running)
 	case r.running != "" && len(u.running) > s.Limits.Total:
-		return nil, OverQuota.Errorf("this server runs %d sandboxes at once, and is full; try again when one has ended", s.Limits.Total)
+		return nil, OverQuota.Errorf("this server is full, at its limit of running sandboxes, %d; try again when one has ended", s.Limits.Total)
 	// Deadlines pause sandboxes without asking, so a tenant that is past its store may only resume them.
 	case r.stillStored == "" && t.share(u.stored) > s.Limits.Stored:
 		return nil, OverQuota.Errorf("this key may keep %d paused sandboxes and snapshots; remove one", s.Limits.Stored)

@@ -81,6 +81,7 @@ func (s *supervisor) attach(conn *net.UnixConn, terminal *wire.Terminal) error {
 }
 
 // resizeCommand can make the command draw itself again, by a change of size.
+// A client's newer size may overtake this one on the way, and is then sent again.
 func (s *supervisor) resizeCommand(size wire.Size, redraw bool) {
 	resize := func(size wire.Size) {
 		_ = s.machine.Guest.Call(s.life, wire.Request{Resize: &wire.Resize{ID: MainID, Size: size}})
@@ -88,7 +89,9 @@ func (s *supervisor) resizeCommand(size wire.Size, redraw bool) {
 	if redraw && size.Cols > 1 {
 		resize(wire.Size{Rows: size.Rows, Cols: size.Cols - 1})
 	}
-	resize(size)
+	for sent := (wire.Size{}); size != sent; sent, size = size, s.main.latestSize(size) {
+		resize(size)
+	}
 }
 
 func (s *supervisor) detach(d Detach) error {

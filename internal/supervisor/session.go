@@ -155,6 +155,16 @@ func (s *session) setSize(size wire.Size) {
 	}
 }
 
+// latestSize returns what setSize was last given, or otherwise for a command with no terminal.
+func (s *session) latestSize(otherwise wire.Size) wire.Size {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.terminal == nil {
+		return otherwise
+	}
+	return s.terminal.Size
+}
+
 func (s *session) resize(size wire.Size) {
 	s.setSize(size)
 	s.drawing.Lock()

@@ -1,7 +1,10 @@
 package disk
 
 import (
+	"cmp"
 	"crypto/rand"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,27 +21,48 @@ type WorkDir struct {
 // NewWorkDir makes an empty folder in parent, which holds nothing but work folders.
 func NewWorkDir(parent string) (*WorkDir, error) {
 	SweepWorkDirs(parent)
-	path := filepath.Join(parent, rand.Text()[:12])
-	lock, err := lock(path+".lock", syscall.LOCK_EX)
+	w, err := claimName(parent)
 	if err != nil {
 		return nil, err
 	}
-	w := &WorkDir{Path: path, lock: lock}
-	if err := os.Mkdir(path, 0o700); err != nil {
+	if err := os.Mkdir(w.Path, 0o700); err != nil {
 		w.Close()
 		return nil, err
 	}
 	return w, nil
 }
 
-// SweepWorkDirs removes the work folders in parent whose makers have died.
+// claimName locks a new name. A sweep can remove the lock's file before it is locked, and another is then tried.
+func claimName(parent string) (*WorkDir, error) {
+	for {
+		path := filepath.Join(parent, rand.Text()[:12])
+		lock, err := lock(path+".lock", syscall.LOCK_EX)
+		if err != nil {
+			return nil, err
+		}
+		ours, ourErr := lock.Stat()
+		named, err := os.Stat(lock.Name())
+		if ourErr == nil && err == nil && os.SameFile(ours, named) {
+			return &WorkDir{Path: path, lock: lock}, nil
+		}
+		_ = lock.Close()
+		if err = cmp.Or(ourErr, err); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+}
+
+// SweepWorkDirs removes the work folders in parent whose makers have died, and locks that were left alone.
 func SweepWorkDirs(parent string) {
 	entries, _ := os.ReadDir(parent)
 	for _, entry := range entries {
-		if path := filepath.Join(parent, entry.Name()); !strings.HasSuffix(path, ".lock") {
-			if lock, err := TryLock(path + ".lock"); err == nil {
-				(&WorkDir{Path: path, lock: lock}).Close()
-			}
+		name := strings.TrimSuffix(entry.Name(), ".lock")
+		if strings.Trim(name, ".") == "" { // which would name parent, or the folder above
+			continue
+		}
+		path := filepath.Join(parent, name)
+		if lock, err := TryLock(path + ".lock"); err == nil {
+			(&WorkDir{Path: path, lock: lock}).Close()
 		}
 	}
 }

@@ -3,6 +3,7 @@ package disk
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -54,6 +55,19 @@ func Locked(path string) bool {
 	}
 	defer f.Close()
 	return errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// StillNamed returns fs.ErrNotExist if a lock's file was removed or replaced after it was opened. Such a lock excludes nobody.
+func StillNamed(lock *os.File) error {
+	held, err := lock.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(lock.Name())
+	if err == nil && !os.SameFile(held, named) {
+		return fs.ErrNotExist
+	}
+	return err
 }
 
 func lock(path string, how int) (*os.File, error) {

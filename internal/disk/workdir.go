@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"io/fs"
@@ -40,13 +39,11 @@ func claimName(parent string) (*WorkDir, error) {
 		if err != nil {
 			return nil, err
 		}
-		ours, ourErr := lock.Stat()
-		named, err := os.Stat(lock.Name())
-		if ourErr == nil && err == nil && os.SameFile(ours, named) {
+		if err = StillNamed(lock); err == nil {
 			return &WorkDir{Path: path, lock: lock}, nil
 		}
 		_ = lock.Close()
-		if err = cmp.Or(ourErr, err); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
 	}

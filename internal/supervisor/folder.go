@@ -89,8 +89,7 @@ func lockFolder(path string) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	held, _ := lock.Stat()
-	if named, err := os.Stat(lock.Name()); err != nil || !os.SameFile(held, named) {
+	if disk.StillNamed(lock) != nil {
 		_ = lock.Close()
 		return nil, disk.ErrLocked // its last holder removed it meanwhile
 	}

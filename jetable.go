@@ -20,12 +20,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/hostpath"
-	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
 )
 
@@ -108,10 +108,10 @@ func (h Home) dirs() (d dirs.Dirs, err error) {
 	return d, err
 }
 
-func (o Options) settings(d dirs.Dirs) (s config.Settings, err error) {
+func (o Options) settings(d dirs.Dirs) (s settings.Settings, err error) {
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
-	flags := config.Bind(set)
+	flags := settings.Bind(set)
 	if err := set.Parse(o.Flags); err != nil {
 		return s, fmt.Errorf("%w; see `jetable run --help`", err)
 	}
@@ -119,11 +119,11 @@ func (o Options) settings(d dirs.Dirs) (s config.Settings, err error) {
 		return s, fmt.Errorf("%q is not a flag; give commands to Run", set.Arg(0))
 	}
 	if o.Project == "" {
-		if s, err = config.LoadFlags(d, flags); set.Changed("share") || set.Changed("ssh-agent") || set.Changed("ssh-key") {
+		if s, err = settings.LoadFlags(d, flags); set.Changed("share") || set.Changed("ssh-agent") || set.Changed("ssh-key") {
 			err = errors.New("--share and --ssh-agent need a Project")
 		}
 	} else if o.Project, err = hostpath.Real(o.Project); err == nil {
-		s, err = config.Load(d, o.Project, flags)
+		s, err = settings.Load(d, o.Project, flags)
 	}
 	if s.Fresh, s.Stay = false, false; err == nil && wall.IsSeatbelt(s) {
 		err = errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // The supervisors are this test program, which does nothing to arrange that.

@@ -3,8 +3,8 @@ package jetable
 import (
 	"embed"
 
-	"github.com/jetable/jetable/internal/guestbin"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/wall/guestbin"
 )
 
 // The guest program's source makes any program that imports this package a whole installation.

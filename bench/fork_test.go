@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func BenchmarkFork(t *testing.B) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // needs are what benchmarks want installed. Each adds its own from init.

@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/qemu"
+	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 // mebibytes answers /N with N MiB.

@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/qemu"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/internal/wall/vm"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // A bare machine is the default image, booted with no share and no gateway, to
@@ -29,7 +29,7 @@ type bare struct {
 
 // bootBare boots one. adjust, which may be nil, changes its hardware.
 func bootBare(t testing.TB, adjust func(*qemu.Config)) bare {
-	d, defaults := box.New(t).Dirs(), config.Defaults()
+	d, defaults := box.New(t).Dirs(), settings.Defaults()
 	base, err := image.Store{Dir: d.Images()}.Get(image.DefaultName)
 	if err != nil {
 		t.Fatal(err)

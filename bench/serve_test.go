@@ -15,10 +15,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/sdk"
-	"github.com/jetable/jetable/internal/hostmem"
-	"github.com/jetable/jetable/internal/service/local"
+	"github.com/jetable/jetable/internal/host/hostmem"
+	"github.com/jetable/jetable/internal/serve/service/local"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 func init() { needs = append(needs, sdk.Install) }

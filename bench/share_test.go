@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/qemu"
+	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // A side is a copy of the repository in some guest.

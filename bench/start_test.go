@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // srt is Anthropic's process sandbox, the peer for start time.

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // podmanRun is the command that runs `true` on the default image's files, once a light wall has copied them out.
@@ -34,14 +34,14 @@ func onHost(t *testing.B, b *box.Box, command ...string) func() {
 func BenchmarkWallStart(t *testing.B) {
 	b := box.New(t)
 	for _, c := range []struct {
-		wall   config.Wall
+		wall   settings.Wall
 		name   string
 		peer   []string
 		atMost float64
 	}{
-		{config.Process, "srt true", []string{srt(), "true"}, 0.25},
-		{config.Container, "podman run", podmanRun(t, b), 1.5},
-		{config.GVisor, "runsc do", []string{"runsc", "--rootless", "--network=none", "--root", filepath.Join(b.Home, "runsc"), "do", "true"}, 1.5},
+		{settings.Process, "srt true", []string{srt(), "true"}, 0.25},
+		{settings.Container, "podman run", podmanRun(t, b), 1.5},
+		{settings.GVisor, "runsc do", []string{"runsc", "--rootless", "--network=none", "--root", filepath.Join(b.Home, "runsc"), "do", "true"}, 1.5},
 	} {
 		ours := func() { b.Must("run", "--isolation", string(c.wall), "--", "true") }
 		theirs := onHost(t, b, c.peer...)
@@ -69,7 +69,7 @@ func BenchmarkWallCompile(t *testing.B) {
 	b := box.New(t)
 	b.Host("cp '" + zstdSource() + "'/*.[ch] .")
 	bare := medians(3, func() { b.Host(compile) })[0]
-	for _, kind := range config.Walls() {
+	for _, kind := range settings.Walls() {
 		t.Run(string(kind), func(t *testing.B) {
 			s := b.For(t).Start("--isolation", string(kind))
 			inside := medians(1, func() { s.Must(compile) })[0]

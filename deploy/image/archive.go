@@ -15,7 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/jetable/jetable/internal/kube/pod"
+	"github.com/jetable/jetable/internal/serve/kube/pod"
 )
 
 // writeArchive writes Docker's format. tarball.Write would compress gigabytes that the next program unpacks at once.

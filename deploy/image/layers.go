@@ -16,13 +16,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/guestbin"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/kube/pod"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/serve/kube/pod"
+	"github.com/jetable/jetable/internal/wall/guestbin"
 )
 
 const programs = "usr/local/bin"

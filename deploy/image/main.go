@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/image"
 )
 

@@ -9,7 +9,7 @@ package agent
 import (
 	"fmt"
 
-	"github.com/jetable/jetable/internal/npm"
+	"github.com/jetable/jetable/internal/agent/npm"
 )
 
 // A Definition describes one agent. Paths are relative to the home folder.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -34,7 +34,7 @@ func makeHome(t *testing.T, files map[string]string) string {
 
 func request(t *testing.T, home string) Request {
 	return Request{
-		Settings: config.Settings{Project: `/src/my "app"`},
+		Settings: settings.Settings{Project: `/src/my "app"`},
 		Dirs:     dirs.Dirs{State: t.TempDir()},
 		Getenv:   func(name string) string { return map[string]string{"HOME": home}[name] },
 	}
@@ -162,7 +162,7 @@ func TestOnlyTheLoginIsSharedBetweenProjects(t *testing.T) {
 }
 
 func TestUsersAddAndChangeAgents(t *testing.T) {
-	load := func(text string) (Catalogue, error) { return Load(&config.File{Path: "config.toml", Text: text}) }
+	load := func(text string) (Catalogue, error) { return Load(&settings.File{Path: "config.toml", Text: text}) }
 	c, err := load("cpus = 2\n[agents.mine]\ncommand = ['mine']\nhosts = ['mine.test']\n[agents.claude]\npackage = '@anthropic-ai/claude-code@2.0.0'\nenv.A = '1'")
 	if err != nil {
 		t.Fatal(err)
@@ -199,7 +199,7 @@ func TestReady(t *testing.T) {
 	if !claude.Ready(dirs.Dirs{State: makeHome(t, map[string]string{"logins/claude/.credentials.json": `{"a": 1}`})}, nil) {
 		t.Error("a login is not enough")
 	}
-	if c, err := Load(&config.File{Text: "agents.claude.keys = []"}); err != nil || !c["claude"].Ready(in, nil) {
+	if c, err := Load(&settings.File{Text: "agents.claude.keys = []"}); err != nil || !c["claude"].Ready(in, nil) {
 		t.Errorf("an agent with no keys still wants one: %v", err)
 	}
 }

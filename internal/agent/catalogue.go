@@ -14,8 +14,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 //go:embed builtin/*.toml
@@ -47,7 +47,7 @@ func Builtin() Catalogue {
 }
 
 // Load returns the built-in agents with the user's additions and changes. user may be nil.
-func Load(user *config.File) (Catalogue, error) {
+func Load(user *settings.File) (Catalogue, error) {
 	c := Builtin()
 	if user == nil {
 		return c, nil
@@ -60,7 +60,7 @@ func (c Catalogue) Get(name string) (*Definition, error) {
 	if d, ok := c[name]; ok {
 		return d, nil
 	}
-	return nil, fmt.Errorf("there is no agent %q; %s", name, config.Suggest(name, c.Names()))
+	return nil, fmt.Errorf("there is no agent %q; %s", name, settings.Suggest(name, c.Names()))
 }
 
 // Names returns the agents' names in order.
@@ -100,7 +100,7 @@ func explain(path string, err error) error {
 		for _, missing := range strict.Errors {
 			if key := missing.Key(); len(key) > 1 && key[0] == "agents" {
 				line, _ := missing.Position()
-				return fmt.Errorf("%s:%d: unknown key %q for an agent; %s", path, line, key[len(key)-1], config.Suggest(key[len(key)-1], keyNames()))
+				return fmt.Errorf("%s:%d: unknown key %q for an agent; %s", path, line, key[len(key)-1], settings.Suggest(key[len(key)-1], keyNames()))
 			}
 		}
 		return nil
@@ -138,7 +138,7 @@ func (d *Definition) update(given Definition) {
 }
 
 func (d *Definition) check() error {
-	if name, err := config.ParseName(d.Name); err != nil || name != d.Name {
+	if name, err := settings.ParseName(d.Name); err != nil || name != d.Name {
 		return errors.New("name an agent with small letters, digits, - and _")
 	}
 	if len(d.Command) == 0 {

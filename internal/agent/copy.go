@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/jetable/jetable/internal/textfile"
+	"github.com/jetable/jetable/internal/host/textfile"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -4,17 +4,17 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/settings"
 )
 
-func surroundings(wall config.Wall) string {
+func surroundings(wall settings.Wall) string {
 	const noRoot = "- You have no root and no sudo. Install what you need in your home folder or in /tmp.\n"
 	switch wall {
-	case config.Process:
+	case settings.Process:
 		return "You are in a sandbox on the user's computer, made by jetable. You see its programs, read-only, and not the user's home folder.\n\n" + noRoot
-	case config.Container:
+	case settings.Container:
 		return "You are in a disposable container, made by jetable.\n\n" + noRoot
-	case config.GVisor:
+	case settings.GVisor:
 		return "You are in a disposable gVisor sandbox, made by jetable.\n\n" +
 			"- You are root. Install whatever you need. There is no systemd and no Docker: start servers by hand.\n"
 	}
@@ -23,7 +23,7 @@ func surroundings(wall config.Wall) string {
 }
 
 // note tells the agent what kind of machine it is on.
-func note(s config.Settings) string {
+func note(s settings.Settings) string {
 	var b strings.Builder
 	b.WriteString("# This machine\n\n")
 	b.WriteString(surroundings(s.Isolation))

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -19,7 +19,7 @@ const loginFolder = "/var/lib/jetable/login"
 
 // A Request is what a Plan is made from.
 type Request struct {
-	Settings config.Settings
+	Settings settings.Settings
 	Dirs     dirs.Dirs
 	// Placeholder stands for the agent's API key in the guest. It is empty when there is no key.
 	Placeholder string
@@ -96,12 +96,12 @@ func (d *Definition) Gather(r Request) (files []wire.File, warnings []string) {
 	return slices.Collect(maps.Values(c.files)), c.warnings
 }
 
-func (d *Definition) mode(s config.Settings) (string, error) {
+func (d *Definition) mode(s settings.Settings) (string, error) {
 	wanted := s.PermissionMode
 	if len(d.Modes) == 0 {
 		return wanted, nil
 	}
-	if wanted == "" && s.Isolation == config.Process { // the weakest wall does not stand in for the prompts
+	if wanted == "" && s.Isolation == settings.Process { // the weakest wall does not stand in for the prompts
 		return d.Modes[min(1, len(d.Modes)-1)], nil
 	}
 	for name, own := range d.ModeNames {
@@ -112,7 +112,7 @@ func (d *Definition) mode(s config.Settings) (string, error) {
 	if i := slices.IndexFunc(d.Modes, func(m string) bool { return strings.EqualFold(m, cmp.Or(wanted, m)) }); i >= 0 {
 		return d.Modes[i], nil
 	}
-	return "", fmt.Errorf("%s has no permission mode %q; %s", d.Title, wanted, config.Suggest(wanted, d.Modes))
+	return "", fmt.Errorf("%s has no permission mode %q; %s", d.Title, wanted, settings.Suggest(wanted, d.Modes))
 }
 
 // Command returns the agent's command line, ending in the user's arguments.

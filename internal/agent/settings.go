@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
-	"github.com/jetable/jetable/internal/textfile"
+	"github.com/jetable/jetable/internal/host/textfile"
 )
 
 // A document is an agent's settings file, whose keys are the agent's business.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
 )
 
 // A Folder of the host outlives sandboxes. It is no part of the project, and has no rules or undo.

@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/launch"
+	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() {
@@ -20,7 +20,7 @@ func init() {
 
 func newAgentCommand(a *app, name string) *cobra.Command {
 	command := &cobra.Command{Use: name + " [flags] [-- agent arguments]", Short: "Run the agent " + name + " in a new sandbox"}
-	flags := config.Bind(command.Flags())
+	flags := settings.Bind(command.Flags())
 	_ = command.Flags().MarkHidden("agent")
 	command.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; the agent's own arguments go after --, as in `%s -- --help`", err, cmd.CommandPath())
@@ -30,29 +30,29 @@ func newAgentCommand(a *app, name string) *cobra.Command {
 }
 
 // runAgent runs the named agent, or the configured one, on this terminal.
-func (a *app) runAgent(cmd *cobra.Command, flags *config.Flags, name string, args []string) error {
+func (a *app) runAgent(cmd *cobra.Command, flags *settings.Flags, name string, args []string) error {
 	if name != "" && cmd.Flags().Changed("agent") {
 		return fmt.Errorf("the command names %s, so leave out --agent; the agent's own --agent goes after --", name)
 	} else if name != "" {
 		_ = cmd.Flags().Set("agent", name)
 	}
-	settings, err := a.settings(flags)
+	chosen, err := a.settings(flags)
 	if err != nil {
 		return err
 	}
-	request := launch.Request{Settings: settings}
-	if settings.On != "" {
+	request := launch.Request{Settings: chosen}
+	if chosen.On != "" {
 		request.Args = args
 		return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, AgentRuns: true}, false)
 	}
-	chosen, err := a.addAgent(&request)
+	equipped, err := a.addAgent(&request)
 	if err != nil {
 		return err
 	}
-	if !chosen.Ready && len(args) == 0 {
-		a.say(chosen.Definition.SignInHelp())
+	if !equipped.Ready && len(args) == 0 {
+		a.say(equipped.Definition.SignInHelp())
 	}
-	request.Args, request.Interactive = chosen.Plan.Command(args...), true
+	request.Args, request.Interactive = equipped.Plan.Command(args...), true
 	return a.launch(cmd.Context(), request)
 }
 
@@ -75,9 +75,9 @@ func userAgents() (agent.Catalogue, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := config.LoadUser(d)
+	chosen, err := settings.LoadUser(d)
 	if err != nil {
 		return nil, err
 	}
-	return agent.Load(settings.User)
+	return agent.Load(chosen.User)
 }

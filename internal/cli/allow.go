@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable"
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newAllowCommand) }
@@ -58,7 +58,7 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 			if !save {
 				return nil
 			}
-			path, err := config.SaveAllow(a.dirs, project, rules)
+			path, err := settings.SaveAllow(a.dirs, project, rules)
 			if err == nil {
 				a.say("saved " + list + " in " + path)
 			}
@@ -66,7 +66,7 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 		},
 	}
 	command.Flags().StringVar(&name, "name", "", "the `sandbox`; by default the one running in this folder")
-	command.Flags().BoolVar(&save, "save", false, "also keep the rules in the project's "+config.ProjectFile)
+	command.Flags().BoolVar(&save, "save", false, "also keep the rules in the project's "+settings.ProjectFile)
 	return command
 }
 

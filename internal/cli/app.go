@@ -14,10 +14,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/host/progress"
 )
 
 // app is what every command shares.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/transfer"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/transfer"
 )
 
 func init() { register(newCopyCommand) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/patch"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/cli/patch"
+	"github.com/jetable/jetable/internal/history/receipt"
 )
 
 func init() { register(newDiffCommand) }

@@ -53,7 +53,7 @@ func TestDocsAndMessagesNameCommandsAndFlagsThatExist(t *testing.T) {
 			t.Errorf("`jetable %s` passes", wrong)
 		}
 	}
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*.md", "internal/*/*.go", "internal/*/*/*.go"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*.md", "internal/*/*.go", "internal/*/*/*.go", "internal/*/*/*/*.go"} {
 		paths, _ := filepath.Glob("../../" + pattern)
 		if len(paths) == 0 {
 			t.Errorf("there is no %s", pattern)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/doctor"
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 func init() { register(newDoctorCommand) }

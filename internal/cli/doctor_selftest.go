@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/selftest"
-	"github.com/jetable/jetable/internal/version"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/doctor/selftest"
+	"github.com/jetable/jetable/internal/host/version"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/wall/vm"
 )
 
 // selfTest ends with a line that says what was confirmed.

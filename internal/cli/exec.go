@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/exposure"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/doctor/exposure"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
 )
 
@@ -26,8 +26,8 @@ type exposureReport struct {
 }
 
 type wallReport struct {
-	Name  config.Wall `json:"name"`
-	Tried bool        `json:"tried"`
+	Name  settings.Wall `json:"name"`
+	Tried bool          `json:"tried"`
 	// Error says why the wall could not be tried.
 	Error string `json:"error,omitempty"`
 }
@@ -42,21 +42,21 @@ settings. The status is 1 if something is within reach that the settings do not 
 		Args: cobra.NoArgs,
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
-	flags := config.Bind(command.Flags())
+	flags := settings.Bind(command.Flags())
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
-		settings, err := a.settings(flags)
+		chosen, err := a.settings(flags)
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm}
+		request := launch.Request{Settings: chosen, Dirs: a.dirs, Confirm: a.confirm}
 		if err := request.ConfirmFolders(); err != nil {
 			return err
 		}
-		walls := config.Walls()
+		walls := settings.Walls()
 		if cmd.Flags().Changed("isolation") {
-			walls = []config.Wall{settings.Isolation}
+			walls = []settings.Wall{chosen.Isolation}
 		}
-		report := exposureReport{Version: 1, Items: append([]exposure.Item{}, exposure.Scan(settings.Project, os.Environ())...)}
+		report := exposureReport{Version: 1, Items: append([]exposure.Item{}, exposure.Scan(chosen.Project, os.Environ())...)}
 		for _, request.Settings.Isolation = range walls {
 			if _, err = wall.Program(request.Settings); err == nil {
 				err = exposure.Try(cmd.Context(), request, report.Items)

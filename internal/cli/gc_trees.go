@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/wall"
 )

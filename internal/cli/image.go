@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/oci"
+	"github.com/jetable/jetable/internal/image/oci"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newImageCommand) }
@@ -35,8 +35,8 @@ func (a *app) images() image.Store { return image.Store{Dir: a.dirs.Images()} }
 // imageArg returns the store's name for the first argument, or for the image that the user's sandboxes start from.
 func (a *app) imageArg(args []string) string {
 	if len(args) == 0 {
-		settings, _ := config.LoadUser(a.dirs)
-		args = []string{cmp.Or(settings.Image, image.DefaultName)}
+		chosen, _ := settings.LoadUser(a.dirs)
+		args = []string{cmp.Or(chosen.Image, image.DefaultName)}
 	}
 	dir, _ := currentFolder()
 	source, _ := oci.Parse(args[0], dir)

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -23,13 +23,13 @@ func init() {
 // bindWorkshop gives command the flags of a sandbox that has no folder and no secret.
 func (a *app) bindWorkshop(command *cobra.Command) func() (launch.Request, error) {
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags := config.Bind(all)
+	flags := settings.Bind(all)
 	for _, name := range []string{"cpus", "memory", "disk", "allow", "deny", "offline", "open-network", "add-host", "host-port"} {
 		command.Flags().AddFlag(all.Lookup(name))
 	}
 	return func() (launch.Request, error) {
-		settings, err := config.LoadFlags(a.dirs, flags)
-		return launch.Request{Dirs: a.dirs, Settings: settings}, err
+		chosen, err := settings.LoadFlags(a.dirs, flags)
+		return launch.Request{Dirs: a.dirs, Settings: chosen}, err
 	}
 }
 

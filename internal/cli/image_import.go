@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/sandbox/console"
 )
 
 func init() { imageCommands = append(imageCommands, newImageImportCommand) }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
 )
 
 func init() { imageCommands = append(imageCommands, newImageListCommand) }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/receipt"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/wall/vm"
 )
 
 func init() {

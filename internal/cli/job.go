@@ -18,13 +18,13 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newJobCommand) }
@@ -48,7 +48,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 		Example: "  jetable job --check 'make test' --timeout 2h --budget 5\n  jetable job -d --fresh fix-login.md",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	flags := config.BindJob(command.Flags())
+	flags := settings.BindJob(command.Flags())
 	command.Flags().BoolVar(&options.list, "list", false, "list the jobs and their outcomes")
 	command.Flags().BoolVar(&options.dryRun, "dry-run", false, "print what the agent would be asked, and take nothing")
 	command.Flags().StringVar(&options.project, "project", "", "the folder to work in, instead of this one")
@@ -64,12 +64,12 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 			}
 			return a.listJobs()
 		}
-		instructions, settings, err := a.readJob(flags, options, args)
+		instructions, chosen, err := a.readJob(flags, options, args)
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: settings, Dirs: a.dirs, Confirm: a.confirm}
-		if settings.On != "" && !options.dryRun {
+		request := launch.Request{Settings: chosen, Dirs: a.dirs, Confirm: a.confirm}
+		if chosen.On != "" && !options.dryRun {
 			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, Instructions: instructions}, options.background)
 		}
 		j, err := job.New(instructions, request)
@@ -79,7 +79,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 		case options.dryRun:
 			fmt.Print(printable.Text(j.Describe()))
 			return nil
-		case settings.Detach && !options.background:
+		case chosen.Detach && !options.background:
 			return detachJob(append(flags.Args(), "--project", j.Project, "--", j.Instructions()))
 		}
 		return runJob(cmd, j, options.background)
@@ -87,23 +87,23 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 	return command
 }
 
-func (a *app) readJob(flags *config.Flags, options jobOptions, args []string) (_ *job.Instructions, settings config.Settings, err error) {
+func (a *app) readJob(flags *settings.Flags, options jobOptions, args []string) (_ *job.Instructions, chosen settings.Settings, err error) {
 	project, err := realFolder(options.project)
 	if err != nil {
-		return nil, settings, err
+		return nil, chosen, err
 	}
 	if len(args) == 0 {
 		args = make([]string, 1)
 		if args[0], err = job.Find(project); err != nil {
-			return nil, settings, err
+			return nil, chosen, err
 		}
 	}
 	instructions, err := job.Read(args[0])
 	if err != nil {
-		return nil, settings, err
+		return nil, chosen, err
 	}
-	settings, err = a.settingsOf(project, flags, instructions.Settings)
-	return instructions, settings, err
+	chosen, err = a.settingsOf(project, flags, instructions.Settings)
+	return instructions, chosen, err
 }
 
 func runJob(cmd *cobra.Command, j *job.Job, background bool) error {
@@ -174,9 +174,9 @@ func detachJob(args []string) error {
 func (a *app) recoverJobs() {
 	for _, r := range job.Recover(a.dirs) {
 		a.say(fmt.Sprintf("job %s was %s: %s; its file is now %s", r.Name, r.Outcome, r.Detail, r.File))
-		settings, err := config.LoadUser(a.dirs)
+		chosen, err := settings.LoadUser(a.dirs)
 		if err == nil {
-			err = r.Notify(settings.Notify)
+			err = r.Notify(chosen.Notify)
 		}
 		if err != nil {
 			a.say(err.Error())

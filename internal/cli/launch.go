@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/vm"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/transcript"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/screen"
-	"github.com/jetable/jetable/internal/transcript"
+	"github.com/jetable/jetable/internal/sandbox/screen"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
-	"github.com/jetable/jetable/internal/render"
+	"github.com/jetable/jetable/internal/cli/render"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 // networkLog prints the gateway's decisions for a sandbox, which may have

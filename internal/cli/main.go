@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 // statusFailed means that jetable itself failed or refused.

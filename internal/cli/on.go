@@ -9,12 +9,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // An away is the app with a connection to a server.
@@ -85,7 +85,7 @@ func addOnFlag(command *cobra.Command, usage string) {
 				names = append(names, r.Name)
 			}
 		}
-		return append(names, config.Local), cobra.ShellCompDirectiveNoFileComp
+		return append(names, settings.Local), cobra.ShellCompDirectiveNoFileComp
 	})
 }
 
@@ -110,7 +110,7 @@ func onFlag(cmd *cobra.Command) (server string, given bool, err error) {
 		return "", false, nil
 	}
 	text, _ := cmd.Flags().GetString("on")
-	if server, err = config.ParseRemote(text); err != nil {
+	if server, err = settings.ParseRemote(text); err != nil {
 		err = fmt.Errorf("bad --on %.80q: %w", text, err)
 	}
 	return server, true, err
@@ -120,17 +120,17 @@ func (a *app) serverFor(cmd *cobra.Command) (string, error) {
 	if server, given, err := onFlag(cmd); given {
 		return server, err
 	}
-	return a.serverOf(&config.Flags{}), nil
+	return a.serverOf(&settings.Flags{}), nil
 }
 
 // serverOf returns the server that a new sandbox would run on. A project's file that is not trusted, or is faulty, names none.
-func (a *app) serverOf(flags *config.Flags) string {
+func (a *app) serverOf(flags *settings.Flags) string {
 	project, _ := realFolder(".")
-	settings, err := config.Load(a.dirs, project, flags)
+	chosen, err := settings.Load(a.dirs, project, flags)
 	if err != nil {
-		settings, _ = config.LoadFlags(a.dirs, flags)
+		chosen, _ = settings.LoadFlags(a.dirs, flags)
 	}
-	return settings.On
+	return chosen.On
 }
 
 // connect calls use with a connection to the server.

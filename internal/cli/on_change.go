@@ -10,14 +10,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func (w away) change(name string, c supervisor.Change) (supervisor.Outcome, error) {
@@ -123,7 +123,7 @@ func (w away) allow(cmd *cobra.Command, rules []string) error {
 	} else if t == nil {
 		return errors.New("the rules were not saved, since the sandbox's project is on another computer")
 	}
-	path, err := config.SaveAllow(w.dirs, t.Receipt.Project, rules)
+	path, err := settings.SaveAllow(w.dirs, t.Receipt.Project, rules)
 	if err == nil {
 		w.say("saved " + strings.Join(rules, ", ") + " in " + path)
 	}
@@ -139,9 +139,9 @@ func (w away) publish(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	var wanted []config.Publish
+	var wanted []settings.Publish
 	for _, arg := range args {
-		p, err := config.ParsePublish(arg)
+		p, err := settings.ParsePublish(arg)
 		if err != nil {
 			return fmt.Errorf("bad port %.60q: %w", arg, err)
 		}

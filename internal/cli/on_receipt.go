@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -59,7 +59,7 @@ func (a *app) withReceipt(cmd *cobra.Command, args []string, local func(*cobra.C
 	if _, isStatus := errors.AsType[exitStatus](err); reached {
 		return run()
 	} else if err != nil && !isStatus && cmd.Name() != "logs" {
-		return fmt.Errorf("%w; none of your files was changed, so try again, or use what was fetched before with --on %s", err, config.Local)
+		return fmt.Errorf("%w; none of your files was changed, so try again, or use what was fetched before with --on %s", err, settings.Local)
 	}
 	return err
 }

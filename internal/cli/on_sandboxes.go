@@ -13,16 +13,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
+	"github.com/jetable/jetable/internal/cli/render"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/task"
-	"github.com/jetable/jetable/internal/render"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -78,7 +78,7 @@ func (w away) listJobs() error {
 
 // open returns the named sandbox, started again if it is in one of those states, and its task, which may be nil.
 func (w away) open(name string, wake ...sandbox.State) (*sandbox.Sandbox, *task.Task, error) {
-	parsed, err := config.ParseName(name)
+	parsed, err := settings.ParseName(name)
 	if err != nil {
 		return nil, nil, supervisor.Unknown(name)
 	}

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -28,7 +28,7 @@ HOSTPORT 0 is any free port. It prints every port that is published.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var change supervisor.Ports
 			for _, arg := range args {
-				p, err := config.ParsePublish(arg)
+				p, err := settings.ParsePublish(arg)
 				if err != nil {
 					return fmt.Errorf("bad port %.60q: %w", arg, err)
 				}

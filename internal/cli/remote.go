@@ -13,10 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/provision"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/remote/provision"
 )
 
 func init() { register(newRemoteCommand) }

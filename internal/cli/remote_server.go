@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/proof"
-	"github.com/jetable/jetable/internal/provision"
 	"github.com/jetable/jetable/internal/remote"
-	"github.com/jetable/jetable/internal/version"
+	"github.com/jetable/jetable/internal/remote/proof"
+	"github.com/jetable/jetable/internal/remote/provision"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // doctorOn is doctor for a server, where it runs `remote prove`.
@@ -51,7 +51,7 @@ func newRemoteProveCommand(a *app) *cobra.Command {
 		Hidden: true,
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			report, err := proof.Run(cmd.Context(), a.dirs, config.Wall(wall))
+			report, err := proof.Run(cmd.Context(), a.dirs, settings.Wall(wall))
 			if err == nil && choose {
 				err = report.Choose(a.dirs)
 			}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/provision"
 	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/remote/provision"
 )
 
 // remoteFlags are those of `remote setup` that are recorded, and hold until they are given again.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func newRootCommand(a *app) *cobra.Command {
@@ -34,10 +34,10 @@ reached, and jetable undo takes the changes back.`,
 			}
 			names = append(names, agents.Names()...)
 			slices.Sort(names)
-			return fmt.Errorf("there is no command %.60q; %s (an agent's own arguments go after --)", args[0], config.Suggest(args[0], slices.Compact(names)))
+			return fmt.Errorf("there is no command %.60q; %s (an agent's own arguments go after --)", args[0], settings.Suggest(args[0], slices.Compact(names)))
 		},
 	}
-	flags := config.Bind(root.Flags())
+	flags := settings.Bind(root.Flags())
 	root.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 			return a.runAgent(cmd, flags, "", args)

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/remote/task"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/vm"
 )
 
 func init() {
@@ -36,17 +36,17 @@ func newShellCommand(a *app) *cobra.Command {
 
 // launching gives command the flags of a sandbox, and has it run a program in one.
 func (a *app) launching(command *cobra.Command, program func(args []string) []string) *cobra.Command {
-	flags := config.Bind(command.Flags())
+	flags := settings.Bind(command.Flags())
 	command.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := a.settings(flags)
+		chosen, err := a.settings(flags)
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: settings, Dirs: a.dirs, Args: program(args)}
-		if settings.On != "" && len(request.Args) > 0 {
+		request := launch.Request{Settings: chosen, Dirs: a.dirs, Args: program(args)}
+		if chosen.On != "" && len(request.Args) > 0 {
 			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: cmd.Flags().Changed("agent")}, false)
 		}
-		if _, imported := request.Imported(); imported && len(args) == 0 && settings.On == "" {
+		if _, imported := request.Imported(); imported && len(args) == 0 && chosen.On == "" {
 			request.Args, request.Interactive = []string{vm.Console}, true
 		} else if len(request.Args) == 0 {
 			return errors.New("there is no command to run; give one, as in `jetable run -- make test`")

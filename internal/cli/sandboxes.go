@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable"
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/sandbox"
 )
 

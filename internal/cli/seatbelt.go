@@ -5,11 +5,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jetable/jetable/internal/ca"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/meter"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/gateway/ca"
+	"github.com/jetable/jetable/internal/gateway/meter"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wall/seatbelt"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/secret"
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 func init() { register(newSecretCommand) }

@@ -13,27 +13,27 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/server"
-	"github.com/jetable/jetable/internal/service"
-	"github.com/jetable/jetable/internal/service/local"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/serve"
+	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/service/local"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newServeCommand) }
 
 // serveOptions are serve's flags.
 type serveOptions struct {
-	server.Config
-	sandbox  *config.Flags
+	serve.Config
+	sandbox  *settings.Flags
 	keysFile string
 	pool     int
 	kube     kubeOptions
 }
 
 func newServeCommand(a *app) *cobra.Command {
-	o := serveOptions{Config: server.Config{Limits: service.DefaultLimits()}}
+	o := serveOptions{Config: serve.Config{Limits: service.DefaultLimits()}}
 	command := &cobra.Command{
 		Use:   "serve [--listen ADDR]",
 		Short: "Offer sandboxes to programs, through E2B's and Vercel's APIs",
@@ -50,7 +50,7 @@ end at their timeouts without it.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.Listen, "listen", server.DefaultAddress, "listen on `ADDR`")
+	flags.StringVar(&o.Listen, "listen", serve.DefaultAddress, "listen on `ADDR`")
 	flags.StringVar(&o.CertFile, "tls-cert", "", "serve TLS with the certificates in this PEM `FILE`")
 	flags.StringVar(&o.KeyFile, "tls-key", "", "and the private key in this `FILE`")
 	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "listen beyond loopback without TLS")
@@ -61,13 +61,13 @@ end at their timeouts without it.`,
 	flags.IntVar(&o.Limits.Running, "max-per-tenant", 0, "and at most `N` for one tenant (default: the same)")
 	flags.IntVar(&o.Limits.Stored, "max-stored", o.Limits.Stored, "keep at most `N` paused sandboxes and snapshots for one tenant")
 	flags.DurationVar(&o.Limits.Timeout, "max-timeout", o.Limits.Timeout, "the longest `TIME` that a client may ask for")
-	flags.Var((*config.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
+	flags.Var((*settings.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
 	o.kube.bind(command)
 
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	o.sandbox = config.Bind(all)
+	o.sandbox = settings.Bind(all)
 	for _, name := range []string{"image", "cpus", "memory", "disk", "isolation", "allow", "deny", "offline", "open-network", "inspect", "add-host"} {
 		flags.AddFlag(all.Lookup(name))
 	}
@@ -79,28 +79,28 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	if l := o.Limits; min(l.Total, l.Running) < 1 || min(l.Stored, o.pool) < 0 || l.Timeout <= 0 {
 		return errors.New("--max-sandboxes, --max-per-tenant and --max-timeout must be above 0, and --max-stored and --pool at least 0")
 	}
-	settings, err := config.LoadFlags(a.dirs, o.sandbox)
+	chosen, err := settings.LoadFlags(a.dirs, o.sandbox)
 	if err != nil {
 		return err
 	}
 	// A key that the operator gave is not printed: standard output may be a log.
-	key, shown := server.KeyFromEnvironment(), `"$`+server.KeyVariable+`"`
+	key, shown := serve.KeyFromEnvironment(), `"$`+serve.KeyVariable+`"`
 	if err := o.kube.check(key); err != nil {
 		return err
 	}
 	if key == "" {
-		if key, err = server.StoredKey(filepath.Join(local.Home(a.dirs).State, "key.json")); err != nil {
+		if key, err = serve.StoredKey(filepath.Join(local.Home(a.dirs).State, "key.json")); err != nil {
 			return err
 		}
 		shown = printable.Word(key)
 	}
-	if o.Keys, err = server.Keys(key, o.keysFile); err != nil {
+	if o.Keys, err = serve.Keys(key, o.keysFile); err != nil {
 		return err
 	}
 	if o.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil)); isTerminal(os.Stderr) {
 		o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	}
-	s, err := server.Listen(o.Config)
+	s, err := serve.Listen(o.Config)
 	if err != nil {
 		return err
 	}
@@ -108,11 +108,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 
 	ctx, stop := console.Interruptible(ctx)
 	defer stop()
-	backend, err := a.openBackend(ctx, o, settings)
+	backend, err := a.openBackend(ctx, o, chosen)
 	if err != nil {
 		return err
 	}
-	if !settings.OpenNetwork && !settings.Offline && len(settings.Allow) == 0 {
+	if !chosen.OpenNetwork && !chosen.Offline && len(chosen.Allow) == 0 {
 		o.Log.Info("sandboxes reach only package mirrors; --allow or --open-network gives clients more")
 	}
 	fmt.Printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_API_KEY=%s\n", printable.Word(s.URL), shown)
@@ -125,9 +125,9 @@ type closingBackend interface {
 }
 
 // openBackend chooses where sandboxes run.
-func (a *app) openBackend(ctx context.Context, o serveOptions, settings config.Settings) (closingBackend, error) {
+func (a *app) openBackend(ctx context.Context, o serveOptions, chosen settings.Settings) (closingBackend, error) {
 	if o.kube.on {
-		return o.kube.open(ctx, settings, o.pool, o.Log)
+		return o.kube.open(ctx, chosen, o.pool, o.Log)
 	}
-	return local.Open(ctx, local.Config{Dirs: a.dirs, Settings: settings, Pool: o.pool, Log: o.Log})
+	return local.Open(ctx, local.Config{Dirs: a.dirs, Settings: chosen, Pool: o.pool, Log: o.Log})
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/kube"
-	"github.com/jetable/jetable/internal/kube/pod"
-	"github.com/jetable/jetable/internal/server"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/serve"
+	"github.com/jetable/jetable/internal/serve/kube"
+	"github.com/jetable/jetable/internal/serve/kube/pod"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // kubeOptions are the flags of serve that put sandboxes in pods.
@@ -48,13 +48,13 @@ func (o *kubeOptions) check(key string) (err error) {
 		}
 	})
 	if o.on && key == "" {
-		return errors.New("each replica would make up a key of its own; with --kubernetes, set " + server.KeyVariable)
+		return errors.New("each replica would make up a key of its own; with --kubernetes, set " + serve.KeyVariable)
 	}
 	return err
 }
 
-func (o *kubeOptions) open(ctx context.Context, settings config.Settings, spares int, log *slog.Logger) (_ closingBackend, err error) {
-	if o.Settings, o.Spares, o.Log = settings, spares, log; o.template != "" {
+func (o *kubeOptions) open(ctx context.Context, chosen settings.Settings, spares int, log *slog.Logger) (_ closingBackend, err error) {
+	if o.Settings, o.Spares, o.Log = chosen, spares, log; o.template != "" {
 		if o.Template, err = kube.ReadTemplate(o.template); err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sshd"
+	"github.com/jetable/jetable/internal/sandbox/sshd"
 )
 
 func init() { register(newSSHCommand) }

@@ -1,6 +1,6 @@
 package cli
 
-import "github.com/jetable/jetable/internal/receipt"
+import "github.com/jetable/jetable/internal/history/receipt"
 
 // summarize says in a few lines what a sandbox did. It says nothing if it touched nothing.
 func (a *app) summarize(id string) {

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/devcontainer"
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/devcontainer"
 )
 
 func init() { register(newTrustCommand) }
@@ -34,7 +34,7 @@ takes effect only once you have trusted that exact content. Any later edit needs
 			}
 			paths := []string{path}
 			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				paths = config.ProjectFiles(path)
+				paths = settings.ProjectFiles(path)
 			}
 			for _, path := range paths {
 				if revoke {
@@ -55,7 +55,7 @@ func (a *app) trustPolicy(path string) error {
 	if err != nil {
 		return err
 	}
-	widenings, err := config.PolicyWidenings(a.dirs, project, path)
+	widenings, err := settings.PolicyWidenings(a.dirs, project, path)
 	for _, w := range widenings {
 		if err == nil && w.File.Path == path {
 			a.say(w.Summary() + "\nTrusted, until the file changes.")
@@ -69,18 +69,18 @@ func (a *app) trustPolicy(path string) error {
 }
 
 func (a *app) trust(path string) error {
-	if config.IsPolicy(path) {
+	if settings.IsPolicy(path) {
 		return a.trustPolicy(path)
 	}
-	var more []*config.File
-	if !strings.EqualFold(filepath.Base(path), config.ProjectFile) && path != devcontainer.Find(config.ProjectOf(path)) {
+	var more []*settings.File
+	if !strings.EqualFold(filepath.Base(path), settings.ProjectFile) && path != devcontainer.Find(settings.ProjectOf(path)) {
 		instructions, err := job.Read(path)
 		if err != nil {
 			return err
 		}
 		more = append(more, instructions.Settings)
 	}
-	widenings, err := config.Widenings(a.dirs, config.ProjectOf(path), more...)
+	widenings, err := settings.Widenings(a.dirs, settings.ProjectOf(path), more...)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (a *app) trust(path string) error {
 }
 
 func (a *app) revoke(path string) error {
-	had, err := config.Revoke(a.dirs, path)
+	had, err := settings.Revoke(a.dirs, path)
 	if had {
 		a.say(path + " is no longer trusted")
 	} else if err == nil {
@@ -111,10 +111,10 @@ func (a *app) revoke(path string) error {
 }
 
 // settings loads the settings for the current folder, for anything but a job.
-func (a *app) settings(flags *config.Flags) (config.Settings, error) {
+func (a *app) settings(flags *settings.Flags) (settings.Settings, error) {
 	project, err := realFolder(".")
 	if err != nil {
-		return config.Settings{}, err
+		return settings.Settings{}, err
 	}
 	s, err := a.settingsOf(project, flags)
 	s.Fresh, s.Stay = false, false
@@ -132,10 +132,10 @@ func realFolder(path string) (string, error) {
 
 // settingsOf loads a project's settings, and offers to trust a file that needs
 // it. --yes is no answer here: trust is for content that someone has seen.
-func (a *app) settingsOf(project string, flags *config.Flags, more ...*config.File) (config.Settings, error) {
+func (a *app) settingsOf(project string, flags *settings.Flags, more ...*settings.File) (settings.Settings, error) {
 	for {
-		s, err := config.Load(a.dirs, project, flags, more...)
-		untrusted, ok := errors.AsType[*config.Untrusted](err)
+		s, err := settings.Load(a.dirs, project, flags, more...)
+		untrusted, ok := errors.AsType[*settings.Untrusted](err)
 		for _, note := range s.Notes {
 			a.say(note)
 		}

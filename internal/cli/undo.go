@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
-	"github.com/jetable/jetable/internal/restore"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/restore"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 func init() { register(newUndoCommand) }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/version"
+	"github.com/jetable/jetable/internal/host/version"
 )
 
 func init() { register(newVersionCommand) }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/console"
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newWatchCommand) }
@@ -35,7 +35,7 @@ folder where it is. The flags apply to every job.`,
 	command.Flags().BoolVar(&systemd, "systemd", false, "print a systemd user unit that runs this watcher")
 	command.Flags().BoolVar(&launchd, "launchd", false, "print a launchd agent that runs this watcher")
 	command.MarkFlagsMutuallyExclusive("systemd", "launchd")
-	flags := config.BindJob(command.Flags())
+	flags := settings.BindJob(command.Flags())
 	_, _ = command.Flags().MarkHidden("name"), command.Flags().MarkHidden("detach")
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		dir, err := realFolder(args[0])

@@ -13,14 +13,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/confine"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/guestbin"
+	"github.com/jetable/jetable/internal/host/confine"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/qemu"
-	"github.com/jetable/jetable/internal/vm"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/guestbin"
+	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/internal/wall/vm"
 )
 
 // A Check returns what it found, or a fault that names its remedy.
@@ -41,7 +41,7 @@ func Checks(d dirs.Dirs) []Check {
 type host struct{ dirs dirs.Dirs }
 
 func (h host) settings(context.Context) (string, error) {
-	s, err := config.LoadUser(h.dirs)
+	s, err := settings.LoadUser(h.dirs)
 	if s.User == nil {
 		return "the defaults", err
 	}

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
 )
 
 // walls checks those other than the machine. Only the one that the user has chosen can fail.
 func (h host) walls() (checks []Check) {
-	for _, kind := range config.Walls()[1:] {
+	for _, kind := range settings.Walls()[1:] {
 		checks = append(checks, Check{string(kind), func(ctx context.Context) (string, error) {
-			s, _ := config.LoadUser(h.dirs) // a fault has its own line
+			s, _ := settings.LoadUser(h.dirs) // a fault has its own line
 			chosen := s.Isolation == kind
 			s.Isolation = kind
 			program, err := wall.Try(ctx, s)

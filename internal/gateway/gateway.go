@@ -19,13 +19,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/jetable/jetable/internal/ca"
-	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/egress"
+	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/gateway/names"
 	"github.com/jetable/jetable/internal/gateway/netstack"
-	"github.com/jetable/jetable/internal/meter"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 // stateVersion is the format of State.

@@ -17,11 +17,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestNothingIsAllowedUntilARuleIsAdded(t *testing.T) {

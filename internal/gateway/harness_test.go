@@ -14,11 +14,11 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/jetable/jetable/internal/ca"
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/plug"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/jetable/jetable/internal/gateway/mask"
-	"github.com/jetable/jetable/internal/meter"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/gateway/meter"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"testing"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 type eventList []event.Event

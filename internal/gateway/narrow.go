@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 // A Narrowing is a server's client's own say over its sandbox. It only takes

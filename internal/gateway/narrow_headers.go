@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/jetable/jetable/internal/gateway/mask"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 // maxHeaderBytes bounds the headers of a Narrowing, all together.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestANarrowingNeverWidensThePolicy(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 // neighbour is a network on which another world's guest is called db, and this one web.

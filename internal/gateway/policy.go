@@ -7,7 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -3,7 +3,7 @@ package gateway
 import (
 	"testing"
 
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 func TestAMirrorWidensNoRuleAndVouchesForNoPrivateAddress(t *testing.T) {

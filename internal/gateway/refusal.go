@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"net/netip"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/gateway/mask"
-	"github.com/jetable/jetable/internal/meter"
+	"github.com/jetable/jetable/internal/gateway/meter"
 )
 
 // askReadable has the server answer in a form that secrets and token counts can be found in.

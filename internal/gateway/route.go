@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway/egress"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 

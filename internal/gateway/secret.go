@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/gateway/mask"
-	"github.com/jetable/jetable/internal/rule"
-	"github.com/jetable/jetable/internal/secret"
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 // A Secret is a value that the guest uses without having it. Its JSON form

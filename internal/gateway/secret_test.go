@@ -17,9 +17,9 @@ import (
 
 	"golang.org/x/net/websocket"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 const value = "sk-dummy-0123456789/abcdef+"

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/net/websocket"
 
-	"github.com/jetable/jetable/internal/event"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/host/event"
 )
 
 const prompt = `{"model":"claude-sonnet-4-5","stream":true}`

@@ -8,7 +8,7 @@ import (
 	"net/netip"
 
 	"github.com/jetable/jetable/internal/gateway/netstack"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway/netstack"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 // forbidden is the name that no test below may get through to, in any form.

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/jetable/jetable/internal/child"
-	"github.com/jetable/jetable/internal/debian"
-	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/image/debian"
 )
 
 const suite = debian.Suite

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/disk"
 )
 
 // Touch notes that an image was used now, which keeps it from Unused.

@@ -13,9 +13,9 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image/qcow2"
-	"github.com/jetable/jetable/internal/nofollow"
-	"github.com/jetable/jetable/internal/progress"
 )
 
 // Foreign describes an imported image. Its lowest layer is a whole disk that

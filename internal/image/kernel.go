@@ -16,8 +16,8 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 // drivers are what the guest needs before, or without, the image's own modules.

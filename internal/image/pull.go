@@ -15,10 +15,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/oci"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/rootfs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/image/oci"
+	"github.com/jetable/jetable/internal/image/rootfs"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/debian"
-	"github.com/jetable/jetable/internal/oci"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/rootfs"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/image/debian"
+	"github.com/jetable/jetable/internal/image/oci"
+	"github.com/jetable/jetable/internal/image/rootfs"
 	"github.com/jetable/jetable/internal/wire"
 )
 

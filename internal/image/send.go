@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/disk"
 )
 
 // Send writes the image for another store's Receive.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 func TestAnImageArrivesWholeOrNotAtAll(t *testing.T) {

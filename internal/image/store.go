@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/progress"
 )
 
 // ErrNotFound means that the store has no image of that name or ID.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 // buildPath adds the folders that hold mke2fs, which a user's PATH often lacks.

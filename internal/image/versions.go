@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/oci"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/image/oci"
 )
 
 // A History is what a name has stood for. The name is a plain one, or an oci.Source.

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/layers"
-	"github.com/jetable/jetable/internal/rootfs"
+	"github.com/jetable/jetable/internal/image/rootfs"
+	"github.com/jetable/jetable/test/fixture/layers"
 )
 
 func TestGarbageIsWhatNoNameNeeds(t *testing.T) {

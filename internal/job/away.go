@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // A job that runs on a server works from a copy of its file. The user's own is claimed and marked all the same.
@@ -17,7 +17,7 @@ import (
 func (in *Instructions) Content() []byte { return in.content }
 
 // Prepare completes, and checks, the settings of a job that is to run on a server.
-func Prepare(s *config.Settings) error {
+func Prepare(s *settings.Settings) error {
 	if s.Fresh {
 		return shareGit(s)
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // stampLayout sorts by time, and suits every file system.

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 // The limits on what an agent can put in the log: in all, and at a time.

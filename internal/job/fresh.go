@@ -9,16 +9,16 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/pathrule"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // shareGit keeps the git directory writable in a project whose working tree is
 // read-only. The host never runs git on an agent's work, so the guest pushes
 // the branch there itself, under the share's rules and into its journal.
-func shareGit(s *config.Settings) error {
+func shareGit(s *settings.Settings) error {
 	gitDir := filepath.Join(s.Project, ".git")
 	info, err := os.Lstat(gitDir)
 	switch {
@@ -29,7 +29,7 @@ func shareGit(s *config.Settings) error {
 	case pathrule.Covers(s.Project, s.Hide, ".git") && !pathrule.Covers(s.Project, s.Show, ".git"), pathrule.Covers(s.Project, s.GuestOnly, ".git"):
 		return errors.New("--fresh clones .git, which hide or guest-only keeps from the sandbox; leave out one or the other")
 	case info.IsDir(): // a linked worktree's is shared anyway
-		s.Shares = append(slices.Clone(s.Shares), config.Share{Path: gitDir})
+		s.Shares = append(slices.Clone(s.Shares), settings.Share{Path: gitDir})
 	}
 	return nil
 }

@@ -9,14 +9,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 const maxFrontMatter = 64 << 10
 
 // readFrontMatter adds to settings the YAML between two lines of ---, or the
 // TOML between two of +++, and returns the text after it.
-func readFrontMatter(text string, settings *config.File) (string, error) {
+func readFrontMatter(text string, chosen *settings.File) (string, error) {
 	lines := strings.Split(text, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if start < 0 {
@@ -33,18 +33,18 @@ func readFrontMatter(text string, settings *config.File) (string, error) {
 		return text, nil // a rule across the page
 	}
 	if length < 0 {
-		return "", fmt.Errorf("%s:%d: the front matter has no end; add a line of %s after the settings", settings.Path, start+1, fence)
+		return "", fmt.Errorf("%s:%d: the front matter has no end; add a line of %s after the settings", chosen.Path, start+1, fence)
 	}
 	// The empty lines keep the numbers in messages those of the file.
 	head := strings.Repeat("\n", start+1) + strings.Join(rest[:length], "\n") + "\n"
 	body := strings.Join(rest[length+1:], "\n")
 	switch {
 	case len(head) > maxFrontMatter:
-		return "", fmt.Errorf("%s: the front matter is larger than the limit of %d KiB; shorten it", settings.Path, maxFrontMatter>>10)
+		return "", fmt.Errorf("%s: the front matter is larger than the limit of %d KiB; shorten it", chosen.Path, maxFrontMatter>>10)
 	case fence == "+++":
-		return body, settings.ParseTOML(head)
+		return body, chosen.ParseTOML(head)
 	}
-	return body, readYAML(head, settings)
+	return body, readYAML(head, chosen)
 }
 
 func looksLikeSetting(line string) bool {
@@ -52,7 +52,7 @@ func looksLikeSetting(line string) bool {
 	return end > 0 && len(strings.Fields(line[:end])) <= 2 && !strings.HasPrefix(line[end:], "://")
 }
 
-func readYAML(head string, settings *config.File) error {
+func readYAML(head string, chosen *settings.File) error {
 	lines := strings.Split(head, "\n")
 	for i, line := range lines {
 		lines[i] = tidy(line)
@@ -60,14 +60,14 @@ func readYAML(head string, settings *config.File) error {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &document); err != nil {
 		return fmt.Errorf("%s: front matter: %s; write one `key: value` a line, and put a value that has @, * or : in quotes",
-			settings.Path, strings.TrimPrefix(err.Error(), "yaml: "))
+			chosen.Path, strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(document.Content) == 0 {
 		return nil
 	}
 	root := document.Content[0]
 	if root.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: write each setting as `key: value`; for TOML put +++ around it, not ---", settings.Path, root.Line)
+		return fmt.Errorf("%s:%d: write each setting as `key: value`; for TOML put +++ around it, not ---", chosen.Path, root.Line)
 	}
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(root.Content, 2) {
@@ -75,12 +75,12 @@ func readYAML(head string, settings *config.File) error {
 		values, ok := plainValues(value, strings.EqualFold(key.Value, "env"))
 		switch {
 		case seen[strings.ToLower(key.Value)]:
-			return fmt.Errorf("%s:%d: %.60s is set twice; keep one", settings.Path, key.Line, key.Value)
+			return fmt.Errorf("%s:%d: %.60s is set twice; keep one", chosen.Path, key.Line, key.Value)
 		case !ok:
-			return fmt.Errorf("%s:%d: %.60s takes a value or a list of values", settings.Path, key.Line, key.Value)
+			return fmt.Errorf("%s:%d: %.60s takes a value or a list of values", chosen.Path, key.Line, key.Value)
 		}
 		seen[strings.ToLower(key.Value)] = true
-		settings.Add(key.Line, key.Value, values...)
+		chosen.Add(key.Line, key.Value, values...)
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/textfile"
+	"github.com/jetable/jetable/internal/host/textfile"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // maxSize is more than any model reads at once.
@@ -31,7 +31,7 @@ type Instructions struct {
 	Path string
 	// Text is what the agent is asked, without the front matter.
 	Text     string
-	Settings *config.File
+	Settings *settings.File
 	content  []byte
 }
 
@@ -91,7 +91,7 @@ func parse(path string, content []byte) (*Instructions, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	in := &Instructions{Path: path, Settings: config.NewFile(path, content), content: content}
+	in := &Instructions{Path: path, Settings: settings.NewFile(path, content), content: content}
 	if text, err = readFrontMatter(text, in.Settings); err != nil {
 		return nil, err
 	}

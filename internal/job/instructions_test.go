@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func write(t *testing.T, path, text string) string {
@@ -39,7 +39,7 @@ func load(t *testing.T, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, err := config.Load(dirs.Dirs{Config: t.TempDir(), State: t.TempDir()}, project, nil, in.Settings)
+	s, err := settings.Load(dirs.Dirs{Config: t.TempDir(), State: t.TempDir()}, project, nil, in.Settings)
 	return fmt.Sprintf("%s|%s|%s|%g|%s|%s", in.Text, s.Check, s.Timeout, s.Budget, s.Deny, s.Env), err
 }
 

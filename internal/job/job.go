@@ -10,12 +10,12 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // A Job is one run of one file of instructions.
@@ -23,7 +23,7 @@ type Job struct {
 	Record
 	dirs         dirs.Dirs
 	instructions *Instructions
-	settings     config.Settings
+	settings     settings.Settings
 	request      launch.Request
 	agent        launch.Agent
 

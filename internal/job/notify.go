@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 const notifyPatience = time.Minute

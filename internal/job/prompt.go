@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 // firstPrompt is the user's text, whole, and then how an unattended job works.

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // An Outcome is how a job ended, and the mark in its file's name.

@@ -10,11 +10,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 // An ending is an outcome and its explanation, as an error.

@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 const formatVersion = 1
@@ -41,7 +41,7 @@ type Remote struct {
 	Program string `json:"program"`
 	Release string `json:"release,omitempty"`
 	// Wall is the strongest fast one that the server has. It is empty until a setup has finished.
-	Wall config.Wall `json:"wall,omitempty"`
+	Wall settings.Wall `json:"wall,omitempty"`
 	// System and Arch describe the server, as "Debian GNU/Linux 13 (trixie)" and "amd64".
 	System string `json:"system,omitempty"`
 	Arch   string `json:"arch,omitempty"`

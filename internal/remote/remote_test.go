@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/dirs"
+	"github.com/jetable/jetable/internal/host/dirs"
 )
 
 func TestARecordOfFormat1Opens(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
 )
 
 // statusLost is ssh's exit status when the failure is its own.

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/receipt"
-	"github.com/jetable/jetable/internal/secret"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -149,7 +149,7 @@ func (s *Sandbox) Change(ctx context.Context, c supervisor.Change) (out supervis
 	fields := []*string{&c.Snapshot, &c.Forget, &c.Restore, &c.Fork}
 	word := fields[max(0, slices.IndexFunc(fields, func(f *string) bool { return *f != "" }))]
 	given := *word
-	if *word, err = config.ParseName(given); err != nil {
+	if *word, err = settings.ParseName(given); err != nil {
 		return out, fmt.Errorf("%.80q cannot be used: %w", given, err)
 	}
 	if s.awaitSettled(ctx) != Running && s.Keep {

@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // A State is what a sandbox is doing.
@@ -54,7 +54,7 @@ func List(d dirs.Dirs) (all []*Sandbox, err error) {
 
 // RemoveUnreadable removes a stopped sandbox that Open cannot read, and reports whether it did.
 func RemoveUnreadable(d dirs.Dirs, name string) bool {
-	name, err := config.ParseName(name)
+	name, err := settings.ParseName(name)
 	if err != nil {
 		return false
 	}

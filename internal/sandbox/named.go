@@ -1,8 +1,8 @@
 package sandbox
 
 import (
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 // Named returns a handle that is only for making requests, without reading the sandbox's record.

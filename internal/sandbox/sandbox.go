@@ -9,9 +9,9 @@ import (
 	"net"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -55,7 +55,7 @@ func Start(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) {
 
 // Open returns the sandbox of that name, which may have stopped.
 func Open(d dirs.Dirs, name string) (*Sandbox, error) {
-	parsed, err := config.ParseName(name)
+	parsed, err := settings.ParseName(name)
 	if err != nil {
 		return nil, supervisor.Unknown(name)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/held"
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

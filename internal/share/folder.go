@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/journal"
-	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )

@@ -1,6 +1,6 @@
 package share
 
-import "github.com/jetable/jetable/internal/journal"
+import "github.com/jetable/jetable/internal/history/journal"
 
 // Mark returns a point that each journalled folder can be taken back to, by its path on the host.
 func (s *Server) Mark() (map[string]journal.Mark, error) {

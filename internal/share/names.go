@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

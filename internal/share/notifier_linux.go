@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/confine"
+	"github.com/jetable/jetable/internal/host/confine"
 )
 
 // A notifier is an inotify instance. It watches folders by descriptor, which

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

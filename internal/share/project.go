@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/held"
+	"github.com/jetable/jetable/internal/history/held"
 )
 
 // A git config is held, since it can name commands, but a repository does not

@@ -13,8 +13,8 @@ import (
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
 
-	"github.com/jetable/jetable/internal/receipt"
-	"github.com/jetable/jetable/internal/restore"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )

@@ -9,7 +9,7 @@ import (
 	"net"
 	"syscall"
 
-	"github.com/jetable/jetable/internal/confine"
+	"github.com/jetable/jetable/internal/host/confine"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

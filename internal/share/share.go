@@ -19,7 +19,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/host/event"
 )
 
 // A Folder is one shared folder.

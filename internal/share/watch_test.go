@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/restore"
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 // GitFolders returns the further folders that git needs in a project whose .git

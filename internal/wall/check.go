@@ -11,29 +11,29 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/qemu"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/qemu"
 )
 
 // Program returns the program that makes the wall of these settings, or an
 // error with the remedy. It starts nothing, so a wall may yet fail to start.
-func Program(s config.Settings) (string, error) {
+func Program(s settings.Settings) (string, error) {
 	switch {
-	case s.Isolation == config.VM:
+	case s.Isolation == settings.VM:
 		return qemu.Program(runtime.GOARCH)
 	case IsSeatbelt(s):
 		return exec.LookPath("sandbox-exec")
 	case runtime.GOOS != "linux":
 		return "", fmt.Errorf("the %s wall needs Linux; use --isolation vm", s.Isolation)
-	case s.Isolation == config.Container && s.Engine != "":
+	case s.Isolation == settings.Container && s.Engine != "":
 		program, err := exec.LookPath(s.Engine)
 		if err != nil {
 			return "", fmt.Errorf("the engine %q is not installed; install it, or change `engine` in config.toml", s.Engine)
 		}
 		return program, nil
-	case s.Isolation == config.Container:
+	case s.Isolation == settings.Container:
 		return find(s.Isolation, "podman", "podman", "docker")
-	case s.Isolation == config.GVisor:
+	case s.Isolation == settings.GVisor:
 		program, err := find(s.Isolation, "runsc", "runsc")
 		return program, cmp.Or(err, checkDevice("/dev/fuse", "fuse"))
 	}
@@ -41,7 +41,7 @@ func Program(s config.Settings) (string, error) {
 	return program, cmp.Or(err, checkDevice("/dev/fuse", "fuse"), checkDevice("/dev/net/tun", "tun"))
 }
 
-func find(wall config.Wall, debianPackage string, names ...string) (string, error) {
+func find(wall settings.Wall, debianPackage string, names ...string) (string, error) {
 	for _, name := range names {
 		if program, err := exec.LookPath(name); err == nil {
 			return program, nil
@@ -63,7 +63,7 @@ func checkDevice(path, module string) error {
 }
 
 // Try is Program, and also has the program do the least that shows that it works. It needs no image.
-func Try(ctx context.Context, s config.Settings) (string, error) {
+func Try(ctx context.Context, s settings.Settings) (string, error) {
 	program, err := Program(s)
 	if err != nil || runtime.GOOS != "linux" {
 		return program, err
@@ -73,13 +73,13 @@ func Try(ctx context.Context, s config.Settings) (string, error) {
 	var command *exec.Cmd
 	var remedy string
 	switch s.Isolation {
-	case config.Process:
+	case settings.Process:
 		command = exec.CommandContext(ctx, program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", program, "--version")
 		remedy = namespaceRemedy("bwrap", program)
-	case config.GVisor:
+	case settings.GVisor:
 		command = exec.CommandContext(ctx, program, "--version")
 		command.SysProcAttr, remedy = ownNamespaces(), porterRemedy()
-	case config.Container:
+	case settings.Container:
 		command, remedy = exec.CommandContext(ctx, program, "version"), engineRemedy(program)
 	default:
 		return program, nil

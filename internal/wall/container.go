@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -107,7 +107,7 @@ func (t Tree) forgetImport()      { _ = os.Remove(t.importMark()) }
 // NeedsImport reports whether Import must come before Start. Podman runs a folder as it is.
 func (p Plan) NeedsImport() bool {
 	engine, _ := os.ReadFile(p.Tree.importMark())
-	return p.Kind == config.Container && !isPodman(p.Program) && string(engine) != p.Program
+	return p.Kind == settings.Container && !isPodman(p.Program) && string(engine) != p.Program
 }
 
 // Import makes the tree an image of the engine's.

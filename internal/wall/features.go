@@ -6,21 +6,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // A feature is a setting that only some walls can honour. docs/walls.md has the same table.
 type feature struct {
 	key   string
 	asked bool
-	walls []config.Wall
+	walls []settings.Wall
 }
 
-func features(s config.Settings) []feature {
-	usual := config.Defaults()
-	machine := []config.Wall{config.VM}
-	limited := []config.Wall{config.VM, config.Container}
-	imaged := []config.Wall{config.VM, config.GVisor, config.Container}
+func features(s settings.Settings) []feature {
+	usual := settings.Defaults()
+	machine := []settings.Wall{settings.VM}
+	limited := []settings.Wall{settings.VM, settings.Container}
+	imaged := []settings.Wall{settings.VM, settings.GVisor, settings.Container}
 	list := []feature{
 		{"keep", s.Keep, machine},
 		{"disk", s.Disk != usual.Disk, machine},
@@ -39,12 +39,12 @@ func features(s config.Settings) []feature {
 }
 
 // IsSeatbelt reports whether the settings ask for the process wall of macOS, which package seatbelt runs.
-func IsSeatbelt(s config.Settings) bool {
-	return s.Isolation == config.Process && runtime.GOOS == "darwin"
+func IsSeatbelt(s settings.Settings) bool {
+	return s.Isolation == settings.Process && runtime.GOOS == "darwin"
 }
 
 // CheckFeatures refuses settings that their wall cannot honour.
-func CheckFeatures(s config.Settings) error {
+func CheckFeatures(s settings.Settings) error {
 	for _, f := range features(s) {
 		if f.asked && !slices.Contains(f.walls, s.Isolation) {
 			var others []string

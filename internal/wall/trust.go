@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/jetable/jetable/internal/ca"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway/ca"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/wire"
 )
 

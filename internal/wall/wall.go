@@ -18,14 +18,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/child"
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // A Plan is all that Start needs.
 type Plan struct {
-	Kind config.Wall `json:"kind"`
+	Kind settings.Wall `json:"kind"`
 	// Program is what Program returned, and Guest the path of the guest program.
 	Program string `json:"program"`
 	Guest   string `json:"guest"`
@@ -46,9 +46,9 @@ const spareID = 60700
 // User returns the ids that commands run with.
 func (p Plan) User() (uid, gid int) {
 	switch {
-	case p.Kind == config.GVisor: // root of a kernel of its own, as in a machine
+	case p.Kind == settings.GVisor: // root of a kernel of its own, as in a machine
 		return 0, 0
-	case p.Kind == config.Process && os.Getuid() != 0:
+	case p.Kind == settings.Process && os.Getuid() != 0:
 		return os.Getuid(), os.Getgid()
 	}
 	return spareID, spareID
@@ -90,11 +90,11 @@ func Start(plan Plan, dir string) (*Sandbox, error) {
 	case err != nil:
 	case runtime.GOOS != "linux":
 		err = errors.New("on macOS it runs only a command or an agent, on this terminal; use --isolation vm")
-	case plan.Kind == config.Process:
+	case plan.Kind == settings.Process:
 		err = s.startProcess(plan)
-	case plan.Kind == config.Container:
+	case plan.Kind == settings.Container:
 		err = s.startContainer(plan, dir)
-	case plan.Kind == config.GVisor:
+	case plan.Kind == settings.GVisor:
 		err = s.startGVisor(plan, dir)
 	default:
 		err = errors.New("this jetable does not know it")

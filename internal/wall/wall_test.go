@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/tree"
-	"github.com/jetable/jetable/internal/hostpath"
+	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 func TestTheViewShowsTheNearestRule(t *testing.T) {
@@ -120,7 +120,7 @@ func TestATreeHasNoPrivilegeAndCanBeRemoved(t *testing.T) {
 }
 
 func TestDockerRunsTheImportedImage(t *testing.T) {
-	plan := Plan{Kind: config.Container, Program: "/usr/bin/docker", Guest: "/g", Tree: Tree{Dir: "/trees/id"}, CPUs: 1, Memory: 1 << 30}
+	plan := Plan{Kind: settings.Container, Program: "/usr/bin/docker", Guest: "/g", Tree: Tree{Dir: "/trees/id"}, CPUs: 1, Memory: 1 << 30}
 	args := strings.Join(plan.container("name", "/s"), " ")
 	if !plan.NeedsImport() || strings.Contains(args, "--rootfs") || !strings.Contains(args, "--pull never jetable-files:id /.jetable/guest enclosed") {
 		t.Error(args)

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/child"
+	"github.com/jetable/jetable/internal/host/child"
 )
 
 // serveEcho starts a guest that refuses Hello and echoes any other stream, and returns the host's end of its link.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 func TestMain(m *testing.M) {

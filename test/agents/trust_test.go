@@ -5,8 +5,8 @@ package agents
 import (
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestAnAgentCannotWidenItsNextRun(t *testing.T) {

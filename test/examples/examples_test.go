@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 const install = "sudo apt-get update -qq && sudo apt-get install -qq -y --no-install-recommends "

@@ -14,8 +14,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 func TestMain(m *testing.M) { os.Exit(box.With(m.Run, box.Agent("claude"), box.Tools())) }

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/exposure"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/doctor/exposure"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestMain(m *testing.M) { box.Main(m) }

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // A smallDisk is a file system in memory, seen only in the tests' mount namespace. It has the

@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/transcript"
+	"github.com/jetable/jetable/internal/history/transcript"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // What the host may spend on a small machine, whatever it does.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/standin"
-	"github.com/jetable/jetable/internal/fixture/tree"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/standin"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 // Undo and apply involve no machine, so a stand-in makes their receipts.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/tree"
+	"github.com/jetable/jetable/internal/gateway/secret"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/secret"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 func TestListingsSayWhatTheReleaseSaid(t *testing.T) {

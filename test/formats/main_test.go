@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestMain(m *testing.M) { box.Main(m) }

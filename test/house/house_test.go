@@ -61,7 +61,7 @@ func read(t *testing.T, pattern string) map[string]string {
 
 func TestDocsNameFilesAndTestsThatExist(t *testing.T) {
 	var tests strings.Builder
-	for _, pattern := range []string{"*/*/*_test.go", "*/*/*/*_test.go"} {
+	for _, pattern := range []string{"*/*/*_test.go", "*/*/*/*_test.go", "*/*/*/*/*_test.go"} {
 		for _, source := range read(t, pattern) {
 			tests.WriteString(source)
 		}

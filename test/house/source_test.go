@@ -46,8 +46,8 @@ func sources(t *testing.T) (all []source) {
 
 // layers returns the row of each package in the architecture's table.
 func layers(t *testing.T) map[string]int {
-	_, table, _ := strings.Cut(read(t, "docs/architecture.md")["../../docs/architecture.md"], "\n## Packages\n")
-	_, table, _ = strings.Cut(table, "\n| Layer |")
+	_, table, _ := strings.Cut(read(t, "docs/architecture.md")["../../docs/architecture.md"], "\n## Areas\n")
+	_, table, _ = strings.Cut(table, "\n| Area |")
 	table, _, _ = strings.Cut(table, "\n\n")
 	rows := map[string]int{}
 	for row, line := range strings.Split(table, "\n") {

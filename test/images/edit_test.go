@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // versions returns those of a name as "1 *2", where the star marks the current one.

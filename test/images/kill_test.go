@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/jetable/jetable/internal/fixture/layers"
+	"github.com/jetable/jetable/test/fixture/layers"
 )
 
 // Each command is killed later and later, until it has time to finish.

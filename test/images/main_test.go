@@ -14,9 +14,9 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/layers"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/layers"
 )
 
 func TestMain(m *testing.M) { box.Main(m) }

@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestMain(m *testing.M) { os.Exit(box.With(m.Run)) }

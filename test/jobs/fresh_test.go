@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {

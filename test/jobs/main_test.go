@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestMain(m *testing.M) { box.Main(m, box.Agent("claude")) }

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestTwoWatchersRunEachFileOnceAndNoneThatAnAgentWrote(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/cluster"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/cluster"
 )
 
 func TestKubernetes(t *testing.T) {

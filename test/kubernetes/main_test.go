@@ -16,9 +16,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/cluster"
-	"github.com/jetable/jetable/internal/fixture/sdk"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/cluster"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 const (

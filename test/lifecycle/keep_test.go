@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestKeptSandbox(t *testing.T) {

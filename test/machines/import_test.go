@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 // importDisk builds a bootable disk, imports it as a qcow2 file, and returns the image's name.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestMain(m *testing.M) { box.Main(m, box.Tools()) }

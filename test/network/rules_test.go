@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func TestRules(t *testing.T) {

@@ -14,9 +14,9 @@ import (
 
 	"golang.org/x/net/websocket"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 // curl runs with -k, since reading the roots takes it seconds when emulated. TestRealClients verifies.

@@ -6,14 +6,14 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 func TestClaudeCodeOnAServer(t *testing.T) {
 	m, addHost := modelHost(t, model.Run("dmesg | grep -q gVisor && echo made >result"), model.Say("All done."))
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+apiKey)
 	box.Holds(t, w.Must("claude", "--on", "vps", addHost, "--", "-p", "Make it."), "All done.")
 	box.Equal(t, m.Last().Key, apiKey)
@@ -24,7 +24,7 @@ func TestClaudeCodeOnAServer(t *testing.T) {
 }
 
 func TestAWatcherSendsItsJobsToTheServer(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	w.Write("instructions.md", "$ echo made >result\n")
 	w.background("watch", "--on", "vps", ".")
 	box.Await(t, "the job's end", func() bool {

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/tree"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 const awaitGo = "until [ -e go ]; do sleep 0.05; done"
@@ -22,7 +22,7 @@ const awaitGo = "until [ -e go ]; do sleep 0.05; done"
 func (w *world) letGo() { w.server.Write(filepath.Join(w.copyOf(""), "go"), "") }
 
 func TestAJobGoesOnWhenTheConnectionDrops(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	w.Write(filepath.Join(w.Home, ".shell/style.md"), "my own instructions\n")
 	w.Write("instructions.md", "---\ncheck: test -s result\n---\n$ touch begun; "+awaitGo+"; rm go begun; cp ~/.shell/style.md result; echo fine >report.md\n")
 	_, wait := w.background("job", "--on", "vps", "--name", "work")
@@ -47,7 +47,7 @@ func TestAJobGoesOnWhenTheConnectionDrops(t *testing.T) {
 }
 
 func TestJobsThatFailStopOrMakeABranch(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	w.Write("task.md", "$ touch begun; sleep 600\n")
 	box.Holds(t, w.ends(125, "job", "--on", "vps", "--read-only", "task.md").Stderr, "read-only")
 	w.Read("task.md") // a fault that the server finds leaves it unclaimed
@@ -69,7 +69,7 @@ func TestJobsThatFailStopOrMakeABranch(t *testing.T) {
 }
 
 func TestAttachReturnsToAShell(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	first := w.Terminal(w.Command("shell", "--on", "vps", "--name", "desk"))
 	first.Expect(`[$#] `)
 	first.Type("kept=4; echo on the screen $((kept+1))\r")
@@ -99,7 +99,7 @@ func TestAttachReturnsToAShell(t *testing.T) {
 }
 
 func TestClosingTheTerminalLeavesTheCommandRunning(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	command, wait := w.background("run", "--on", "vps", "--name", "long", "--", "sh", "-c", "touch begun; "+awaitGo+"; echo late; exit 4")
 	w.awaitCopy("begun")
 	must(t, command.Process.Signal(syscall.SIGHUP))
@@ -120,7 +120,7 @@ func noise(size int) string {
 }
 
 func TestACutUploadOrApplyLosesNothing(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	const files, size = 160, 100_000 // a cut also loses what ssh has in flight, about 2 MB
 	for i := range files {
 		w.Write(fmt.Sprint("data/", i), noise(size))
@@ -150,7 +150,7 @@ func TestACutUploadOrApplyLosesNothing(t *testing.T) {
 }
 
 func TestASecondStartSendsUnderOnePercent(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	const files, size = 7000, 400 // small files, for which the list of them weighs most
 	for i := range files {
 		w.Write(fmt.Sprintf("src/%d/file-%d.go", i/50, i), noise(size))

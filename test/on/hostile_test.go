@@ -12,18 +12,18 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/event"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/tree"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 const escapes = "\x1b]0;title\x07\x1b[2J\u009b2J\u202e"
@@ -131,7 +131,7 @@ func symlink(path, target string) listing.Entry {
 }
 
 func TestAHostileServer(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	l := w.lie()
 	outside := filepath.Join(w.Project, "../outside")
 	tree.Write(t, outside, map[string]string{"precious": "mine"})
@@ -192,7 +192,7 @@ func TestAHostileServer(t *testing.T) {
 }
 
 func TestOtherVersionsWorkOrSayHowToUpgrade(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	real := "exec env -i " + printable.Words(append(w.server.Env, box.Program()))
 	for script, advice := range map[string]string{
 		real + " remote-ending":          "too old for --on; `jetable remote setup vps`", // as any jetable refuses a command that it lacks

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/model"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/model"
 )
 
 // modelHost serves the stand-in, and returns the flag that leads to it.
@@ -56,7 +56,7 @@ func (w *world) hasNowhere(secret string) {
 
 func TestAnAPIKeyIsInTheServersMemoryAlone(t *testing.T) {
 	m, addHost := modelHost(t, model.Say("hello"))
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	w.Env = append(w.Env, "ANTHROPIC_API_KEY="+apiKey)
 	w.Write(filepath.Join(w.Home, ".shell/notes.md"), "my key is "+apiKey)
 	w.Write(filepath.Join(w.Dirs().Config, "prices.toml"), "[models.of-my-own]\ninput = 1000\noutput = 0\n")
@@ -106,7 +106,7 @@ func login(host string) string {
 }
 
 func TestTheSSHAgentSignsWhileAttached(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	key := string(ssh.MarshalAuthorizedKey(w.startAgent()))
 	w.gitHost("198.51.100.201").authorize(t, key)
 	w.gitHost("198.51.100.202").authorize(t, key)
@@ -131,7 +131,7 @@ func TestTheSSHAgentSignsWhileAttached(t *testing.T) {
 }
 
 func TestADeployKeyPushesWhileDetached(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	origin, other := w.gitHost("198.51.100.203"), w.gitHost("198.51.100.204")
 	w.Host(fmt.Sprintf("git init -q --bare %s/app.git; git init -q; git commit -q --allow-empty -m first; git remote add origin %s@198.51.100.203:%[1]s/app.git", origin.dir, account))
 	box.Holds(t, w.ends(125, "run", "--on", "vps", "--deploy-key", "--", "true").Stderr, "jetable remote key")

@@ -23,10 +23,10 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/printable"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // bridgeVariable has this program stand in for a server's jetable, as a way to the socket that it names.
@@ -175,7 +175,7 @@ command = ["bash", "-c", 'cat >/tmp/prompt; eval "$(sed -n "s/^[$] //p" /tmp/pro
 copy = [".shell/*.md"]
 `
 
-func newWorld(t *testing.T, wall config.Wall) *world {
+func newWorld(t *testing.T, wall settings.Wall) *world {
 	w := &world{Box: box.New(t), server: box.New(t), t: t}
 	w.sshd = newSSHD(t, "127.0.0.1:0")
 	dotSSH := filepath.Join(w.Home, ".ssh")

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/tree"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 func TestResultsComeBackThroughApply(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	tree.Write(t, w.Project, map[string]string{
 		"edit": "old\n", "both": "old\n", "gone/file": "x", "swap": "a file", "link": "-> edit", "tool": "#!/bin/sh", "odd \xff name": "x",
 		".env": "KEY=hidden-value", "certs/a.pem": "hidden-value", "node_modules/x": "hidden-value",
@@ -60,7 +60,7 @@ func TestResultsComeBackThroughApply(t *testing.T) {
 }
 
 func TestEachTaskHasAFreshCopy(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	w.Write("file", "one\n")
 	w.sh("echo changed >file; touch litter")
 	box.Equal(t, w.sh("cat file; ls").Stdout, "one\nfile\n")
@@ -70,7 +70,7 @@ func TestEachTaskHasAFreshCopy(t *testing.T) {
 }
 
 func TestOtherFoldersAndWorktrees(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	main, docs := filepath.Join(w.Project, "../main"), filepath.Join(w.Project, "../docs")
 	w.Write(filepath.Join(docs, "guide"), "read me\n")
 	w.Host("git init -q ../main; git -C ../main commit -q --allow-empty -m first; git -C ../main worktree add -q ../project; mkdir vendor; echo v >vendor/lib")
@@ -83,7 +83,7 @@ func TestOtherFoldersAndWorktrees(t *testing.T) {
 }
 
 func TestACommandFeelsLocal(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	w.Env = append(w.Env, "MINE=of the laptop")
 	command := w.Command("run", "--on", "vps", "-e", "MINE", "--", "sh", "-c", `tr a-z A-Z; echo "$MINE" >&2; exit 7`)
 	command.Stdin = strings.NewReader(strings.Repeat("abc", 1<<20))
@@ -101,7 +101,7 @@ func TestACommandFeelsLocal(t *testing.T) {
 }
 
 func TestOnIsASettingThatNeedsTrust(t *testing.T) {
-	w := newWorld(t, config.Process)
+	w := newWorld(t, settings.Process)
 	w.Write("jetable.toml", `on = "VPS"`)
 	box.Holds(t, w.ends(125, "run", "--", "true").Stderr, `on = "VPS"`, "jetable trust")
 	w.Must("ls")

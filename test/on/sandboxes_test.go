@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func get(port string) string {
@@ -23,7 +23,7 @@ func get(port string) string {
 }
 
 func TestPortsAnswerOnTheLaptopsLoopback(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	const serve = `require("http").createServer((_, r) => r.end("from the guest")).listen(8000, () => console.log("up"))`
 	w.Must("run", "--on", "vps", "-d", "--name", "web", "-p", "18000:8000", "--", "node", "-e", serve)
 	box.Await(t, "the server", func() bool { return w.Must("logs", "web") == "up" })
@@ -42,7 +42,7 @@ func TestPortsAnswerOnTheLaptopsLoopback(t *testing.T) {
 }
 
 func TestSnapshotsOfFoldersBehindGVisor(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	w.Write("file", "first\n")
 	w.Must("run", "--on", "vps", "-d", "--name", "box", "--", "sleep", "600")
 	inside := func(script string) string { return w.Must("exec", "--on", "vps", "box", "--", "sh", "-ec", script) }
@@ -71,7 +71,7 @@ func TestSnapshotsOfFoldersBehindGVisor(t *testing.T) {
 }
 
 func TestAKeptMachineOnAServer(t *testing.T) {
-	w := newWorld(t, config.GVisor)
+	w := newWorld(t, settings.GVisor)
 	w.Env = append(w.Env, "TOKEN="+apiKey)
 	w.Must("run", "--on", "vps", "--isolation", "vm", "--offline", "--keep", "-d", "--name", "kept", "--secret", "TOKEN@api.example.com", "--", "sleep", "600")
 	inside := func(script string) string { return w.Must("exec", "--on", "vps", "kept", "--", "sh", "-ec", script) }

@@ -11,11 +11,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/sdk"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/service/local"
+	"github.com/jetable/jetable/internal/serve/service/local"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 const otherKey = "e2b_00112233445566778899aabbccddeeff00112233"

@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/sdk"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 func text(t *testing.T, path string) string {

@@ -6,8 +6,8 @@ package serve
 import (
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/sdk"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 func TestMain(m *testing.M) { box.Main(m, sdk.Install) }

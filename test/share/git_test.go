@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestGitOnBothSides(t *testing.T) {

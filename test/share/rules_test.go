@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // fingerprint is a script that sums up the current folder.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // leftovers lists the Box's sandbox folders, and the processes that have its home or name its files.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestSandboxesDiffer(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/tree"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 const secretValue = "dummy-secret-0123456789"
@@ -25,14 +25,14 @@ const secretValue = "dummy-secret-0123456789"
 // A trial is one sandbox behind one wall, which the suite's steps use in turn.
 type trial struct {
 	*box.Box
-	wall    config.Wall
+	wall    settings.Wall
 	sandbox *box.Sandbox
 	world   *internet.Internet
 	before  tree.Snapshot
 }
 
 func TestConformance(t *testing.T) {
-	for _, wall := range config.Walls() {
+	for _, wall := range settings.Walls() {
 		t.Run(string(wall), func(t *testing.T) {
 			c := trial{Box: behind(t, wall), wall: wall, world: internet.InNamespace(t, filepath.Dir(box.Roots()))}
 			tree.Write(t, c.Project, map[string]string{

@@ -8,14 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 const containers = "podman ps --all --quiet --filter label=jetable"
 
 func TestAContainerIsLimitedAndRemoved(t *testing.T) {
-	b := behind(t, config.Container)
+	b := behind(t, settings.Container)
 	s := b.Start("--memory", "256M", "--cpus", "1")
 	box.Equal(t, b.Host("podman inspect --format '{{.HostConfig.Privileged}} {{.HostConfig.NetworkMode}} {{len .Mounts}}' $("+containers+")"), "false none 3")
 	powerless(t, s)
@@ -33,15 +33,15 @@ func TestAContainerIsLimitedAndRemoved(t *testing.T) {
 
 // The engine here is Podman under another name, and without its limits.
 func TestAnEngineThatDropsALimitIsRefused(t *testing.T) {
-	b := behind(t, config.Container)
+	b := behind(t, settings.Container)
 	b.Write("../podman-lax", "#!/bin/bash\nexec podman \"${@/#4096/-1}\"\n")
-	settings := filepath.Join(b.Dirs().Config, "config.toml")
-	b.Write(settings, "engine = '"+b.Host("chmod +x ../podman-lax; realpath ../podman-lax")+"'\n"+b.Read(settings))
+	chosen := filepath.Join(b.Dirs().Config, "config.toml")
+	b.Write(chosen, "engine = '"+b.Host("chmod +x ../podman-lax; realpath ../podman-lax")+"'\n"+b.Read(chosen))
 	refused(t, b.Run("run", "--", "true"), "did not limit the container's processes")
 }
 
 func TestAShareWithTheEnginesSocketIsRefused(t *testing.T) {
-	b := behind(t, config.Container)
+	b := behind(t, settings.Container)
 	t.Chdir(b.Project)
 	listener, err := net.Listen("unix", "engine.sock")
 	if err != nil {
@@ -53,7 +53,7 @@ func TestAShareWithTheEnginesSocketIsRefused(t *testing.T) {
 }
 
 func TestGVisorHasItsOwnKernelAndKeepsNothing(t *testing.T) {
-	b := behind(t, config.GVisor)
+	b := behind(t, settings.GVisor)
 	s := b.Start()
 	box.Holds(t, strings.ToLower(s.Must("dmesg; sudo touch /usr/bin/new")), "gvisor")
 	kill(t, s, s.Supervisor)
@@ -62,9 +62,9 @@ func TestGVisorHasItsOwnKernelAndKeepsNothing(t *testing.T) {
 
 // The kernel in a machine writes this image's last layer, as it does when an agent is installed.
 func TestADerivedImageRunsBehindTheOtherWalls(t *testing.T) {
-	b := behind(t, config.GVisor)
-	settings := filepath.Join(b.Dirs().Config, "config.toml")
-	b.Write(settings, b.Read(settings)+`[agents.counter]
+	b := behind(t, settings.GVisor)
+	chosen := filepath.Join(b.Dirs().Config, "config.toml")
+	b.Write(chosen, b.Read(chosen)+`[agents.counter]
 install = "seq 500000 >/opt/numbers; rm /usr/bin/cmp"
 command = ["sh", "-c", "test ! -e /usr/bin/cmp && cksum </opt/numbers"]`)
 	for _, wall := range []string{"gvisor", "container"} {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestMain(m *testing.M) {
@@ -28,7 +28,7 @@ command = ["bash", "-c", 'eval "$(sed -n "s/^[$] //p")"']
 `
 
 // behind returns a Box whose user has chosen the wall.
-func behind(t *testing.T, wall config.Wall) *box.Box {
+func behind(t *testing.T, wall settings.Wall) *box.Box {
 	b := box.New(t)
 	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), "isolation = '"+string(wall)+"'\n"+shellAgent)
 	return b

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/internet"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 // powerless checks that no process of a sandbox on the host's kernel has a privilege, or a way to one.
@@ -27,7 +27,7 @@ func powerless(t *testing.T, s *box.Sandbox) {
 }
 
 func TestTheProcessWallShowsToolsAndNothingPrivate(t *testing.T) {
-	b := behind(t, config.Process)
+	b := behind(t, settings.Process)
 	b.Host(`mkdir -p ~/.ssh ~/.cargo/bin ~/notes ~/sibling; echo key >~/.ssh/id; echo token >~/.cargo/credentials.toml; echo note >~/notes/a
 		printf '#!/bin/sh\necho tool' >~/.cargo/bin/tool; chmod +x ~/.cargo/bin/tool`)
 	b.Env = append(b.Env, "PATH="+b.Host("echo ~/.cargo/bin:$PATH"), "CLOUD_KEY=dummy")
@@ -63,7 +63,7 @@ func TestTheProcessWallShowsToolsAndNothingPrivate(t *testing.T) {
 }
 
 func TestHostToolsReachTheNetworkWithNoVariables(t *testing.T) {
-	b := behind(t, config.Process)
+	b := behind(t, settings.Process)
 	world := internet.InNamespace(t, filepath.Dir(box.Roots()))
 	world.Site("ok.test", internet.Text("reached"))
 	no := world.Site("no.test", internet.Text("reached"))
@@ -95,7 +95,7 @@ func must(text string, err error) string {
 
 func TestTheProjectStaysClean(t *testing.T) {
 	for _, hooks := range []string{":", "mv .git/hooks hooks; ln -s ../hooks .git/hooks"} {
-		b := behind(t, config.Process)
+		b := behind(t, settings.Process)
 		const status = "git status --porcelain --ignored; find . -not -path './.git/index' | sort"
 		before := b.Host("git init -q; echo KEY=1 >.env; " + hooks + "; " + status)
 		for _, end := range []func(*box.Sandbox) int{
@@ -125,7 +125,7 @@ func kill(t *testing.T, s *box.Sandbox, pid int) {
 }
 
 func TestAgentsKeepTheirPromptsBehindTheProcessWall(t *testing.T) {
-	b := behind(t, config.Process)
+	b := behind(t, settings.Process)
 	b.Host(`mkdir -p ~/.local/bin ~/elsewhere; cd ~/.local/bin; printf '#!/bin/sh\necho "$@"; cat ~/.codex/config.toml 2>/dev/null || :' >claude
 		chmod +x claude; cp claude codex; cp claude ~/elsewhere/gemini`)
 	b.Env = append(b.Env, "PATH="+b.Host("echo $HOME/.local/bin:$HOME/elsewhere")+":/usr/bin:/bin:"+filepath.Dir(b.Host("command -v bwrap")))

@@ -7,15 +7,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestAWallThatCannotStartRunsNothing(t *testing.T) {
-	for wall, c := range map[config.Wall]struct{ program, remedy, install string }{
-		config.Process:   {"bwrap", `bwrap" flags=(unconfined) { userns, }`, "bubblewrap"},
-		config.GVisor:    {"runsc", `jetable" flags=(unconfined) { userns, }`, "runsc"},
-		config.Container: {"podman", "`podman run`", "podman"},
+	for wall, c := range map[settings.Wall]struct{ program, remedy, install string }{
+		settings.Process:   {"bwrap", `bwrap" flags=(unconfined) { userns, }`, "bubblewrap"},
+		settings.GVisor:    {"runsc", `jetable" flags=(unconfined) { userns, }`, "runsc"},
+		settings.Container: {"podman", "`podman run`", "podman"},
 	} {
 		t.Run(string(wall), func(t *testing.T) {
 			b := behind(t, wall)

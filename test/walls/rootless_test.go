@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/box"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 // terminal works from the host's dash, which unlike bash never mends a terminal that a program left raw.

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jetable/jetable/internal/ca"
+	"github.com/jetable/jetable/internal/gateway/ca"
 )
 
 const (

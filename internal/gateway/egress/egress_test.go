@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/internet"
 	"github.com/jetable/jetable/internal/gateway/egress"
+	"github.com/jetable/jetable/test/fixture/internet"
 )
 
 func dialer(t *testing.T, system egress.System) *egress.Dialer {

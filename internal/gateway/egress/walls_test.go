@@ -34,7 +34,7 @@ func covered(block netip.Prefix, by []netip.Prefix) bool {
 func TestTheOuterWallsRefuseWhatTheGatewayDoes(t *testing.T) {
 	const manifest = "deploy/kubernetes/jetable.yaml"
 	open, except := ranges(t, manifest, `cidr: \S+`), ranges(t, manifest, `except:( \[.*\]|(\n +- [0-9].*)+)`)
-	server := ranges(t, "internal/provision/scripts/account.sh", `daddr \{.*\} goto refuse`)
+	server := ranges(t, "internal/remote/provision/scripts/account.sh", `daddr \{.*\} goto refuse`)
 	if len(open) != 2 {
 		t.Fatalf("the NetworkPolicy opens %s", open)
 	}

@@ -13,9 +13,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/sshagent"
 )
 
 // keyFiles returns where a repository's deploy key is, in OpenSSH's format, and

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/nofollow"
-	"github.com/jetable/jetable/internal/pathrule"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/transcript"
+	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/transcript"
 	"github.com/jetable/jetable/internal/wire"
 )
 

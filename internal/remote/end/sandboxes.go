@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/jetable/jetable/internal/config"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Request) {
@@ -76,7 +76,7 @@ func (e *End) change(ctx context.Context, s *sandbox.Sandbox, c supervisor.Chang
 
 func (t *task) hasLightWall() bool {
 	r := t.receipt()
-	return r != nil && r.Isolation != string(config.VM)
+	return r != nil && r.Isolation != string(settings.VM)
 }
 
 func (e *End) describe(s *sandbox.Sandbox) link.Listed {

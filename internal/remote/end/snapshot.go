@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/listing"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // Only a virtual machine can be saved. Behind the other walls a snapshot is of
@@ -45,7 +45,7 @@ func (t *task) snapshots() (all []supervisor.Snapshot) {
 
 func (t *task) changeFolders(ctx context.Context, c supervisor.Change) (out supervisor.Outcome, err error) {
 	given := cmp.Or(c.Snapshot, c.Forget, c.Restore)
-	tag, err := config.ParseName(given)
+	tag, err := settings.ParseName(given)
 	if err != nil {
 		return out, fmt.Errorf("%.80q cannot be used: %w", given, err)
 	}

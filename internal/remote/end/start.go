@@ -11,15 +11,15 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/child"
-	"github.com/jetable/jetable/internal/console"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway/meter"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/meter"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sshagent"
+	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/listing"
 )
 

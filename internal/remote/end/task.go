@@ -11,14 +11,14 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/sshagent"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -57,7 +57,7 @@ type task struct {
 }
 
 func (e *End) task(id string) (*task, error) {
-	if parsed, err := config.ParseName(id); err != nil || parsed != id {
+	if parsed, err := settings.ParseName(id); err != nil || parsed != id {
 		return nil, fmt.Errorf("%.80q is not the ID of a task", id)
 	}
 	t := &task{End: e, id: id, dir: filepath.Join(e.work, "tasks", id)}

@@ -17,7 +17,7 @@ import (
 	"github.com/hashicorp/yamux"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jetable/jetable/internal/version"
+	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -1,12 +1,12 @@
 package link
 
 import (
-	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/launch"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 // The limits on a message from the server, and on a batch of its events.
@@ -71,8 +71,8 @@ type Offer struct {
 
 // Start describes a task. It holds secrets, and is never stored.
 type Start struct {
-	Settings config.Packed  `json:"settings"`
-	Brought  launch.Brought `json:"brought"`
+	Settings settings.Packed `json:"settings"`
+	Brought  launch.Brought  `json:"brought"`
 	// Agent equips the sandbox for the agent that the settings name. With AgentRuns, Args are its arguments.
 	Agent     bool     `json:"agent,omitempty"`
 	AgentRuns bool     `json:"agent_runs,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"io"
 	"os"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 const bufferSize = 128 << 10

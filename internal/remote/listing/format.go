@@ -11,8 +11,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // A listing is its entries, and then an empty path. An entry is its path, its

@@ -12,7 +12,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // A Sum identifies a file's content, or a whole listing.

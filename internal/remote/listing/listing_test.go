@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/fixture/tree"
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 func must(t *testing.T, err error) {

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jetable/jetable/internal/hostpath"
-	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
 )
 

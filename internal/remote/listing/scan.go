@@ -10,7 +10,7 @@ import (
 	"path"
 	"time"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // A Scanner lists a folder.

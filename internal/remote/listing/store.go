@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jetable/jetable/internal/nofollow"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // A Store is a folder of contents, each named by its sum. It has one user at a time.

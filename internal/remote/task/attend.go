@@ -10,14 +10,14 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jetable/jetable/internal/config"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/rule"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/secret"
-	"github.com/jetable/jetable/internal/sshagent"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -25,7 +25,7 @@ import (
 type Ports []*gateway.Published
 
 // Publish opens all of the ports, or none.
-func (s *Server) Publish(name string, wanted []config.Publish) (open Ports, err error) {
+func (s *Server) Publish(name string, wanted []settings.Publish) (open Ports, err error) {
 	dial := func(_ context.Context, port uint16) (wire.Conn, error) {
 		stream, err := s.link.Open(link.Request{Name: name, Supervisor: true})
 		if err != nil {

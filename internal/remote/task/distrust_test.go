@@ -9,16 +9,16 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/fixture/tree"
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 // A turncoat is a server with one task, whose files a test changes between fetches. It never lets go of its copy.

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -127,9 +127,9 @@ func (t *Task) learnOutcome(s *Server, status link.Status) {
 	if err := t.Job.Learn(theirs.Outcome, theirs.Detail); err != nil {
 		progress.Say("cannot show the outcome in the name of " + filepath.Base(t.Job.File) + ": " + err.Error())
 	}
-	settings, err := config.LoadUser(s.dirs)
+	chosen, err := settings.LoadUser(s.dirs)
 	if err == nil {
-		err = t.Job.Notify(settings.Notify)
+		err = t.Job.Notify(chosen.Notify)
 	}
 	if err != nil {
 		progress.Say(err.Error())

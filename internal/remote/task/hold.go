@@ -11,14 +11,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/nofollow"
-	"github.com/jetable/jetable/internal/pathrule"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
 )
 

@@ -14,11 +14,11 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/host/textfile"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/rule"
+	"github.com/jetable/jetable/internal/settings/pathrule"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/textfile"
 )
 
 // A Repository is one that git reaches over SSH.

@@ -20,15 +20,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jetable/jetable/internal/child"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/printable"
-	"github.com/jetable/jetable/internal/progress"
+	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/supervisor"
-	"github.com/jetable/jetable/internal/version"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io/fs"
 	"maps"
 
-	"github.com/jetable/jetable/internal/held"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/remote/listing"
 )
 

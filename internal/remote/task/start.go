@@ -11,18 +11,18 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/event"
+	"github.com/jetable/jetable/internal/gateway/meter"
+	"github.com/jetable/jetable/internal/gateway/preset"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/launch"
-	"github.com/jetable/jetable/internal/meter"
-	"github.com/jetable/jetable/internal/oci"
-	"github.com/jetable/jetable/internal/preset"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
-	"github.com/jetable/jetable/internal/sshagent"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -96,7 +96,7 @@ func Prepare(o Order) (*Plan, error) {
 }
 
 // check refuses what only this computer could give.
-func check(s config.Settings) error {
+func check(s settings.Settings) error {
 	source, _ := oci.Parse(s.Image, s.Project)
 	for _, local := range []struct {
 		asked bool
@@ -107,7 +107,7 @@ func check(s config.Settings) error {
 		{source.IsFile(), "--image names a file"},
 	} {
 		if local.asked {
-			return fmt.Errorf("%s of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s", local.what, s.On, config.Local)
+			return fmt.Errorf("%s of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s", local.what, s.On, settings.Local)
 		}
 	}
 	if wall.IsSeatbelt(s) { // the server runs Linux, and checks for itself
@@ -117,7 +117,7 @@ func check(s config.Settings) error {
 }
 
 // loginRules returns the hosts that the user has named. An open network adds none.
-func loginRules(s config.Settings) (allow, deny []string, err error) {
+func loginRules(s settings.Settings) (allow, deny []string, err error) {
 	agents, err := agent.Load(s.User)
 	if err != nil {
 		return nil, nil, err

@@ -8,8 +8,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/listing"
 )
 

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/jetable/jetable/internal/config"
-	"github.com/jetable/jetable/internal/dirs"
-	"github.com/jetable/jetable/internal/disk"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/pathrule"
-	"github.com/jetable/jetable/internal/receipt"
 	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/sshagent"
 )
 
 // A task adds these to its receipt's folder:
@@ -37,8 +37,8 @@ type record struct {
 	ID      string         `json:"id"`
 	Folders []share.Folder `json:"folders"`
 	// Private are folders that are never sent or written, wherever they lie.
-	Private []string         `json:"private,omitempty"`
-	Publish []config.Publish `json:"publish,omitempty"`
+	Private []string           `json:"private,omitempty"`
+	Publish []settings.Publish `json:"publish,omitempty"`
 	// Secrets are the names by which the values are looked up, to start it again.
 	Secrets []string `json:"secrets,omitempty"`
 	// SSH has the keys that may sign, for a login to what Allow covers and Deny does not.
@@ -106,7 +106,7 @@ func List(d dirs.Dirs, server string) (tasks []*Task) {
 
 // Named returns the latest task of that name on a server, or nil.
 func Named(d dirs.Dirs, server, name string) *Task {
-	name, _ = config.ParseName(name)
+	name, _ = settings.ParseName(name)
 	for _, t := range List(d, server) {
 		if t.Receipt.Sandbox == name {
 			return t

@@ -9,13 +9,13 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/jetable/jetable/internal/disk"
-	"github.com/jetable/jetable/internal/nofollow"
-	"github.com/jetable/jetable/internal/pathrule"
-	"github.com/jetable/jetable/internal/progress"
-	"github.com/jetable/jetable/internal/receipt"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire"
 )

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/jetable/jetable/internal/pathrule"
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wall"
 )

@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/ca"
-	"github.com/jetable/jetable/internal/fixture/internet"
-	"github.com/jetable/jetable/internal/fixture/tree"
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/test/fixture/internet"
+	"github.com/jetable/jetable/test/fixture/tree"
 )
 
 func TestProfile(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/jetable/jetable/internal/debian"
-	"github.com/jetable/jetable/internal/fixture/box"
-	"github.com/jetable/jetable/internal/fixture/layers"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/image/debian"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/layers"
 )
 
 func TestMain(m *testing.M) { os.Exit(box.With(m.Run, bootstrap)) }

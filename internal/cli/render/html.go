@@ -1,0 +1,165 @@
+package render
+
+import (
+	"bytes"
+	_ "embed"
+	"html/template"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/jetable/jetable/internal/cli/patch"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/printable"
+)
+
+var (
+	//go:embed page.html
+	pageTemplate string
+	//go:embed page.css
+	pageStyle string
+)
+
+// Limits that keep a page quick to open, whatever the sandbox did.
+const (
+	maxFiles        = 1000
+	maxPaths        = 20_000
+	maxLinesPerFile = 1500
+	maxLines        = 20_000
+	maxLineLength   = 1000
+	// openLines is how many lines of diff are shown without a click.
+	openLines = 400
+)
+
+// page is what the template shows.
+type page struct {
+	*receipt.Report
+	Name     string
+	Style    template.CSS
+	Facts    [][]string
+	Timeline *timeline
+	// Live and Waiting are the changes that reached the host, and those that are held.
+	Live, Waiting    fileList
+	Reached, Refused []receipt.Host
+	Secrets, Models  [][]string
+	Omitted          [][]string
+}
+
+type fileList struct {
+	Files          []file
+	Total, InGit   int
+	Added, Removed int
+}
+
+// Unlisted counts the files past the limit.
+func (l fileList) Unlisted() int { return l.Total - len(l.Files) }
+
+type file struct {
+	patch.File
+	Open bool
+	// Cut counts the lines past the limit.
+	Cut int
+}
+
+// HTML writes the receipt as one page that needs nothing else, and can neither run nor fetch anything.
+func HTML(w io.Writer, r *receipt.Receipt) error {
+	report, err := r.Report()
+	if err != nil {
+		return err
+	}
+	p := page{
+		Report: report, Name: filepath.Base(r.Project), Style: template.CSS(pageStyle), Facts: facts(report),
+		Secrets: secretTable(report).rows, Models: usageTable(report).rows, Omitted: omittedTable(report).rows,
+	}
+	if p.Timeline, err = newTimeline(r, report); err != nil {
+		return err
+	}
+	for _, h := range report.Network {
+		if h.Allowed {
+			p.Reached = append(p.Reached, h)
+		} else {
+			p.Refused = append(p.Refused, h)
+		}
+	}
+	// Held changes have the first call on the page's lines: they await a decision.
+	lines := 0
+	for _, c := range report.Changed {
+		if c.Held {
+			p.Waiting.add(c, &lines)
+		}
+	}
+	for _, c := range report.Changed {
+		if !c.Held {
+			p.Live.add(c, &lines)
+		}
+	}
+
+	t, err := template.New("page").Funcs(template.FuncMap{
+		"text":   printable.Line,
+		"code":   codeLine,
+		"status": Status,
+		"bytes":  receipt.Bytes,
+		"number": receipt.Number[int],
+		"big":    receipt.Number[int64],
+		"count":  receipt.Count[int],
+		"usd":    receipt.Dollars,
+		"allow":  func(h receipt.Host) string { return allowCommand(report, h) },
+		"sign":   func(l patch.Line) string { return string(l.Sign) },
+		"first":  func(paths []string) []string { return paths[:min(len(paths), maxPaths)] },
+		"rest":   func(paths []string) int { return max(0, len(paths)-maxPaths) },
+		"less":   func(a, b int) int { return a - b },
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, p)
+}
+
+// Failed reports whether the sandbox has ended, and not well.
+func (p page) Failed() bool {
+	return p.ExitCode == nil && !p.Running || p.ExitCode != nil && *p.ExitCode != 0
+}
+
+// add lists a change, with as many of its lines as the page has room for.
+func (l *fileList) add(c receipt.Change, lines *int) {
+	if c.InGit() {
+		l.InGit++
+		return
+	}
+	if l.Total++; l.Total > maxFiles {
+		return
+	}
+	f := file{File: patch.Of(c)}
+	l.Added, l.Removed = l.Added+f.Added, l.Removed+f.Removed
+	room := min(maxLinesPerFile, maxLines-*lines)
+	var hunks []patch.Hunk
+	for _, h := range f.Hunks {
+		n := min(len(h.Lines), room)
+		f.Cut, room, *lines = f.Cut+len(h.Lines)-n, room-n, *lines+n
+		if n > 0 {
+			shown := patch.Hunk{Header: h.Header}
+			for _, line := range h.Lines[:n] {
+				line.Text = strings.Clone(shorten(line.Text, maxLineLength)) // It lets go of the whole file.
+				shown.Lines = append(shown.Lines, line)
+			}
+			hunks = append(hunks, shown)
+		}
+	}
+	f.Hunks, f.Open = hunks, *lines <= openLines && c.Kind != receipt.Deleted
+	l.Files = append(l.Files, f)
+}
+
+func codeLine(text string) string {
+	return printable.Text(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"))
+}
+
+// SaveHTML writes the page into the receipt's own folder, and returns its path.
+func SaveHTML(r *receipt.Receipt) (string, error) {
+	var page bytes.Buffer
+	if err := HTML(&page, r); err != nil {
+		return "", err
+	}
+	path := filepath.Join(r.Dir, "receipt.html")
+	return path, disk.WriteFile(path, page.Bytes(), 0o600)
+}

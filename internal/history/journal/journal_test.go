@@ -1,0 +1,156 @@
+package journal_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/test/fixture/standin"
+	"github.com/jetable/jetable/test/fixture/tree"
+)
+
+func start(t *testing.T, files map[string]string) *standin.Sandbox {
+	project := t.TempDir()
+	tree.Write(t, project, files)
+	s := standin.Start(t, t.TempDir(), receipt.Header{Project: project})
+	t.Cleanup(func() { s.Stop() })
+	return s
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func changeOf(t *testing.T, s *standin.Sandbox, path string) journal.Change {
+	t.Helper()
+	changes, err := journal.Changes(0, s.JournalDir())
+	must(t, err)
+	for _, c := range changes {
+		if c.Path == path {
+			return c
+		}
+	}
+	t.Fatalf("no change to %s in %+v", path, changes)
+	return journal.Change{}
+}
+
+func expectSaved(t *testing.T, s *standin.Sandbox, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(changeOf(t, s, path).Before.Saved); string(got) != want {
+		t.Errorf("saved %.20q of %s, want %.20q (%v)", got, path, want, err)
+	}
+}
+
+func space(t *testing.T, dir string) (total int64) {
+	folder, err := nofollow.Open(dir)
+	must(t, err)
+	defer folder.Close()
+	must(t, folder.Walk(".", func(_ string, info nofollow.Info, err error) error {
+		total += info.DiskSize
+		return err
+	}))
+	return total
+}
+
+func TestOnlyWhatIsAtRiskIsCopied(t *testing.T) {
+	big := strings.Repeat("x", 1<<20)
+	s := start(t, map[string]string{"untouched": big, "mode": big, "removed": big, "log": "", "sparse": ""})
+	must(t, os.Truncate(s.Path("sparse"), 1<<36))
+	s.Chmod("mode", 0o600)
+	s.Write("sparse", "now short")
+	for i := range 5000 {
+		s.Write("log", strings.Repeat("y", i%10))
+	}
+	if got := space(t, s.JournalDir()); got > 100<<10 {
+		t.Errorf("the journal takes %d bytes", got)
+	}
+	s.Remove("removed")
+	if c := changeOf(t, s, "removed"); c.Left.Exists {
+		t.Errorf("left %+v", c.Left)
+	} else if saved, _ := nofollow.Lstat(c.Before.Saved); saved.ID != c.Before.ID {
+		t.Error("a removed file was copied, not linked")
+	}
+}
+
+func TestAFailedSaveFailsTheWrite(t *testing.T) {
+	big := strings.Repeat("x", 1<<16)
+	s := start(t, map[string]string{"f": big, "g": "small"})
+	var usual syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
+	// With room for part of a line, and then for the lines but not the content.
+	for _, room := range []uint64{10, 4096} {
+		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: usual.Max}))
+		ran := false
+		err := s.Journal.Write("f", func() error { ran = true; return nil })
+		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
+		if ran || !errors.Is(err, syscall.EFBIG) {
+			t.Fatalf("with room for %d bytes: ran %v, error %v", room, ran, err)
+		}
+	}
+	s.Write("g", "guest")
+	s.Write("f", "guest")
+	expectSaved(t, s, "f", big)
+	expectSaved(t, s, "g", "small")
+}
+
+func TestAFileThatWasNotRemovedKeepsItsSavedContent(t *testing.T) {
+	s := start(t, map[string]string{"stays": "first"})
+	if err := s.Journal.Remove("stays", func() error { return syscall.EPERM }); !errors.Is(err, syscall.EPERM) {
+		t.Errorf("the operation's error became %v", err)
+	}
+	must(t, os.WriteFile(s.Path("stays"), []byte("the user"), 0))
+	expectSaved(t, s, "stays", "first")
+}
+
+func TestReopeningAfterATornLine(t *testing.T) {
+	s := start(t, map[string]string{"f": "first", "g": "first"})
+	s.Write("f", "one")
+	if _, err := journal.Open(s.JournalDir(), s.Project); !errors.Is(err, disk.ErrLocked) {
+		t.Errorf("a second writer: %v", err)
+	}
+	must(t, s.Journal.Close())
+	steps, err := os.OpenFile(filepath.Join(s.JournalDir(), "steps"), os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
+	_, err = steps.WriteString(`{"t":1,"p":"` + strings.Repeat("torn", 200))
+	must(t, errors.Join(err, steps.Close()))
+
+	s.Journal, err = journal.Open(s.JournalDir(), s.Project)
+	must(t, err)
+	s.Write("f", "second")
+	s.Write("g", "second")
+	expectSaved(t, s, "f", "first")
+	expectSaved(t, s, "g", "first")
+}
+
+func TestWhatCannotBeReadIsAClearError(t *testing.T) {
+	for _, c := range []struct{ file, content, want string }{
+		{"journal.json", `{"version": 99}`, "upgrade jetable"},
+		{"steps", "garbage\n", "is damaged"},
+		{"steps", `{"t":1,"p":"../out"}` + "\n", "is damaged"},
+	} {
+		s := start(t, nil)
+		must(t, os.WriteFile(filepath.Join(s.JournalDir(), c.file), []byte(c.content), 0o600))
+		if _, err := journal.Changes(0, s.JournalDir()); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", c.content, err)
+		}
+	}
+}
+
+func BenchmarkCreateAndRemove(b *testing.B) {
+	s := standin.Start(b, b.TempDir(), receipt.Header{Project: b.TempDir()})
+	defer s.Stop()
+	nothing := func() error { return nil }
+	for b.Loop() {
+		_, _ = s.Journal.Create("f", nothing), s.Journal.Remove("f", nothing)
+	}
+}

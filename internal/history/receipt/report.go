@@ -1,0 +1,198 @@
+package receipt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/jetable/jetable/internal/host/event"
+)
+
+// A Report is a receipt added up. Its JSON is that of `jetable receipt --json`.
+type Report struct {
+	Header
+	Running bool `json:"running"`
+	// Ended is the time of the last event.
+	Ended time.Time `json:"ended"`
+	// Seconds is how long the sandbox ran, over all its starts.
+	Seconds float64 `json:"duration_seconds"`
+	// ExitCode is nil while the sandbox runs, and after a crash.
+	ExitCode   *int   `json:"exit_code"`
+	ExitReason string `json:"exit_reason,omitempty"`
+
+	Commands   []Command   `json:"commands"`
+	Read       []string    `json:"read"`
+	Hidden     []string    `json:"hidden"`
+	Changed    []Change    `json:"changed"`
+	Network    []Host      `json:"network"`
+	Secrets    []Secret    `json:"secrets"`
+	Signatures []Signature `json:"signatures"`
+	Usage      Usage       `json:"usage"`
+	// Omitted counts, by kind, the events that went over a limit and are not listed.
+	Omitted map[string]int64 `json:"omitted,omitempty"`
+}
+
+// A Command was started through jetable.
+type Command struct {
+	Time time.Time `json:"time"`
+	Args []string  `json:"args"`
+}
+
+// Tally says how often something happened, and when first.
+type Tally struct {
+	Count int64     `json:"count"`
+	First time.Time `json:"first"`
+}
+
+func (t *Tally) count(e Entry) {
+	t.Count += 1 + e.Repeats
+	if t.First.IsZero() {
+		t.First = e.Time
+	}
+}
+
+// A Host was reached or refused. One that was both is listed twice.
+type Host struct {
+	event.Network
+	Tally
+	Sent     int64 `json:"sent"`
+	Received int64 `json:"received"`
+}
+
+// A Secret was put into requests to a host.
+type Secret struct {
+	event.Secret
+	Tally
+}
+
+// A Signature was asked of the user's ssh-agent.
+type Signature struct {
+	event.Signature
+	Tally
+}
+
+// Usage is what the model calls consumed, in all and by model.
+type Usage struct {
+	Calls      int64   `json:"calls"`
+	Input      int64   `json:"input_tokens"`
+	CacheRead  int64   `json:"cache_read_tokens"`
+	CacheWrite int64   `json:"cache_write_tokens"`
+	Output     int64   `json:"output_tokens"`
+	USD        float64 `json:"usd"`
+	// Priced is false when USD leaves out a model whose price is not known.
+	Priced bool    `json:"priced"`
+	Models []Model `json:"models"`
+}
+
+// Tokens returns the tokens of all kinds.
+func (u Usage) Tokens() int64 { return u.Input + u.CacheRead + u.CacheWrite + u.Output }
+
+// A Model is what the calls to one model with one secret consumed.
+type Model struct {
+	event.Usage
+	Tally
+}
+
+// Report adds up the receipt as it is now.
+func (r *Receipt) Report() (*Report, error) {
+	report, err := r.Activity()
+	if err != nil {
+		return nil, err
+	}
+	report.Changed, err = r.Changes()
+	return report, err
+}
+
+// Activity is Report without the changes, and so does not look at the project.
+func (r *Receipt) Activity() (*Report, error) {
+	a := adder{places: map[subject]int{}, Report: &Report{
+		Header: r.Header, Running: r.Running(), Ended: r.Started,
+		Commands: []Command{}, Read: []string{}, Hidden: []string{}, Changed: []Change{}, Network: []Host{},
+		Secrets: []Secret{}, Signatures: []Signature{}, Usage: Usage{Priced: true, Models: []Model{}}, Omitted: map[string]int64{},
+	}}
+	if err := r.Entries(a.add); err != nil {
+		return nil, err
+	}
+	if a.Running {
+		a.Ended = time.Now()
+	}
+	a.endRun()
+	for _, paths := range []*[]string{&a.Read, &a.Hidden} {
+		slices.Sort(*paths)
+		*paths = slices.Compact(*paths)
+	}
+	slices.SortStableFunc(a.Network, func(x, y Host) int { return cmp.Or(cmp.Compare(x.Host, y.Host), cmp.Compare(x.Port, y.Port)) })
+	for _, m := range a.Usage.Models {
+		u := &a.Usage
+		u.Calls, u.USD, u.Priced = u.Calls+m.Count, u.USD+m.USD, u.Priced && m.Priced
+		u.Input, u.CacheRead, u.CacheWrite, u.Output = u.Input+m.Input, u.CacheRead+m.CacheRead, u.CacheWrite+m.CacheWrite, u.Output+m.Output
+	}
+	return a.Report, nil
+}
+
+// adder builds a Report from entries.
+type adder struct {
+	*Report
+	places map[subject]int // where each subject is in its list
+	start  time.Time       // of the current run
+}
+
+func (a *adder) endRun() {
+	if !a.start.IsZero() {
+		a.Seconds += a.Ended.Sub(a.start).Round(time.Millisecond).Seconds()
+	}
+}
+
+func (a *adder) add(e Entry) {
+	switch about := subjectOf(e.Event); {
+	case e.Start:
+		a.endRun()
+		a.start, a.ExitCode, a.ExitReason = e.Time, nil, ""
+	case e.Omitted != "":
+		a.Omitted[e.Omitted] += 1 + e.Repeats
+	case e.Read != nil:
+		a.Read = append(a.Read, e.Read.Path)
+	case e.Hidden != nil:
+		a.Hidden = append(a.Hidden, e.Hidden.Path)
+	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "": // a connection, already counted, that failed
+	case e.Network != nil:
+		a.host(*e.Network).count(e)
+	case e.Traffic != nil:
+		h := a.host(event.Network{Host: e.Traffic.Host, Port: e.Traffic.Port, Allowed: true})
+		h.Sent, h.Received = h.Sent+e.Traffic.Sent, h.Received+e.Traffic.Received
+		h.First = cmp.Or(h.First, e.Time)
+	case e.Secret != nil:
+		place(a.places, about, &a.Secrets, Secret{Secret: *e.Secret}).count(e)
+	case e.Signature != nil:
+		place(a.places, about, &a.Signatures, Signature{Signature: *e.Signature}).count(e)
+	case e.Usage != nil:
+		m := place(a.places, about, &a.Usage.Models, Model{Usage: event.Usage{Secret: e.Usage.Secret, Model: e.Usage.Model, Priced: true}})
+		m.count(e)
+		addUsage(&m.Usage, *e.Usage)
+	case e.Command != nil:
+		a.Commands = append(a.Commands, Command{e.Time, e.Command.Args})
+	case e.Exit != nil:
+		a.ExitCode, a.ExitReason = &e.Exit.Code, e.Exit.Reason
+	}
+	if e.Time.After(a.Ended) {
+		a.Ended = e.Time
+	}
+}
+
+func (a *adder) host(n event.Network) *Host {
+	about := subjectOf(event.Event{Network: &n})
+	if n.Allowed {
+		about.detail = "" // Traffic does not say which protocol it was.
+	}
+	return place(a.places, about, &a.Network, Host{Network: n})
+}
+
+// place returns the element of list for a subject, which starts as fresh.
+func place[T any](places map[subject]int, about subject, list *[]T, fresh T) *T {
+	i, ok := places[about]
+	if !ok {
+		i = len(*list)
+		places[about], *list = i, append(*list, fresh)
+	}
+	return &(*list)[i]
+}

@@ -1,0 +1,49 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/vm"
+)
+
+// Imported returns the request's image, if that is an imported disk.
+func (r Request) Imported() (base image.Image, ok bool) {
+	base, err := image.Store{Dir: r.Dirs.Images()}.Get(r.Settings.Image)
+	return base, err == nil && base.Foreign != nil
+}
+
+// specImported is the rest of Spec for an imported disk, which has a network and nothing else of the host's.
+func (r Request) specImported(ctx context.Context, spec supervisor.Spec, base image.Image) (_ supervisor.Spec, err error) {
+	s := r.Settings
+	if !slices.Equal(r.Args, []string{vm.Console}) {
+		return spec, fmt.Errorf("%s is an imported disk, in which jetable can run nothing; start it with `jetable run --image %[1]s` and no command", spec.Image)
+	}
+	if s.Isolation != settings.VM {
+		return spec, fmt.Errorf("%s is an imported disk, which only a virtual machine can boot; give --isolation vm", spec.Image)
+	}
+	// These may come from a file that was written for other sandboxes. Without them the machine can only do less.
+	unused := map[string]bool{
+		"share": len(s.Shares) > 0, "secret": len(s.Secrets) > 0, "env": len(s.Env) > 0, "ssh-agent": s.SSHAgent,
+		"packages": len(s.Packages) > 0, "setup": len(s.Setup) > 0, "idle": s.Idle > 0,
+	}
+	if maps.DeleteFunc(unused, func(_ string, set bool) bool { return !set }); len(unused) > 0 {
+		progress.Say(fmt.Sprintf("%s is an imported disk, so it gets none of: %s", spec.Image, strings.Join(slices.Sorted(maps.Keys(unused)), ", ")))
+	}
+	r.Settings.Secrets = nil
+	if err := r.connect(&spec, base); err != nil {
+		return spec, err
+	}
+	spec.Env, spec.Files, spec.Publish = nil, nil, r.published()
+	shape := r.shape(base)
+	shape.Disk = max(shape.Disk, base.Size)
+	spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape)
+	return spec, err
+}

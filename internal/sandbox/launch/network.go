@@ -1,0 +1,136 @@
+package launch
+
+import (
+	"errors"
+	"maps"
+	"net/netip"
+	"os"
+	"slices"
+
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/agent/gitid"
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/ca"
+	"github.com/jetable/jetable/internal/gateway/preset"
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings/rule"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// connect sets the network policy, and the variables and files that give the
+// guest the host's mirrors and trust.
+func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
+	s := r.Settings
+	agents, err := agent.Load(s.User)
+	if err != nil {
+		return err
+	}
+	mirrors := preset.Image{Apt: base.Mirrors.Apt, Pip: base.Mirrors.Pip}
+	if base.Mirrors.Npm != "" {
+		mirrors.NPM = []string{base.Mirrors.Npm}
+	}
+	packages := preset.Resolve(mirrors, os.Getenv)
+	rules, err := preset.Network(s, packages, agents.Presets(), r.Hosts)
+	if err != nil {
+		return err
+	}
+	spec.Policy = gateway.Policy{
+		Allow: rules.Allow, Deny: rules.Deny, Packages: rules.Packages,
+		Offline:     s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
+		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
+		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
+	}
+	if base.Digest != "" { // whoever made the OCI image chose its mirrors
+		own, _ := r.store().Get(image.DefaultName) // without it, none is known
+		spec.Policy.PublicOnly = packages.Unfamiliar(own.Mirrors.Apt)
+	}
+	spec.Presets = packages.All(nil)
+	if s.Inspect {
+		for name, list := range spec.Presets {
+			spec.Presets[name] = rule.DownloadsOnly(list)
+		}
+	}
+	maps.Copy(spec.Presets, agents.Presets())
+	for _, host := range s.AddHosts {
+		spec.Policy.AddHosts[host.Name] = host.Addr
+	}
+	spec.Env, spec.Files = slices.Concat(base.Env, ca.GuestEnv(), packages.Env), nil
+	for _, path := range slices.Sorted(maps.Keys(packages.Files)) {
+		spec.Files = append(spec.Files, wire.File{Path: path, Data: []byte(packages.Files[path])})
+	}
+	return spec.Policy.Check()
+}
+
+// Reconnect gives a kept sandbox's Spec the network policy of these settings, in place of the one it had.
+func (r Request) Reconnect(spec *supervisor.Spec) error {
+	var now supervisor.Spec
+	err := r.connect(&now, spec.Machine.Image)
+	spec.Policy = now.Policy
+	return err
+}
+
+// secrets finds the value of each of the user's secrets.
+func (r Request) secrets() ([]gateway.Secret, error) {
+	secrets := slices.Clone(r.Secrets)
+	for _, wanted := range r.Settings.Secrets {
+		if i := slices.IndexFunc(secrets, func(s gateway.Secret) bool { return s.Name == wanted.Name }); i >= 0 {
+			secrets[i].Hosts = append(slices.Clone(secrets[i].Hosts), wanted.Host)
+			continue
+		}
+		value, err := secret.Open(r.Dirs.Config).Lookup(wanted.Name, os.Getenv)
+		if err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, gateway.Secret{Name: wanted.Name, Hosts: []string{wanted.Host}, Placeholder: gateway.Placeholder(value), Value: value})
+	}
+	return secrets, nil
+}
+
+// identify grants the keys of the user's ssh-agent that were asked for, and
+// returns the files that have the guest's git commit as the user.
+func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) {
+	if r.Settings.Project == "" {
+		return nil, nil
+	}
+	id, grant, err := r.user()
+	if err != nil {
+		return nil, err
+	}
+	config := id.Config()
+	if grant != nil {
+		spec.SSH, files, config = grant, []wire.File{sshagent.GuestConfig()}, config+sshagent.GitConfig
+	} else if id == (gitid.Identity{}) {
+		return nil, nil
+	}
+	// A ~/.gitconfig of the image's, or of the guest's making, comes after this one.
+	return append(files, wire.File{Path: wire.Home + "/.config/git/config", Data: []byte(config)}), nil
+}
+
+// user returns who commits, and with which keys. The grant is nil if there are none.
+func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
+	if b := r.Brought; b != nil {
+		return b.Identity, b.SSH, nil
+	}
+	id := gitid.Read(r.Settings.Project, os.Getenv)
+	if r.Settings.DeployKey && r.Settings.On == "" {
+		return id, nil, errors.New("a deploy key is kept on a server; give --on, or leave out --deploy-key and use --ssh-agent")
+	}
+	if !r.Settings.SSHAgent {
+		return id, nil, nil
+	}
+	grant, err := sshagent.Choose(r.Settings.SSHKeys, os.Getenv)
+	return id, &grant, err
+}
+
+func (r Request) published() (ports []gateway.Publish) {
+	if r.Brought != nil { // the user's computer listens
+		return nil
+	}
+	for _, p := range r.Settings.Publish {
+		ports = append(ports, gateway.Publish(p))
+	}
+	return ports
+}

@@ -1,0 +1,46 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/jetable/jetable/internal/agent/npm"
+	"github.com/jetable/jetable/internal/gateway/preset"
+	"github.com/jetable/jetable/internal/image"
+)
+
+// offerPackage has the host download the npm package that script installs, if
+// it installs one, for the sandbox that r is about to start. The network is
+// many times faster into an emulated guest than a command's input is.
+// The offer ends with ctx, and without it the script falls back on npm.
+func (r *Request) offerPackage(ctx context.Context, script string, base image.Image, remarks io.Writer) {
+	spec := npm.Installs(script)
+	if spec == "" {
+		return
+	}
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return
+	}
+	port := listener.Addr().(*net.TCPAddr).AddrPort().Port()
+	r.Settings.HostPorts = append(r.Settings.HostPorts, port)
+	r.Env = append(r.Env, fmt.Sprint(npm.PortVariable, "=", port))
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go func() {
+		conn, err := listener.Accept()
+		if _ = listener.Close(); err != nil {
+			return
+		}
+		defer conn.Close()
+		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}}, os.Getenv)
+		source := npm.Source{Client: http.DefaultClient, Registries: packages.NPM, Arch: base.Arch}
+		fmt.Fprintln(remarks, "downloading", spec)
+		if err := source.Archive(ctx, spec, conn); err != nil {
+			fmt.Fprintf(remarks, "leaving %s to npm: %v\n", spec, err)
+		}
+	}()
+}

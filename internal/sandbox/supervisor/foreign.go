@@ -1,0 +1,24 @@
+package supervisor
+
+import (
+	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// imported reports whether the machine boots an imported disk. Its one command
+// is its serial console, which lasts for as long as it does.
+func (s Spec) imported() bool { return s.Machine.PC != nil }
+
+// consoleCommand is what an imported machine runs whenever it boots again.
+func consoleCommand() *command {
+	terminal := &wire.Terminal{Size: wire.Size{Rows: 24, Cols: 80}, Stdin: true, Stderr: true}
+	return &command{Exec: wire.Exec{Args: []string{vm.Console}, Terminal: terminal}, Unattended: true}
+}
+
+// machineEnded says what it means that the machine has ended unasked.
+func (s *supervisor) machineEnded() Stop {
+	if v, ok := s.machine.wall.(*vm.Machine); ok && s.spec.imported() && v.PoweredOff() {
+		return Stop{Reason: "the machine has shut down"}
+	}
+	return Stop{Code: StatusFailed, Reason: "the machine stopped"}
+}

@@ -1,0 +1,76 @@
+package supervisor
+
+import (
+	"errors"
+	"time"
+
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/wall/vm"
+)
+
+// A Lease is the terms on which a server's client has a sandbox. They hold
+// while the server is away. A lease has secrets, and is not stored here.
+type Lease struct {
+	// Until, unless it is zero, is when the sandbox stops as Then says.
+	Until   time.Time         `json:"until,omitzero"`
+	Then    Stop              `json:"then"`
+	Network gateway.Narrowing `json:"network,omitzero"`
+}
+
+func (s Spec) narrowing() *gateway.Narrowing {
+	if s.Lease == nil {
+		return nil
+	}
+	return &s.Lease.Network
+}
+
+// lend replaces the lease, and lets the sandbox outlive its starter. It writes nothing, since a client is waiting.
+func (k *keeper) lend(l Lease) error {
+	return k.do(func(s *supervisor) (*Stop, error) {
+		if k.given.Lease == nil {
+			return nil, errors.New("this sandbox is not a server's")
+		}
+		if err := s.gateway.Narrow(l.Network); err != nil {
+			return nil, err
+		}
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		k.given.Lease, k.record.Detached, k.state.Stay = &l, true, true
+		return nil, nil
+	})
+}
+
+// lapse fires when the lease ends.
+func (k *keeper) lapse() <-chan time.Time {
+	if l := k.given.Lease; l != nil && !l.Until.IsZero() {
+		return time.After(time.Until(l.Until))
+	}
+	return nil
+}
+
+// lapsed does what the lease says. A sandbox that cannot be saved shuts down, and so still keeps its disk.
+func (k *keeper) lapsed() Stop {
+	stop := k.given.Lease.Then
+	if stop.Code, stop.Reason = StatusTimeout, "its time was up"; stop.Save {
+		if err := k.current.hibernate(); err != nil {
+			stop.Reason = err.Error()
+		} else {
+			stop.Kill = true
+		}
+	}
+	return stop
+}
+
+// ForgetMemory has a saved sandbox boot from its disk when it next starts.
+func ForgetMemory(d dirs.Dirs, name string) error {
+	f, err := reopen(d, name)
+	if err != nil {
+		return err
+	}
+	defer f.release()
+	if !hasMemory(f.file(machineDir)) {
+		return nil
+	}
+	return vm.ForgetMemory(f.file(machineDir))
+}

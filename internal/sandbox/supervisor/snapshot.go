@@ -1,0 +1,216 @@
+package supervisor
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/history/restore"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+)
+
+// A snapshot is a folder that appears whole, by a rename, and never changes:
+//
+//	snapshots/TAG/snapshot.json
+//	snapshots/TAG/machine/   a machine's folder
+//	snapshots/TAG/held/      the held writes
+//
+// The shared folders are not copied. Their journals can take them back to a mark.
+const (
+	snapshotsDir    = "snapshots"
+	snapshotFile    = "snapshot.json"
+	snapshotVersion = 1
+)
+
+// Each restore first takes a snapshot of its own. The latest few are kept.
+const (
+	undoPrefix = "before-restore-"
+	undosKept  = 3
+)
+
+// A Snapshot is a sandbox at one instant.
+type Snapshot struct {
+	Tag   string    `json:"tag"`
+	Taken time.Time `json:"taken"`
+	// Memory is false for a snapshot of a sandbox that was shut down.
+	Memory bool `json:"memory"`
+}
+
+// A moment is what is noted of a sandbox, beside the copies of its files.
+type moment struct {
+	Version int `json:"version"`
+	Snapshot
+	// Marks are by shared folder.
+	Marks   map[string]journal.Mark `json:"marks,omitempty"`
+	Command *command                `json:"command,omitempty"`
+}
+
+// A capture copies a sandbox at one instant: its machine to one folder, and its held writes into another.
+type capture func(machine, holder string) (moment, error)
+
+func (f *folder) snapshotPath(tag string) string { return filepath.Join(f.path, snapshotsDir, tag) }
+
+func (f *folder) readSnapshot(tag string) (moment, error) {
+	m, err := disk.ReadJSON[moment](filepath.Join(f.snapshotPath(tag), snapshotFile), snapshotVersion)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s has no snapshot %.80q; `jetable snapshot %[1]s` lists them", filepath.Base(f.path), tag)
+	}
+	return m, err
+}
+
+// Snapshots returns a sandbox's snapshots, oldest first.
+func Snapshots(d dirs.Dirs, name string) ([]Snapshot, error) {
+	return (&folder{path: filepath.Join(d.Sandboxes(), name)}).snapshots()
+}
+
+func (f *folder) snapshots() (all []Snapshot, err error) {
+	entries, _ := os.ReadDir(f.file(snapshotsDir))
+	for _, entry := range entries {
+		if m, readErr := f.readSnapshot(entry.Name()); readErr != nil {
+			err = errors.Join(err, readErr)
+		} else {
+			all = append(all, m.Snapshot)
+		}
+	}
+	slices.SortFunc(all, func(a, b Snapshot) int { return a.Taken.Compare(b.Taken) })
+	return all, err
+}
+
+func (f *folder) snapshot(tag string, take capture) error {
+	if _, err := os.Lstat(f.snapshotPath(tag)); err == nil {
+		return fmt.Errorf("%s has a snapshot %s; choose another tag, or remove it with `jetable snapshot --rm %[1]s %[2]s`", filepath.Base(f.path), tag)
+	}
+	work, err := disk.NewWorkDir(f.file(workDir))
+	if err != nil {
+		return err
+	}
+	defer work.Close()
+	m, err := take(filepath.Join(work.Path, machineDir), work.Path)
+	if err == nil {
+		m.Version, m.Tag, m.Taken, m.Memory = snapshotVersion, tag, time.Now(), hasMemory(filepath.Join(work.Path, machineDir))
+		err = errors.Join(disk.WriteJSON(filepath.Join(work.Path, snapshotFile), m), os.MkdirAll(f.file(snapshotsDir), 0o700))
+	}
+	if err == nil {
+		err = work.Commit(f.snapshotPath(tag))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot take a snapshot: %w", err)
+	}
+	return disk.Sync(f.file(snapshotsDir))
+}
+
+func (f *folder) removeSnapshot(tag string) error {
+	if _, err := os.Lstat(f.snapshotPath(tag)); err != nil {
+		_, err = f.readSnapshot(tag)
+		return err
+	}
+	return f.discard(f.snapshotPath(tag))
+}
+
+// discard takes a folder out of sight in one step, and then deletes it.
+func (f *folder) discard(path string) error {
+	work, err := disk.NewWorkDir(f.file(workDir))
+	if err != nil {
+		return err
+	}
+	defer work.Close()
+	if err := os.Rename(path, filepath.Join(work.Path, "old")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// prepareRestore checks that tag can be restored, and takes the snapshot that undoes that. It returns that one's tag.
+func (f *folder) prepareRestore(tag string, take capture) (string, error) {
+	if _, err := f.readSnapshot(tag); err != nil {
+		return "", err
+	}
+	all, _ := f.snapshots()
+	var undos []int
+	for _, s := range all {
+		if n, err := strconv.Atoi(strings.TrimPrefix(s.Tag, undoPrefix)); err == nil && strings.HasPrefix(s.Tag, undoPrefix) {
+			undos = append(undos, n)
+		}
+	}
+	slices.Sort(undos)
+	undo := undoPrefix + strconv.Itoa(slices.Max(append(undos, 0))+1)
+	if err := f.snapshot(undo, take); err != nil {
+		return "", err
+	}
+	for _, n := range undos[:max(0, len(undos)+1-undosKept)] {
+		if old := undoPrefix + strconv.Itoa(n); old != tag {
+			_ = f.removeSnapshot(old) // or the next restore will
+		}
+	}
+	return undo, nil
+}
+
+// goBack makes a sandbox that is not running what it was at the snapshot
+// s.Restoring. If it is cut short, calling it again completes it.
+func (f *folder) goBack(spec Spec, s *state) (result restore.Result, err error) {
+	m, err := f.readSnapshot(s.Restoring)
+	if err != nil {
+		return result, err
+	}
+	if err := f.storeState(*s); err != nil {
+		return result, err
+	}
+	work, err := disk.NewWorkDir(f.file(workDir))
+	if err != nil {
+		return result, err
+	}
+	defer work.Close()
+	from := f.snapshotPath(s.Restoring)
+	if err := copyMachine(spec, filepath.Join(from, machineDir), work.Path); err != nil {
+		return result, err
+	}
+	if err := f.discard(f.file(machineDir)); err != nil {
+		return result, err
+	}
+	if err := work.Commit(f.file(machineDir)); err != nil {
+		return result, err
+	}
+	if s.Receipt != "" {
+		dir := filepath.Join(spec.Dirs.Receipts(), s.Receipt)
+		if err := held.Copy(from, dir); err != nil {
+			return result, err
+		}
+		for _, shared := range slices.Sorted(maps.Keys(m.Marks)) {
+			rollBack(&result, dir, shared, shared == spec.Folders[0].Host, m.Marks[shared])
+		}
+	}
+	s.Command, s.Restoring = m.Command, ""
+	return result, f.storeState(*s)
+}
+
+// rollBack takes one shared folder back to a mark, and adds the outcome to all.
+func rollBack(all *restore.Result, receiptDir, shared string, isProject bool, mark journal.Mark) {
+	dir := journal.Dir(receiptDir, shared)
+	var result restore.Result
+	j, err := journal.Open(dir, shared)
+	if err == nil {
+		result, err = restore.Rollback(j, dir, mark)
+		err = errors.Join(err, j.Close())
+	}
+	if err != nil {
+		result.Failed = append(result.Failed, restore.Problem{Path: ".", Reason: err.Error()})
+	}
+	if !isProject {
+		for _, problems := range [][]restore.Problem{result.Kept, result.Failed} {
+			for i := range problems {
+				problems[i].Path = filepath.Join(shared, problems[i].Path)
+			}
+		}
+	}
+	all.Done, all.Kept, all.Failed = append(all.Done, result.Done...), append(all.Kept, result.Kept...), append(all.Failed, result.Failed...)
+}

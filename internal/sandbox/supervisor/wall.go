@@ -1,0 +1,125 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"github.com/jetable/jetable/internal/image"
+	enclosure "github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// A machine is a guest program behind some wall, and its streams.
+type machine struct {
+	wall
+	Guest          *wire.Client
+	Share, Network *net.UnixConn
+	// resumed says that the guest has its processes from an earlier start.
+	resumed bool
+	// notice is for the user.
+	notice string
+}
+
+// A wall holds a guest.
+type wall interface {
+	Pid() int
+	// Done is closed when the guest has ended.
+	Done() <-chan struct{}
+	// Kill ends the guest at once.
+	Kill()
+	// Fail kills the guest, and returns err with what might explain it.
+	Fail(err error) error
+}
+
+// A saver is a wall that can save its guest, processes included.
+type saver interface {
+	// Freeze stops the guest until thaw. The other two need it frozen.
+	Freeze(ctx context.Context) (thaw func() error, err error)
+	// CopyTo makes a machine's folder that starts as the guest is now.
+	CopyTo(dir string) error
+	// Hibernate makes the guest's own folder start so. The guest must then be killed.
+	Hibernate() error
+}
+
+// Isolation names the sandbox's wall.
+func (s Spec) Isolation() string {
+	if s.Wall == nil {
+		return "vm"
+	}
+	return string(s.Wall.Kind)
+}
+
+// powerOffPatience is how long a kept guest has to shut down.
+const powerOffPatience = time.Minute
+
+// startMachine starts the guest, whose files go in dir, or are there already if again is set.
+func (s *supervisor) startMachine(ctx context.Context, dir string, again bool) (*machine, error) {
+	if s.spec.Wall != nil {
+		e, err := enclosure.Start(*s.spec.Wall, dir)
+		if err != nil {
+			return nil, err
+		}
+		return &machine{wall: e, Guest: e.Guest, Share: e.Share, Network: e.Network}, nil
+	}
+	start := vm.Start
+	if again {
+		start = vm.Open
+	} else if s.spec.Keep {
+		start = vm.Keep
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	v, err := start(ctx, s.spec.Machine, dir)
+	if err != nil {
+		return nil, err
+	}
+	m := &machine{wall: v, Guest: v.Guest, Share: v.Share, Network: v.Network, resumed: v.Resumed}
+	if v.Lost != nil {
+		m.notice = "the saved processes are lost, and the machine has booted from its disk: " + v.Lost.Error()
+	}
+	return m, nil
+}
+
+// copyMachine copies the folder of a machine that is not running.
+func copyMachine(spec Spec, from, to string) error { return vm.Copy(spec.Machine, from, to) }
+
+// hasMemory reports whether the machine in dir would resume, and not boot.
+func hasMemory(dir string) bool { return vm.IsSaved(dir) }
+
+// shutDown lets a guest whose disk is kept put it in order.
+func (s *supervisor) shutDown() {
+	ctx, cancel := context.WithTimeout(context.Background(), powerOffPatience)
+	defer cancel()
+	if s.machine.Guest.Call(ctx, wire.Request{PowerOff: &wire.PowerOff{}}) == nil {
+		select {
+		case <-s.machine.Done():
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *supervisor) commit(c Commit) error {
+	v, ok := s.machine.wall.(*vm.Machine)
+	if !ok {
+		return errors.New("only a virtual machine can become an image")
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	defer cancel()
+	if err := v.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{Disk: true}}); err != nil {
+		return fmt.Errorf("cannot write out the disk: %w", err)
+	}
+	if err := v.Pause(); err != nil {
+		return err
+	}
+	v.Kill()
+	<-v.Done()
+	plan := s.spec.Machine
+	_, err := image.Store{Dir: s.spec.Dirs.Images()}.Extend(c.ID, plan.Image, v.Overlays, plan.Disk, c.Note)
+	return err
+}

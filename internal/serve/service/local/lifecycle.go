@@ -1,0 +1,211 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/jetable/jetable"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/serve/service"
+)
+
+// A machine is a sandbox that runs and is nobody's yet.
+type machine struct {
+	*sandbox.Sandbox
+	spec supervisor.Spec
+}
+
+// start starts a sandbox that reaches nothing until it is lent, unless spec has a lease.
+func (b *Backend) start(ctx context.Context, spec supervisor.Spec) (machine, error) {
+	spec.Lease = cmp.Or(spec.Lease, lease(service.Sandbox{Network: service.Network{Offline: true}}))
+	s, err := sandbox.Start(ctx, spec)
+	if err != nil {
+		b.discard(spec.Name)
+	}
+	return machine{s, spec}, err
+}
+
+// Create implements service.Backend.
+func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
+	if err := b.checkNew(&s); err != nil {
+		return s, err
+	}
+	if s.Snapshot != "" {
+		return b.restore(ctx, s)
+	}
+	if s.ID == "" && s.Template == service.DefaultTemplate {
+		if m, ok, err := b.takeSpare(s.Network); err != nil {
+			return s, err
+		} else if ok {
+			return b.handOver(ctx, m, s)
+		}
+	}
+	name, err := b.imageName(s.Template)
+	if err = cmp.Or(err, b.checkRoom()); err != nil {
+		return s, err
+	}
+	spec, err := b.spec(b.life, name) // a template that takes longer than a client waits still serves the next
+	if err = cmp.Or(err, ctx.Err(), checkCeiling(s.Network, spec.Policy)); err != nil {
+		return s, err
+	}
+	spec.Name = cmp.Or(s.ID, service.NewID())
+	m, err := b.start(ctx, spec)
+	if err != nil {
+		return s, err
+	}
+	return b.handOver(ctx, m, s)
+}
+
+func (b *Backend) checkNew(s *service.Sandbox) error {
+	if _, err := os.Lstat(b.path(s.ID, "")); s.ID != "" && (err == nil || !service.IsID(s.ID)) {
+		return service.Conflict.Errorf("%.64q is taken, or is not an ID", s.ID)
+	}
+	if s.Expiry != service.Kill {
+		if err := b.mustKeep(); err != nil {
+			return err
+		}
+	}
+	return Size(s, b.config.Settings)
+}
+
+// handOver makes m the client's sandbox s, or else removes it.
+func (b *Backend) handOver(ctx context.Context, m machine, s service.Sandbox) (service.Sandbox, error) {
+	defer m.Disown()
+	s.ID, s.State, s.Started = m.Name, service.Running, time.Now()
+	if due := s.Started.Add(s.Timeout); due.After(s.Deadline) { // the start's own time does not count
+		s.Deadline = due
+	}
+	e := newEntry(sandboxRecord{Sandbox: s})
+	e.turn <- struct{}{}
+	defer e.release()
+	// With no record, a sandbox that has been lent is removed by the next server.
+	err := cmp.Or(b.lend(ctx, s), ctx.Err())
+	if err == nil {
+		err = b.save(e, s, m.spec.Policy)
+	}
+	if err != nil {
+		b.discard(s.ID)
+		return s, err
+	}
+	b.watch(e)
+	b.config.Log.Info("sandbox created", "sandbox", s.ID, "tenant", s.Owner, "template", s.Template)
+	return s, nil
+}
+
+// Update implements service.Backend.
+func (b *Backend) Update(ctx context.Context, id string, c service.Change) (service.Sandbox, error) {
+	e, err := b.acquire(ctx, id)
+	if err != nil {
+		return service.Sandbox{}, err
+	}
+	defer e.release()
+	before := e.record
+	s := c.Apply(before.Sandbox)
+	if c.Network != nil {
+		if err := checkCeiling(s.Network, before.Policy); err != nil {
+			return s, err
+		}
+	}
+	if s.State == service.Running && (c.Network != nil || !s.Deadline.Equal(before.Deadline)) {
+		if err := b.lend(ctx, s); err != nil {
+			if err = b.stoppedOr(e, err); service.KindOf(err) != service.Conflict {
+				return s, err
+			}
+			s.State = service.Paused
+		}
+	}
+	if err = b.save(e, s, before.Policy); err != nil && s.State == service.Running {
+		err = errors.Join(err, b.lend(ctx, before.Sandbox))
+	}
+	return s, err
+}
+
+// Kill implements service.Backend.
+func (b *Backend) Kill(ctx context.Context, id string) error {
+	e, err := b.acquire(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer e.release()
+	b.config.Log.Info("sandbox killed", "sandbox", id, "tenant", e.record.Owner)
+	b.drop(e)
+	return nil
+}
+
+// Pause implements service.Backend.
+func (b *Backend) Pause(ctx context.Context, id string, memory bool) error {
+	e, err := b.acquire(ctx, id)
+	if err != nil {
+		return err
+	}
+	defer e.release()
+	s := e.record.Sandbox
+	if s.State != service.Running {
+		return service.IsPaused(id)
+	}
+	if err := b.mustKeep(); err != nil {
+		return err
+	}
+	// First, or the next server would take a sandbox that has stopped for one that has died.
+	s.State = service.Paused
+	if err := b.save(e, s, e.record.Policy); err != nil {
+		return err
+	}
+	stop := (*jetable.Sandbox).Stop
+	if memory {
+		stop = (*jetable.Sandbox).Save
+	}
+	err = b.with(id, stop)
+	if b.settle(e); err == nil {
+		b.config.Log.Info("sandbox paused", "sandbox", id, "tenant", s.Owner)
+	}
+	return err
+}
+
+// Resume implements service.Backend.
+func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, memory bool) (service.Sandbox, error) {
+	left := time.Until(deadline)
+	e, err := b.acquire(ctx, id)
+	if err != nil {
+		return service.Sandbox{}, err
+	}
+	defer e.release()
+	s := e.record.Sandbox
+	if s.State == service.Running {
+		return s, service.Conflict.Errorf("sandbox %s is running", id)
+	}
+	spec, err := b.keptSpec(id)
+	if err = cmp.Or(err, b.checkRoom()); err == nil && !memory {
+		err = supervisor.ForgetMemory(b.dirs, id)
+	}
+	if err != nil {
+		return s, err
+	}
+	// Once begun it is finished, since the saved memory is used up.
+	s.Deadline = time.Now().Add(left)
+	if err := b.save(e, s, spec.Policy); err != nil {
+		return s, err
+	}
+	spec.Lease = lease(s)
+	spec.Lease.Until = s.Deadline.Add(startPatience)
+	started, err := sandbox.Start(context.WithoutCancel(ctx), spec)
+	if err != nil {
+		return s, err
+	}
+	started.Disown()
+	if started.Notice != "" {
+		b.config.Log.Warn(started.Notice, "sandbox", id)
+	}
+	s.State, s.Deadline = service.Running, time.Now().Add(left)
+	err = errors.Join(b.lend(ctx, s), b.save(e, s, spec.Policy))
+	b.watch(e)
+	b.config.Log.Info("sandbox resumed", "sandbox", id, "tenant", s.Owner)
+	return s, err
+}
+
+// startPatience is the time that a start may take, for which a client is not charged.
+const startPatience = 10 * time.Minute

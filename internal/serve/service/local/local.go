@@ -1,0 +1,144 @@
+// Package local runs a service's sandboxes on this computer.
+//
+// Each is an ordinary kept sandbox with no folder, whose supervisor holds its
+// deadline and its network rules, so that both apply while the server is away.
+// The rest of what is known of it is a file in its folder. A snapshot is a fork
+// that never starts.
+//
+// It distrusts the names of templates, and all that guests say.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/jetable/jetable"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/hostmem"
+	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/settings"
+)
+
+// Config describes a Backend.
+type Config struct {
+	// Dirs are the user's own. The backend keeps its sandboxes apart, under Home.
+	Dirs dirs.Dirs
+	// Settings give the machine and the network policy. Their folders, variables and secrets are left out.
+	Settings settings.Settings
+	// Pool is how many sandboxes of the default template wait for a client.
+	Pool int
+	Log  *slog.Logger
+	// Lazy leaves the default image until a sandbox needs it.
+	Lazy bool
+}
+
+// Home returns the folders that a Backend uses in place of the user's. Each
+// sandbox and each snapshot is one folder in its Sandboxes, named by the ID,
+// that can be moved to another Home while neither is open.
+func Home(d dirs.Dirs) dirs.Dirs {
+	d.State = filepath.Join(d.State, "serve")
+	return d
+}
+
+// A Backend is a service.Backend. An entry's turn is taken before mu.
+type Backend struct {
+	config Config
+	dirs   dirs.Dirs
+	lock   *os.File
+	// life ends at Close, and running counts what must end first.
+	life    context.Context
+	end     func()
+	running sync.WaitGroup
+	pool    pool
+
+	mu        sync.Mutex
+	sandboxes map[string]*entry
+	snapshots map[string]*snapshot
+}
+
+// Open makes the default image ready, and takes up the sandboxes that an earlier server left.
+func Open(ctx context.Context, c Config) (_ *Backend, err error) {
+	b := &Backend{config: c, dirs: Home(c.Dirs), sandboxes: map[string]*entry{}, snapshots: map[string]*snapshot{}}
+	if b.config.Settings, err = ForClients(c.Settings); err != nil {
+		return nil, err
+	}
+	if b.lock, err = disk.TryLock(filepath.Join(b.dirs.State, "lock")); errors.Is(err, disk.ErrLocked) {
+		return nil, fmt.Errorf("another jetable serve is using %s; stop it, or give this one its own XDG_STATE_HOME", b.dirs.State)
+	} else if err != nil {
+		return nil, err
+	}
+	if !c.Lazy {
+		if _, err := b.spec(ctx, b.config.Settings.Image); err != nil {
+			return nil, errors.Join(err, b.lock.Close())
+		}
+	}
+	b.life, b.end = context.WithCancel(context.Background())
+	b.load()
+	b.startPool()
+	return b, nil
+}
+
+// Close removes the pool. Clients' sandboxes go on.
+func (b *Backend) Close() error {
+	b.mu.Lock()
+	b.end()
+	b.mu.Unlock()
+	b.running.Wait()
+	return b.lock.Close()
+}
+
+// background runs work that ends soon after b.life, unless that has ended.
+func (b *Backend) background(work func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.life.Err() == nil {
+		b.running.Go(work)
+	}
+}
+
+// Health implements service.Backend.
+func (b *Backend) Health(context.Context) error {
+	if err := b.pool.failure.Load(); err != nil {
+		return *err
+	}
+	return hostmem.Read().Check(int64(b.config.Settings.Memory), 0)
+}
+
+// checkRoom refuses a start that this computer has no memory for now.
+func (b *Backend) checkRoom() error {
+	if hostmem.Read().Check(0, 0) != nil {
+		return service.OverQuota.Errorf("this server has no memory free for another sandbox; try again when one has ended")
+	}
+	return nil
+}
+
+func (b *Backend) mustKeep() error {
+	if b.config.Settings.Keep {
+		return nil
+	}
+	return service.Unsupported.Errorf("this server's wall is %s, and only a virtual machine can be paused or copied", b.config.Settings.Isolation)
+}
+
+// with calls a method of the sandbox or snapshot of that ID.
+func (b *Backend) with(id string, do func(*jetable.Sandbox) error) error {
+	s, err := jetable.Home(b.dirs).Open(id)
+	if err != nil {
+		return err
+	}
+	return do(s)
+}
+
+// discard removes whatever there is of a sandbox or a snapshot. Without its record, the next server would too.
+func (b *Backend) discard(id string) {
+	_, _ = os.Remove(b.path(id, sandboxFile)), os.Remove(b.path(id, snapshotFile))
+	err := b.with(id, func(s *jetable.Sandbox) error { return s.Remove(context.Background()) })
+	if _, statErr := os.Lstat(b.path(id, "")); err != nil && statErr == nil {
+		b.config.Log.Error("cannot remove", "sandbox", id, "error", err)
+	}
+}

@@ -1,0 +1,101 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/image/oci"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/service/inside"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// ForClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
+func ForClients(s settings.Settings) (settings.Settings, error) {
+	if s.Isolation == settings.Process {
+		return s, errors.New("the process wall shows this computer's files, so it cannot serve; give --isolation vm or gvisor")
+	}
+	if !slices.Contains(s.Deny, wire.HostName) { // an allow rule for this name opens a host port too
+		s.Deny = append(slices.Clone(s.Deny), wire.HostName)
+	}
+	return settings.Settings{
+		Isolation: s.Isolation, Engine: s.Engine, Keep: s.Isolation == settings.VM, User: s.User,
+		Image: s.Image, Packages: s.Packages, CPUs: s.CPUs, Memory: s.Memory, Disk: s.Disk,
+		Allow: s.Allow, Deny: s.Deny, Offline: s.Offline, Dropped: s.Dropped, OpenNetwork: s.OpenNetwork,
+		NoPackages: s.NoPackages, Inspect: s.Inspect, AddHosts: s.AddHosts,
+	}, nil
+}
+
+func (b *Backend) request(imageName string) launch.Request {
+	r := launch.Request{Settings: b.config.Settings, Dirs: b.dirs}
+	r.Settings.Image = imageName
+	return r
+}
+
+// spec describes a sandbox of an image, but for its name and its lease.
+func (b *Backend) spec(ctx context.Context, imageName string) (supervisor.Spec, error) {
+	r := b.request(imageName)
+	if _, imported := r.Imported(); imported {
+		return supervisor.Spec{}, service.Invalid.Errorf("the image %.64q is an imported disk, which runs no commands of jetable's", imageName)
+	}
+	spec, err := launch.Spec(ctx, r)
+	spec.Alias = inside.Alias()
+	return spec, err
+}
+
+// imageName returns the image of a template. A client can name only one that
+// is stored already: never a file of this computer, or something to download.
+func (b *Backend) imageName(template string) (string, error) {
+	if template == service.DefaultTemplate {
+		return b.config.Settings.Image, nil
+	}
+	if source, isOCI := oci.Parse(template, "/"); (!isOCI || !source.IsFile()) && b.imageID(template) != "" {
+		return template, nil
+	}
+	return "", service.NotFound.Errorf("template %.64q was not found; it is %q, a snapshot, or an image that `jetable image ls` lists on the server", template, service.DefaultTemplate)
+}
+
+// imageID returns that of a name's current version, or "".
+func (b *Backend) imageID(name string) string {
+	found, _ := image.Store{Dir: b.dirs.Images()}.Get(cmp.Or(name, image.DefaultName))
+	return found.ID
+}
+
+// keptSpec starts a stopped sandbox under the policy that the server has now.
+func (b *Backend) keptSpec(id string) (supervisor.Spec, error) {
+	spec, err := supervisor.ReadSpec(b.dirs, id)
+	if err != nil {
+		return spec, err
+	}
+	return spec, b.request("").Reconnect(&spec)
+}
+
+func checkCeiling(n service.Network, policy gateway.Policy) error {
+	if host := n.Exceeds(policy); host != "" {
+		return service.Forbidden.Errorf("this server's network policy does not allow %s; its operator can add --allow or --open-network", host)
+	}
+	return nil
+}
+
+// Size gives s the server's sizes, since each other shape would need a template booted for it.
+func Size(s *service.Sandbox, own settings.Settings) error {
+	if s.CPUs > own.CPUs || s.Memory > int64(own.Memory) || s.Disk > int64(own.Disk) {
+		return service.Forbidden.Errorf("this server's sandboxes have %d processors, %s of memory and %s of disk", own.CPUs, own.Memory, own.Disk)
+	}
+	s.CPUs, s.Memory, s.Disk = own.CPUs, int64(own.Memory), int64(own.Disk)
+	return nil
+}
+
+func lease(s service.Sandbox) *supervisor.Lease {
+	return &supervisor.Lease{
+		Until: s.Deadline, Network: s.Network,
+		Then: supervisor.Stop{Kill: s.Expiry == service.Kill, Save: s.Expiry == service.Pause},
+	}
+}

@@ -1,0 +1,168 @@
+package settings
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// keys lists every setting, in the order of the help.
+func keys() []key {
+	return slices.Concat(machineKeys(), shareKeys(), networkKeys(), accessKeys(), agentKeys())
+}
+
+// aliases are other spellings that files may use.
+var aliases = map[string]string{"port": "publish", "ports": "publish", "time-limit": "timeout", "readonly": "read-only"}
+
+func machineKeys() []key {
+	return []key{
+		{name: "name", arg: "NAME", usage: "name the sandbox",
+			field: single(func(s *Settings) *string { return &s.Name }, ParseName, never)},
+		{name: "keep", usage: "keep the sandbox when it stops",
+			field: opens(func(s *Settings) *bool { return &s.Keep })},
+		{name: "detach", short: "d", usage: "run in the background and print the sandbox's name",
+			field: opens(func(s *Settings) *bool { return &s.Detach })},
+		{name: "idle", arg: "TIME", usage: "save a kept sandbox to disk when it has been idle for this long",
+			field: limit(func(s *Settings) *time.Duration { return &s.Idle }, parseDuration)},
+		{name: "image", arg: "IMAGE", usage: "start from this image",
+			field: single(func(s *Settings) *string { return &s.Image }, parseText, always)},
+		{name: "packages", scope: filesOnly,
+			field: commas(list(func(s *Settings) *[]string { return &s.Packages }, parseWord, false))},
+		{name: "setup", scope: filesOnly,
+			field: list(func(s *Settings) *[]string { return &s.Setup }, parseText, true)},
+		{name: "cpus", arg: "N", usage: "processors (default: the host's, up to 4)",
+			field: limit(func(s *Settings) *int { return &s.CPUs }, countUpTo(255))},
+		{name: "memory", arg: "SIZE", usage: "memory (default 4G, or less on a small computer)",
+			field: limit(func(s *Settings) *Size { return &s.Memory }, sizeAtLeast(256*MiB))},
+		{name: "disk", arg: "SIZE", usage: "the most that the guest's disk may hold (default 40G)",
+			field: limit(func(s *Settings) *Size { return &s.Disk }, sizeAtLeast(64*MiB))},
+		{name: "timeout", arg: "TIME", usage: "stop after this long, with status 124",
+			field: limit(func(s *Settings) *time.Duration { return &s.Timeout }, parseDuration)},
+		{name: "isolation", arg: "WALL", usage: "the wall: vm (the default), gvisor, container or process",
+			field: single(func(s *Settings) *Wall { return &s.Isolation }, parseWall, weaker)},
+		{name: "on", arg: "REMOTE", usage: "run on this server, or with local, on this computer",
+			field: single(func(s *Settings) *string { return &s.On }, ParseRemote, always)},
+		{name: "engine", scope: userOnly,
+			field: single(func(s *Settings) *string { return &s.Engine }, parseText, always)},
+	}
+}
+
+func shareKeys() []key {
+	return []key{
+		{name: "share", arg: "PATH[:ro]", usage: "share another folder", field: field{list: true, set: setShare}},
+		{name: "policy", arg: "FILE", usage: "take rules from a settings file of Claude Code or srt", field: field{list: true, set: setPolicy}},
+		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host", field: field{list: true, set: setReadable}},
+		{name: "read-only", usage: "refuse every write to the project",
+			field: guards(func(s *Settings) *bool { return &s.ReadOnly })},
+		{name: "review", usage: "hold every write until jetable apply",
+			field: guards(func(s *Settings) *bool { return &s.Review })},
+		{name: "hide", arg: "GLOB", usage: "keep matching files from the guest",
+			field: list(func(s *Settings) *[]string { return &s.Hide }, parseGlob, false)},
+		{name: "show", arg: "GLOB", usage: "show files that would be hidden",
+			field: list(func(s *Settings) *[]string { return &s.Show }, parseGlob, true)},
+		{name: "hold", arg: "GLOB", usage: "hold writes to matching files until jetable apply",
+			field: list(func(s *Settings) *[]string { return &s.Hold }, parseGlob, false)},
+		{name: "guest-only", arg: "GLOB", usage: "keep matching paths on the guest's own disk",
+			field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parseGlob, false)},
+	}
+}
+
+func networkKeys() []key {
+	return []key{
+		{name: "allow", arg: "RULE", usage: "allow a host, *.host, host:port, IP:port or @preset",
+			field: commas(list(func(s *Settings) *[]string { return &s.Allow }, parseRule, true))},
+		{name: "deny", arg: "RULE", usage: "refuse these, whatever allows them",
+			field: commas(list(func(s *Settings) *[]string { return &s.Deny }, parseRule, false))},
+		{name: "offline", usage: "drop the default and the configured hosts",
+			field: guards(func(s *Settings) *bool { return &s.Offline })},
+		{name: "open-network", usage: "allow the public internet",
+			field: opens(func(s *Settings) *bool { return &s.OpenNetwork })},
+		{name: "inspect", usage: "open TLS for every host, and make package hosts download-only",
+			field: guards(func(s *Settings) *bool { return &s.Inspect })},
+		{name: "add-host", arg: "NAME:IP", usage: "dial IP for NAME, which must still be allowed",
+			field: list(func(s *Settings) *[]AddHost { return &s.AddHosts }, parseAddHost, true)},
+		{name: "host-port", arg: "PORT", usage: "reach the host's loopback at host.jetable.internal:PORT",
+			field: commas(list(func(s *Settings) *[]uint16 { return &s.HostPorts }, parsePort, true))},
+		{name: "publish", short: "p", arg: "[HOSTPORT:]PORT", usage: "publish a port on the host's loopback",
+			field: commas(list(func(s *Settings) *[]Publish { return &s.Publish }, ParsePublish, true))},
+		{name: "network", arg: "NAME", usage: "join a private network of sandboxes",
+			field: commas(list(func(s *Settings) *[]string { return &s.Networks }, ParseName, true))},
+	}
+}
+
+func accessKeys() []key {
+	return []key{
+		{name: "secret", arg: "VAR@HOST", usage: "give the guest a placeholder, and HOST the real value",
+			field: list(func(s *Settings) *[]Secret { return &s.Secrets }, parseSecret, true)},
+		{name: "env", short: "e", arg: "VAR[=VALUE]", usage: "set a variable, or copy the host's", field: field{list: true, set: setEnv}},
+		{name: "ssh-agent", usage: "let the guest sign with the keys of your ssh-agent",
+			field: opens(func(s *Settings) *bool { return &s.SSHAgent })},
+		{name: "ssh-key", arg: "KEY", usage: "like --ssh-agent, for this key only: a fingerprint, comment or file", field: field{list: true, set: setSSHKey}},
+		{name: "deploy-key", usage: "with --on, let the guest use the server's key for this repository",
+			field: opens(func(s *Settings) *bool { return &s.DeployKey })},
+	}
+}
+
+func agentKeys() []key {
+	return []key{
+		{name: "agent", arg: "AGENT", usage: "claude (the default), opencode, codex, gemini or one of your own",
+			field: single(func(s *Settings) *string { return &s.Agent }, ParseName, always)},
+		{name: "model", arg: "MODEL", usage: "the agent's model",
+			field: single(func(s *Settings) *string { return &s.Model }, parseWord, overrides)},
+		{name: "permission-mode", arg: "MODE", usage: "one of Claude Code's modes, or the agent's own (default: it asks only behind the process wall)",
+			field: single(func(s *Settings) *string { return &s.PermissionMode }, parseWord, overrides)},
+		{name: "max-tokens", arg: "N", usage: "refuse model calls after this many tokens",
+			field: limit(func(s *Settings) *int64 { return &s.MaxTokens }, parseTokens)},
+		{name: "budget", arg: "USD", usage: "refuse model calls after this many US dollars",
+			field: limit(func(s *Settings) *float64 { return &s.Budget }, parseDollars)},
+		{name: "stay", scope: jobs, usage: "leave the machine up after the job, until jetable stop",
+			field: opens(func(s *Settings) *bool { return &s.Stay })},
+		{name: "fresh", scope: jobs, usage: "work on a clean clone of HEAD, and bring the commits back as a branch",
+			field: guards(func(s *Settings) *bool { return &s.Fresh })},
+		{name: "check", scope: jobs, arg: "COMMAND", usage: "the shell command that decides whether the job is done",
+			field: single(func(s *Settings) *string { return &s.Check }, parseText, never)},
+		{name: "tries", scope: jobs, arg: "N", usage: "how many turns the agent has to pass the check (default 3)",
+			field: single(func(s *Settings) *int { return &s.Tries }, countUpTo(20), func(_, _ int) bool { return false })},
+		{name: "silence", scope: jobs, arg: "TIME", usage: "give up on an agent that says nothing for this long (default 30m)",
+			field: limit(func(s *Settings) *time.Duration { return &s.Silence }, parseDuration)},
+		{name: "notify", scope: userOnly,
+			field: single(func(s *Settings) *string { return &s.Notify }, parseText, always)},
+	}
+}
+
+func setShare(s *Settings, text, base string) (bool, error) {
+	share, err := parseShare(text, base)
+	if err != nil {
+		return false, err
+	}
+	i := slices.IndexFunc(s.Shares, func(old Share) bool { return old.Path == share.Path })
+	if i < 0 {
+		s.Shares = append(s.Shares, share)
+		return true, nil
+	}
+	widens := s.Shares[i].ReadOnly && !share.ReadOnly
+	s.Shares[i] = share
+	return widens, nil
+}
+
+// setEnv widens only where the value is taken from the host.
+func setEnv(s *Settings, text, _ string) (bool, error) {
+	item, err := parseEnv(text)
+	if err != nil {
+		return false, err
+	}
+	name, _, literal := strings.Cut(item, "=")
+	widens := !literal && !slices.Contains(s.Env, name)
+	s.Env = append(slices.DeleteFunc(s.Env, func(old string) bool { return old == name || strings.HasPrefix(old, name+"=") }), item)
+	return widens, nil
+}
+
+func setSSHKey(s *Settings, text, _ string) (bool, error) {
+	item, err := parseText(strings.TrimSpace(text))
+	if err != nil {
+		return false, err
+	}
+	wasOn, hadAll := s.SSHAgent, len(s.SSHKeys) == 0
+	s.SSHAgent = true
+	return add(&s.SSHKeys, item) && !hadAll || !wasOn, nil
+}

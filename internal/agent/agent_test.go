@@ -113,6 +113,18 @@ func TestTheNoteFollowsTheUsersInstructions(t *testing.T) {
 	}
 }
 
+func TestInstructionsInOtherEncodings(t *testing.T) {
+	p, files := plan(t, "codex", request(t, makeHome(t, map[string]string{".codex/AGENTS.md": "Mine.\nCr\xe9ez."})))
+	holds(t, strings.Join(p.Warnings, "\n"), "AGENTS.md was not copied into the sandbox: line 2 is not UTF-8")
+	holds(t, files[".codex/AGENTS.md"], "# This machine")
+
+	utf16 := "\xff\xfe" + strings.Join(strings.Split("Use real-key-hunter2.", ""), "\x00") + "\x00"
+	r := request(t, makeHome(t, map[string]string{".codex/AGENTS.md": utf16}))
+	r.Secrets = []string{"real-key-hunter2"}
+	_, files = plan(t, "codex", r)
+	holds(t, files[".codex/AGENTS.md"], "Use [removed by jetable].")
+}
+
 func TestWhatCannotBeCopiedIsNamed(t *testing.T) {
 	files := map[string]string{".gemini/settings.json": `{"key": "hunter2"`, ".gemini/GEMINI.md": strings.Repeat("x", maxFileSize+1)}
 	for i := range 9 {

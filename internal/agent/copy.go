@@ -87,8 +87,12 @@ func (c *copier) copy(host, name, within string, depth int) {
 		err = c.copyFile(target, name, info.Mode(), depth == 0)
 	}
 	if err != nil {
-		c.warnings = append(c.warnings, fmt.Sprintf("%s was not copied into the sandbox: %v", host, err))
+		c.warn(host, err)
 	}
+}
+
+func (c *copier) warn(host string, err error) {
+	c.warnings = append(c.warnings, fmt.Sprintf("%s was not copied into the sandbox: %v", host, err))
 }
 
 // follow resolves links. One in the agent's own folder is the user's doing.
@@ -152,9 +156,13 @@ func (c *copier) copyFile(host, name string, mode fs.FileMode, top bool) error {
 		}
 	}
 	for _, secret := range c.request.Secrets {
-		if len(secret) >= 8 {
-			data = bytes.ReplaceAll(data, []byte(secret), []byte("[removed by jetable]"))
+		if len(secret) < 8 {
+			continue
 		}
+		if text, _ := textfile.Decode(data); strings.Contains(text, secret) && !bytes.Contains(data, []byte(secret)) {
+			data = []byte(text) // UTF-16 spells it otherwise
+		}
+		data = bytes.ReplaceAll(data, []byte(secret), []byte("[removed by jetable]"))
 	}
 	c.files[guestPath(name)] = wire.File{Path: guestPath(name), Data: data, Mode: uint32(mode.Perm() | 0o600)}
 	return nil

@@ -129,7 +129,10 @@ func (c *copier) seed(s Seed, v vars) error {
 	if f := formatOf(s.Path); f != nil {
 		file.Data, err = f.merge(s.Drop, []byte(v.fillQuoted(s.Defaults)), file.Data, []byte(v.fillQuoted(s.Content)))
 	} else {
-		theirs, _ := textfile.Decode(file.Data)
+		theirs, err := textfile.Decode(file.Data)
+		if err != nil {
+			c.warn(c.hostPath(s.Path), err)
+		}
 		parts := []string{strings.TrimRight(cmp.Or(theirs, v.fill(s.Defaults)), "\n"), v.fill(s.Content)}
 		file.Data = []byte(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n\n"))
 	}

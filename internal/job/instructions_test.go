@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/jetable/jetable/internal/host/dirs"
@@ -47,9 +46,8 @@ func TestFrontMatter(t *testing.T) {
 	const clean = "---\ntimeout: 2h\nbudget: 2.50\ncheck: grep -q 'été: oui' fichier\n---\n\nCréez le fichier.\n"
 	const meaning = "Créez le fichier.|grep -q 'été: oui' fichier|2h0m0s|2.5|[]|[]"
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
-	latin1, _ := charmap.ISO8859_1.NewEncoder().String(clean)
 	for text, want := range map[string]string{
-		clean: meaning, utf16: meaning, latin1: meaning, "\ufeff\n" + clean: meaning,
+		clean: meaning, utf16: meaning, "\ufeff\n" + clean: meaning,
 		"---  \nTime Limit\u00a0: 2 hours\nBudget:$2.50\ncheck: \"grep -q 'été: oui' fichier\"\n--- \nCréez le fichier.": meaning,
 		"+++\ntimeout = '2h'\nbudget = 2.5\ncheck = \"grep -q 'été: oui' fichier\"\n+++\nCréez le fichier.":              meaning,
 
@@ -72,6 +70,7 @@ func TestBadInstructionsSayWhy(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "has no instructions",
 		"\ufeff \r\n":                           "has no instructions",
+		"Go.\nCr\xe9ez.":                        "consignes.md: line 2 is not UTF-8",
 		"---\nbudget: 1\n---\n":                 "has no instructions",
 		"\n---\nbudget: 1\nGo.":                 "consignes.md:2: the front matter has no end",
 		"---\n\nchek: true\n---\nGo.":           `consignes.md:3: unknown key "chek"; did you mean "check"?`,

@@ -56,7 +56,7 @@ func Keys(operatorKey, path string) (map[string]string, error) {
 	}
 	text, err := textfile.Decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read --keys: %w", err)
+		return nil, fmt.Errorf("cannot read --keys: %s: %w", path, err)
 	}
 	for i, line := range strings.Split(text, "\n") {
 		words := strings.Fields(line)

@@ -174,6 +174,7 @@ func TestMistakesNameTheLineAndTheCure(t *testing.T) {
 		"cpus = [1, 2]":                 "one value, not a list",
 		"review = 'maybe'":              "true or false",
 		"deny = ['a b']":                "bad deny",
+		"\nhide = ['caf\xe9']":          "line 2 is not UTF-8",
 		"hide = ['[a']":                 "closed",
 		"name = '../x'":                 "a name has",
 		"packages = ['--force']":        "one word",

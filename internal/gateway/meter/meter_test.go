@@ -185,6 +185,7 @@ func TestOwnPrices(t *testing.T) {
 		"[models]\nnew = { inptu = 1 }":                           "line 2: unknown key",
 		"[models]\nnew = { input = -1 }":                          "zero or more",
 		"[models]\nnew = { input = nan }":                         "zero or more",
+		"[models]\n# caf\xe9":                                     "line 2 is not UTF-8",
 		"[models\n":                                               "line 1",
 		"version = 2\nnovel = 1":                                  "upgrade jetable",
 	} {

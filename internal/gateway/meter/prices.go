@@ -1,7 +1,6 @@
 package meter
 
 import (
-	"bytes"
 	"cmp"
 	_ "embed" // for the built-in prices
 	"errors"
@@ -15,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/jetable/jetable/internal/host/textfile"
 )
 
 // PricesName is the file, in the configuration folder, that adds to the built-in prices.
@@ -102,7 +103,11 @@ func parsePrices(data []byte) (Prices, error) {
 		Date    toml.LocalDate   `toml:"date"`
 		Models  map[string]Price `toml:"models"`
 	}
-	err := toml.NewDecoder(bytes.NewReader(bytes.TrimPrefix(data, []byte("\ufeff")))).DisallowUnknownFields().Decode(&file)
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(&file)
 	if file.Version > pricesVersion {
 		return nil, fmt.Errorf("it has format %d, and this jetable reads up to %d; upgrade jetable", file.Version, pricesVersion)
 	}

@@ -14,7 +14,7 @@ import (
 
 func (p *Packages) npm(h host, image Image) {
 	prefix := cmp.Or(h.env("npm_config_prefix", "NPM_CONFIG_PREFIX"), filepath.Dir(filepath.Dir(h.program("node"))))
-	rc := readINI(
+	rc := p.readINI(
 		h.system("etc/npmrc"),
 		cmp.Or(h.env("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), filepath.Join(prefix, "etc/npmrc")),
 		cmp.Or(h.env("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), h.home(".npmrc")),
@@ -58,7 +58,7 @@ func (p *Packages) golang(h host, image Image) {
 		userDir = h.home("Library/Application Support")
 	}
 	root := cmp.Or(h.env("GOROOT"), filepath.Dir(filepath.Dir(h.program("go"))))
-	files := readINI(filepath.Join(root, "go.env"), cmp.Or(h.env("GOENV"), filepath.Join(userDir, "go/env")))
+	files := p.readINI(filepath.Join(root, "go.env"), cmp.Or(h.env("GOENV"), filepath.Join(userDir, "go/env")))
 	setting := func(name string) string { return cmp.Or(h.env(name), files[name]) }
 
 	listed := strings.FieldsFunc(setting("GOPROXY"), func(r rune) bool { return r == ',' || r == '|' })
@@ -96,7 +96,7 @@ func (p *Packages) golang(h host, image Image) {
 }
 
 func (p *Packages) pip(h host, image Image) {
-	conf := readINI(
+	conf := p.readINI(
 		h.system("etc/xdg/pip/pip.conf"), h.system("etc/pip.conf"),
 		h.home(".pip/pip.conf"), h.home("Library/Application Support/pip/pip.conf"),
 		filepath.Join(cmp.Or(h.env("XDG_CONFIG_HOME"), h.home(".config")), "pip/pip.conf"),
@@ -141,7 +141,7 @@ type cargoSource struct {
 func (p *Packages) cargo(h host) {
 	dir := cmp.Or(h.env("CARGO_HOME"), h.home(".cargo"))
 	var theirs cargoConfig
-	_ = toml.Unmarshal([]byte(cmp.Or(read(filepath.Join(dir, "config")), read(filepath.Join(dir, "config.toml")))), &theirs)
+	_ = toml.Unmarshal([]byte(cmp.Or(p.read(filepath.Join(dir, "config")), p.read(filepath.Join(dir, "config.toml")))), &theirs)
 
 	usable := func(index string) string {
 		address, sparse := strings.CutPrefix(index, "sparse+")

@@ -34,6 +34,9 @@ func (p Packages) All(more map[string][]string) map[string][]string {
 // Network expands the rules in s. Unless s is offline it adds the package
 // presets and defaults, which are the chosen agent's hosts. more holds further presets.
 func Network(s settings.Settings, p Packages, more map[string][]string, defaults []string) (r Rules, err error) {
+	if p.err != nil {
+		return Rules{}, p.err
+	}
 	var allow, packages []string
 	if !s.Offline {
 		allow, packages = slices.Clone(defaults), []string{"@packages"}

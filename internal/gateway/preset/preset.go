@@ -8,6 +8,7 @@
 package preset
 
 import (
+	"fmt"
 	"net/netip"
 	"net/url"
 	"os"
@@ -34,6 +35,8 @@ type Packages struct {
 	Files map[string]string
 	// NPM holds npm's registries by scope, and the default under "".
 	NPM map[string]string
+	// err is for a file that could not be decoded. Network returns it.
+	err error
 }
 
 // Resolve reads the host's configuration. Where the host says nothing, the image's holds.
@@ -126,24 +129,27 @@ func (h host) program(name string) string {
 	return ""
 }
 
-// read returns a configuration file's text. One that cannot be read says nothing,
-// and the package manager will be the one to complain of it.
-func read(path string) string {
+// read returns a configuration file's text. One that cannot be opened says nothing, as to its
+// package manager. One in another encoding may name a mirror, which must not be passed over.
+func (p *Packages) read(path string) string {
 	if !filepath.IsAbs(path) {
 		return ""
 	}
 	data, _ := textfile.Read(path, 1<<20)
-	text, _ := textfile.Decode(data)
+	text, err := textfile.Decode(data)
+	if err != nil {
+		p.err = fmt.Errorf("cannot read the package mirrors in %s: %w", path, err)
+	}
 	return text
 }
 
 // readINI merges files of key=value lines, later files winning. A key under
 // [section] is returned as section.key, and an indented line continues a value.
-func readINI(paths ...string) map[string]string {
+func (p *Packages) readINI(paths ...string) map[string]string {
 	values := map[string]string{}
 	for _, path := range paths {
 		var section, last string
-		for line := range strings.Lines(read(path)) {
+		for line := range strings.Lines(p.read(path)) {
 			text := strings.TrimSpace(line)
 			name, value, assigns := strings.Cut(text, "=")
 			switch {

@@ -101,3 +101,10 @@ func TestNetwork(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAMirrorInAnotherEncodingIsNotPassedOver(t *testing.T) {
+	p := resolve(t, map[string]string{".npmrc": "registry=https://npm.test/\n; soci\xe9t\xe9"}, nil)
+	if _, err := Network(settings.Settings{}, p, nil, nil); err == nil || !strings.Contains(err.Error(), ".npmrc: line 2 is not UTF-8") {
+		t.Error(err)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/jetable/jetable/internal/host/textfile"
 )
 
 // MaxValue bounds a value, which must fit a header.
@@ -37,6 +39,10 @@ func CheckValue(value string) error {
 
 // clean drops what files, editors and commands put around a value.
 func clean(value string) (string, error) {
-	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	value, err := textfile.Decode([]byte(value))
+	if err != nil {
+		return "", err
+	}
+	value = strings.TrimSpace(value)
 	return value, CheckValue(value)
 }

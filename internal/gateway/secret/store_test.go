@@ -69,6 +69,7 @@ func TestLinkedSecrets(t *testing.T) {
 		{"KEY", FromEnv, "OTHER"}:                 "other-value",
 		{"KEY", FromEnv, "UNSET"}:                 "export UNSET",
 		{"KEY", FromCommand, "echo x; exit 3"}:    "exit status 3",
+		{"KEY", FromCommand, `printf "caf\351"`}:  "not UTF-8",
 		{"KEY", FromCommand, "true"}:              "empty",
 		{"KEY", FromCommand, "echo one; echo 2"}:  "several lines",
 		{"KEY", FromCommand, "yes | tr -d '\\n'"}: "longer than",

@@ -1,10 +1,8 @@
-// Package textfile reads files that people write, however their editor saved
-// them. A guest may have made the file, so its kind and size are distrusted.
+// Package textfile reads files that people write, in UTF-8 or UTF-16.
+// A guest may have made the file, so its kind and size are distrusted.
 package textfile
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,8 +10,8 @@ import (
 	"syscall"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Read returns the bytes of a regular file that holds at most limit of them.
@@ -43,60 +41,25 @@ func ReadOpen(f *os.File, limit int64) ([]byte, error) {
 	return data, err
 }
 
-// Decode turns UTF-8, UTF-16 or Windows-1252 (and so Latin-1) into UTF-8 with
-// no byte order mark and with lines that end in \n.
+// Decode reads UTF-8, or UTF-16 that starts with its byte order mark, and refuses
+// anything else. The text has no mark, and its lines end in \n.
 func Decode(data []byte) (string, error) {
-	var err error
-	if order, ok := utf16Order(data); ok {
-		if len(data)%2 != 0 {
-			return "", errors.New("it is UTF-16 and ends in the middle of a character; save it again as UTF-8")
-		}
-		data, err = unicode.UTF16(order, unicode.UseBOM).NewDecoder().Bytes(data)
-	} else if !utf8.Valid(data) {
-		if hasMultibyte(data) {
-			return "", fmt.Errorf("line %d is not UTF-8, though other parts are; save it again as UTF-8", firstInvalidLine(data))
-		}
-		data, err = charmap.Windows1252.NewDecoder().Bytes(data)
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return "", err
 	}
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return "", errors.New("it is not text; save it as UTF-8")
-	}
-	text := strings.TrimLeft(string(data), "\ufeff")
-	text = strings.TrimSuffix(text, "\x1a") // DOS's end-of-file mark
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
-}
-
-// utf16Order recognises UTF-16 by its mark, or by a first character in Latin-1.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case len(data) < 2:
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return unicode.LittleEndian, true
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, false
-}
-
-// hasMultibyte looks for UTF-8 beyond ASCII. It passes over what Latin-1 spells
-// by chance: a capital or ß followed by a no-break space or a closing quote.
-func hasMultibyte(data []byte) bool {
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if size == 2 && r < 0x180 || size > 2 && data[1] != 0xa0 {
-			return true
-		}
-		data = data[size:]
-	}
-	return false
-}
-
-func firstInvalidLine(data []byte) int {
-	number := 0
-	for line := range bytes.Lines(data) {
-		if number++; !utf8.Valid(line) {
-			break
+	// The UTF-16 decoder reports damage only by putting U+FFFD in its place.
+	converted := !strings.HasSuffix(string(data), text)
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimLeft(text, "\ufeff"))
+	for i, line := range strings.Split(text, "\n") {
+		switch {
+		case strings.Contains(line, "\x00"):
+			return "", fmt.Errorf("line %d has a zero byte, so it is not text, or is UTF-16 with no byte order mark; save it as UTF-8", i+1)
+		case !utf8.ValidString(line):
+			return "", fmt.Errorf("line %d is not UTF-8, and may be Latin-1 or Windows-1252; save it as UTF-8", i+1)
+		case converted && strings.ContainsRune(line, utf8.RuneError):
+			return "", fmt.Errorf("line %d has a damaged UTF-16 character; type it again, and save it as UTF-8", i+1)
 		}
 	}
-	return number
+	return text, nil
 }

@@ -9,20 +9,16 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 )
 
-func TestEveryEncodingGivesTheCleanText(t *testing.T) {
-	const clean = "Créez la base « clients »\nCAFÉ\u00a0: déjà\u00a0» prêt\n"
+func TestUTF8AndUTF16GiveTheCleanText(t *testing.T) {
+	const clean = "Créez la base « clients »\nCAFÉ\u00a0: déjà\u00a0» prêt 😀\n"
 	for name, e := range map[string]encoding.Encoding{
-		"UTF-8":          unicode.UTF8,
-		"UTF-8 BOM":      unicode.UTF8BOM,
-		"UTF-16LE BOM":   unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE BOM":   unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE plain": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE plain": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"Latin-1":        charmap.ISO8859_1,
+		"UTF-8":        unicode.UTF8,
+		"UTF-8 BOM":    unicode.UTF8BOM,
+		"UTF-16LE BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		for _, newline := range []string{"\n", "\r\n", "\r"} {
 			data, err := e.NewEncoder().Bytes([]byte(strings.ReplaceAll(clean, "\n", newline)))
@@ -38,12 +34,28 @@ func TestEveryEncodingGivesTheCleanText(t *testing.T) {
 
 func TestWhatCannotBeReadSaysWhy(t *testing.T) {
 	for data, want := range map[string]string{
-		"déjà\ncaf\xe9\n":    "line 2 is not UTF-8",
-		"\xff\xfea\x00b":     "middle of a character",
-		"PK\x03\x04\x00\x00": "not text",
+		"déjà\ncaf\xe9\n":               "line 2 is not UTF-8",
+		"a\rb\r\ncaf\xe9":               "line 3 is not UTF-8",
+		"\ufeffcaf\xe9":                 "line 1 is not UTF-8",
+		"caf\xc3":                       "line 1 is not UTF-8",
+		"\xff\xfea\x00b":                "line 1 has a damaged UTF-16",
+		"\xff\xfe\n\x00\x00\xd8a\x00":   "line 2 has a damaged UTF-16",
+		"\xfe\xff\xdc\x00":              "line 1 has a damaged UTF-16",
+		"a\x00b\x00":                    "UTF-16 with no byte order mark",
+		"\x00a\x00\xe9":                 "UTF-16 with no byte order mark",
+		"\xff\xfe\x00\x00a\x00\x00\x00": "not text",
+		"PK\x03\x04\x00\x00":            "not text",
 	} {
 		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)
+		}
+	}
+}
+
+func TestAReplacementCharacterInUTF8IsText(t *testing.T) {
+	for _, data := range []string{"a \ufffd", "\ufeffa \ufffd"} {
+		if got, err := Decode([]byte(data)); got != "a \ufffd" {
+			t.Errorf("%q: got %q, %v", data, got, err)
 		}
 	}
 }
@@ -64,7 +76,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00"))
 	f.Add([]byte("caf\xe9\r\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if text, err := Decode(data); err == nil && (!utf8.ValidString(text) || strings.ContainsAny(text, "\x00\r")) {
+		text, err := Decode(data)
+		patched := strings.Count(text, "\ufffd") > strings.Count(string(data), "\ufffd")
+		if err == nil && (patched || !utf8.ValidString(text) || strings.ContainsAny(text, "\x00\r")) {
 			t.Fatalf("%q gave %q", data, text)
 		}
 	})

@@ -138,7 +138,11 @@ func (c *Config) read(path string) (string, error) {
 		return "", err
 	}
 	c.Content = append(fmt.Appendln(c.Content, len(content)), content...)
-	return textfile.Decode(content)
+	text, err := textfile.Decode(content)
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s in the project: %w", name, err)
+	}
+	return text, nil
 }
 
 func (c *Config) readBuild(top *object, dir string) (err error) {

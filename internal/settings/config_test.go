@@ -175,6 +175,8 @@ func TestMistakesNameTheLineAndTheCure(t *testing.T) {
 		"review = 'maybe'":              "true or false",
 		"deny = ['a b']":                "bad deny",
 		"\nhide = ['caf\xe9']":          "line 2 is not UTF-8",
+		"hide = ['!a']":                 "does not negate",
+		"hold = ['../a']":               "leaves the shared folder",
 		"hide = ['[a']":                 "closed",
 		"name = '../x'":                 "a name has",
 		"packages = ['--force']":        "one word",

@@ -57,13 +57,13 @@ func shareKeys() []key {
 		{name: "review", usage: "hold every write until jetable apply",
 			field: guards(func(s *Settings) *bool { return &s.Review })},
 		{name: "hide", arg: "GLOB", usage: "keep matching files from the guest",
-			field: list(func(s *Settings) *[]string { return &s.Hide }, parseGlob, false)},
+			field: list(func(s *Settings) *[]string { return &s.Hide }, parsePattern, false)},
 		{name: "show", arg: "GLOB", usage: "show files that would be hidden",
-			field: list(func(s *Settings) *[]string { return &s.Show }, parseGlob, true)},
+			field: list(func(s *Settings) *[]string { return &s.Show }, parsePattern, true)},
 		{name: "hold", arg: "GLOB", usage: "hold writes to matching files until jetable apply",
-			field: list(func(s *Settings) *[]string { return &s.Hold }, parseGlob, false)},
+			field: list(func(s *Settings) *[]string { return &s.Hold }, parsePattern, false)},
 		{name: "guest-only", arg: "GLOB", usage: "keep matching paths on the guest's own disk",
-			field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parseGlob, false)},
+			field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parsePattern, false)},
 	}
 }
 

@@ -11,8 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/settings/rule"
 )
 
@@ -209,12 +208,8 @@ func parseRule(text string) (string, error) {
 	return text, err
 }
 
-func parseGlob(text string) (string, error) {
-	if text == "" || !doublestar.ValidatePattern(text) {
-		return "", errors.New("write a pattern such as secrets/** or *.pem, with every [ and { closed")
-	}
-	return text, nil
-}
+// parsePattern keeps the text, since a rule is made only once its folder is known.
+func parsePattern(text string) (string, error) { return text, pathrule.CheckPattern(text) }
 
 // parseShare reads PATH[:ro|:rw], where a relative path starts from base.
 func parseShare(text, base string) (Share, error) {

@@ -75,9 +75,15 @@ func parseGlob(pattern string, roots ...string) (glob, error) {
 	case strings.HasPrefix(pattern, "!"):
 		return glob{}, errors.New(`"!" does not negate here; use --show, or \! for the character`)
 	case !doublestar.ValidatePattern(pattern):
-		return glob{}, errors.New("not a valid glob; close each [ and {, or escape it with a backslash")
+		return glob{}, errors.New("write a pattern such as secrets/** or *.pem, with every [ and { closed, or escaped with a backslash")
 	}
 	return glob{strings.Join(split(pattern), "/"), anchored}, nil
+}
+
+// CheckPattern says why a pattern would be refused for any folder.
+func CheckPattern(pattern string) error {
+	_, err := parseGlob(pattern)
+	return err
 }
 
 // cover reports whether a glob matches the path or a folder above it.

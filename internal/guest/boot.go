@@ -6,16 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
-
-const rootDevice = "/dev/vda"
 
 // boot is process 1. It leaves the initramfs for the image, starts the daemon
 // and becomes systemd, or a mere reaper when the image has none.
@@ -77,55 +75,27 @@ func loadModules() error {
 	return nil
 }
 
-// await retries attempt while a device that it needs has yet to appear.
-func await(attempt func() error) (err error) {
-	for range 3000 {
-		if err = attempt(); !errors.Is(err, fs.ErrNotExist) {
-			break
+// await retries attempt while something that it needs has yet to appear. It never
+// gives up: the computer may only be slow, and the host has a deadline of its own.
+func await(attempt func() error) error {
+	for {
+		if err := attempt(); !errors.Is(err, fs.ErrNotExist) {
+			return err
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
-	return err
 }
 
-func enterImage() error {
-	const dir = "/image"
-	// Inode tables are left alone because a disk that reads as zeros needs no zeroing.
-	err := await(func() error { return mount(rootDevice, dir, "ext4", unix.MS_NOATIME, "discard,noinit_itable") })
-	if err != nil {
-		return err
+// abort says why the machine cannot go on, and ends it. If process 1 merely
+// exited, the kernel's panic would bury the cause.
+func abort(cause error) {
+	log.Print(cause)
+	if os.Getpid() == 1 {
+		_ = unix.IoctlSetInt(2, unix.TCSBRK, 1) // waits until the console has sent it
+		unix.Sync()
+		_ = unix.Reboot(unix.LINUX_REBOOT_CMD_RESTART) // which ends QEMU, and unlike a power-off needs no ACPI
 	}
-	if err := growToDisk(dir); err != nil {
-		return fmt.Errorf("grow the file system: %w", err)
-	}
-	if err := mount("/dev", dir+"/dev", "", unix.MS_MOVE, ""); err != nil {
-		return err
-	}
-	return errors.Join(unix.Chdir(dir), unix.Mount(".", "/", "", unix.MS_MOVE, ""), unix.Chroot("."), unix.Chdir("/"))
-}
-
-// growToDisk makes the file system at dir fill its device.
-func growToDisk(dir string) error {
-	const ext4Resize, blockSize = 0x40086610, 4096
-	device, err := os.Open(rootDevice)
-	if err != nil {
-		return err
-	}
-	defer device.Close()
-	size, err := unix.Seek(int(device.Fd()), 0, unix.SEEK_END)
-	if err != nil {
-		return err
-	}
-	root, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	blocks := uint64(size / blockSize)
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, root.Fd(), ext4Resize, uintptr(unsafe.Pointer(&blocks))); errno != 0 {
-		return errno
-	}
-	return nil
+	os.Exit(1)
 }
 
 func mountSystem() error {

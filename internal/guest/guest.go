@@ -46,7 +46,7 @@ func Main() {
 	}
 	switch os.Args[0] {
 	case initName:
-		log.Fatal(boot())
+		abort(boot())
 	case daemonName:
 		log.Fatal(serve())
 	case sessionName:

@@ -36,7 +36,9 @@ func becomeSystemd() error {
 	for name := range strings.FieldsSeq(idleUnits) {
 		masks = append(masks, wire.File{Path: "/run/systemd/system/" + name, Link: "/dev/null"})
 	}
-	if err := (account{}).writeAll(masks); err != nil {
+	// Commands share systemd's own scope with the daemon, and by default it stops them all when one is killed for its memory.
+	policy := wire.File{Path: "/run/systemd/system/init.scope.d/jetable.conf", Data: []byte("[Scope]\nOOMPolicy=continue\n")}
+	if err := (account{}).writeAll(append(masks, policy)); err != nil {
 		return err
 	}
 	return syscall.Exec(systemd, []string{"/sbin/init"}, nil)
@@ -45,7 +47,7 @@ func becomeSystemd() error {
 func awaitSystemd() error {
 	err := await(func() error { return unix.Access("/run/systemd/private", unix.F_OK) })
 	if err != nil {
-		return fmt.Errorf("systemd did not start: %w", err)
+		return fmt.Errorf("cannot reach systemd: %w", err)
 	}
 	// A service that fails or never settles leaves a machine that is still of use.
 	command := exec.Command("/usr/bin/systemctl", "is-system-running", "--wait")

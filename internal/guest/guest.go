@@ -39,8 +39,8 @@ func Main() {
 	switch role() {
 	case wire.RoleEnclosed:
 		log.Fatal(serveEnclosed(os.Args[2]))
-	case wire.RolePorter:
-		exit(port(os.Args[2], os.Args[3:]))
+	case wire.RoleShim:
+		exit(shim(os.Args[2], os.Args[3:]))
 	case wire.RoleExport:
 		exit(exportDisk(os.Args[2]))
 	}

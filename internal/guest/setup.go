@@ -47,7 +47,7 @@ func (d *daemon) setup(s wire.Setup) error {
 }
 
 // logins looks after the links to the agents' logins.
-var logins login.Keeper
+var logins login.Watcher
 
 func keepLogins(files []wire.File) (err error) {
 	for _, file := range files {

@@ -78,7 +78,7 @@ func Try(ctx context.Context, s settings.Settings) (string, error) {
 		remedy = namespaceRemedy("bwrap", program)
 	case settings.GVisor:
 		command = exec.CommandContext(ctx, program, "--version")
-		command.SysProcAttr, remedy = ownNamespaces(), porterRemedy()
+		command.SysProcAttr, remedy = ownNamespaces(), shimRemedy()
 	case settings.Container:
 		command, remedy = exec.CommandContext(ctx, program, "version"), engineRemedy(program)
 	default:

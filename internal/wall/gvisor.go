@@ -11,28 +11,28 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// runscState is in the porter's own folder. The path is short, or a newer runsc would put its
+// runscState is in the shim's own folder. The path is short, or a newer runsc would put its
 // socket in the host's /tmp, and it still leads there when the sandbox's folder has been removed.
 const runscState = "/proc/1/cwd/state"
 
-// startGVisor starts the guest program twice: as a porter, which mounts the
+// startGVisor starts the guest program twice: as a shim, which mounts the
 // share in namespaces of its own and runs runsc there, and inside gVisor.
 func (s *Sandbox) startGVisor(plan Plan, dir string) error {
-	private := filepath.Join(dir, "porter")
-	bundle, err := json.Marshal(plan.bundle(filepath.Join(private, wire.PorterShare)))
+	private := filepath.Join(dir, "shim")
+	bundle, err := json.Marshal(plan.bundle(filepath.Join(private, wire.ShimShare)))
 	if err := errors.Join(err, os.WriteFile(filepath.Join(dir, "config.json"), bundle, 0o600)); err != nil {
 		return err
 	}
-	command := exec.Command(plan.Guest, wire.RolePorter, private, plan.Program,
+	command := exec.Command(plan.Guest, wire.RoleShim, private, plan.Program,
 		"--rootless", "--network=none", "--ignore-cgroups", "--overlay2=root:memory", "--root", runscState,
 		"run", "--bundle", dir, "sandbox")
 	command.SysProcAttr = ownNamespaces()
-	s.remedy, s.fileless = porterRemedy(), true
+	s.remedy, s.fileless = shimRemedy(), true
 	return s.runWithStreams(command)
 }
 
-// porterRemedy names jetable, since its supervisor makes the porter's namespaces.
-func porterRemedy() string {
+// shimRemedy names jetable, since its supervisor makes the shim's namespaces.
+func shimRemedy() string {
 	self, _ := os.Executable()
 	return namespaceRemedy("jetable", self)
 }

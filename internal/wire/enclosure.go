@@ -5,16 +5,16 @@ package wire
 const (
 	// RoleEnclosed is process 1 behind the wall.
 	RoleEnclosed = "enclosed"
-	// RolePorter stays outside gVisor, whose own FUSE cannot carry the share. It covers
+	// RoleShim stays outside gVisor, whose own FUSE cannot carry the share. It covers
 	// the folder that is its argument with one in memory, works in it, mounts the share there as
-	// PorterShare, and runs the command that follows.
-	RolePorter  = "porter"
-	PorterShare = "share"
+	// ShimShare, and runs the command that follows.
+	RoleShim  = "shim"
+	ShimShare = "share"
 	// RoleExport prints the files of a disk as a tar archive. Its argument counts the layers, which are descriptors 3 and on.
 	RoleExport = "export"
 )
 
-// The descriptors on which an enclosed guest, or a porter, finds its streams.
+// The descriptors on which an enclosed guest, or a shim, finds its streams.
 const (
 	ControlFD = 0
 	NetworkFD = 1
@@ -39,7 +39,7 @@ type Enclosure struct {
 	Dial bool `json:"dial,omitempty"`
 	// HostFiles says that the system's files are the host's own, and read-only.
 	HostFiles bool `json:"host_files,omitempty"`
-	// GVisor says that the kernel is gVisor's, and that a porter has mounted the share.
+	// GVisor says that the kernel is gVisor's, and that a shim has mounted the share.
 	// On the host's kernel the guest gives up all privileges before it runs anything.
 	GVisor bool `json:"gvisor,omitempty"`
 	// Limited has the guest refuse to start unless its control group limits it.

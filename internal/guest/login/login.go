@@ -19,15 +19,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Keeper looks after some links. The zero Keeper has none.
-type Keeper struct {
+// A Watcher looks after some links. The zero Watcher has none.
+type Watcher struct {
 	mu      sync.Mutex
 	links   map[string]string // targets, by the link's path
 	watches []*os.File
 }
 
 // Keep starts to look after the link at path.
-func (k *Keeper) Keep(path, target string) error {
+func (w *Watcher) Keep(path, target string) error {
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	if err != nil {
 		return os.NewSyscallError("inotify_init", err)
@@ -36,29 +36,29 @@ func (k *Keeper) Keep(path, target string) error {
 	if _, err := unix.InotifyAddWatch(fd, filepath.Dir(path), unix.IN_MOVED_TO|unix.IN_CLOSE_WRITE|unix.IN_DELETE); err != nil {
 		return errors.Join(&os.PathError{Op: "watch", Path: path, Err: err}, events.Close())
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.links == nil {
-		k.links = map[string]string{}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.links == nil {
+		w.links = map[string]string{}
 	}
-	k.links[path] = target
-	k.watches = append(k.watches, events)
-	go k.watch(events, path)
+	w.links[path] = target
+	w.watches = append(w.watches, events)
+	go w.watch(events, path)
 	return nil
 }
 
 // Close leaves the links to themselves.
-func (k *Keeper) Close() (err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, events := range k.watches {
+func (w *Watcher) Close() (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, events := range w.watches {
 		err = errors.Join(err, events.Close())
 	}
-	k.links, k.watches = nil, nil
+	w.links, w.watches = nil, nil
 	return err
 }
 
-func (k *Keeper) watch(events *os.File, path string) {
+func (w *Watcher) watch(events *os.File, path string) {
 	name := []byte(filepath.Base(path) + "\x00")
 	buffer := make([]byte, 16<<10)
 	for {
@@ -67,16 +67,16 @@ func (k *Keeper) watch(events *os.File, path string) {
 			return
 		}
 		if bytes.Contains(buffer[:n], name) {
-			_ = k.Flush() // the last Flush reports what still fails then
+			_ = w.Flush() // the last Flush reports what still fails then
 		}
 	}
 }
 
 // Flush mends every link now. Call it before the machine ends.
-func (k *Keeper) Flush() (err error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for path, target := range k.links {
+func (w *Watcher) Flush() (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for path, target := range w.links {
 		err = errors.Join(err, mend(path, target))
 	}
 	return err

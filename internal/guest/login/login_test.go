@@ -12,9 +12,9 @@ import (
 
 func TestEveryWayOfSavingReachesTheSharedFile(t *testing.T) {
 	path, target := filepath.Join(t.TempDir(), "auth.json"), filepath.Join(t.TempDir(), "auth.json")
-	var k Keeper
-	defer k.Close()
-	if err := errors.Join(os.Symlink(target, path), k.Keep(path, target)); err != nil {
+	var w Watcher
+	defer w.Close()
+	if err := errors.Join(os.Symlink(target, path), w.Keep(path, target)); err != nil {
 		t.Fatal(err)
 	}
 	write := func(path, text string) error { return os.WriteFile(path, []byte(text), 0o600) }

@@ -88,25 +88,25 @@ func copyHeld(d dirs.Dirs, receiptID, holder string) error {
 }
 
 // change carries out a Change for a running sandbox.
-func (k *keeper) change(c Change) (out Outcome, err error) {
+func (s *supervisor) change(c Change) (out Outcome, err error) {
 	var child Spec
-	err = k.do(func(s *supervisor) (stop *Stop, err error) {
+	err = s.do(func(in *instance) (stop *Stop, err error) {
 		switch {
 		case c.Fork != "":
-			s.noteState()
-			k.mu.Lock()
-			from := k.state
-			k.mu.Unlock()
-			child, err = fork(k.given, from, c.Fork, s.capture)
+			in.noteState()
+			s.mu.Lock()
+			from := s.state
+			s.mu.Unlock()
+			child, err = fork(s.given, from, c.Fork, in.capture)
 		case c.Restore != "":
-			return s.restore(c.Restore, &out)
+			return in.restore(c.Restore, &out)
 		default:
-			err = k.folder.changeSnapshots(c, s.capture)
+			err = s.folder.changeSnapshots(c, in.capture)
 		}
 		return nil, err
 	})
 	if err == nil && c.Fork != "" && !c.Dormant { // from here, since only this process has the secrets
-		lifeline, ready, err := Launch(k.ctx, child)
+		lifeline, ready, err := Launch(s.ctx, child)
 		if err != nil {
 			return out, fmt.Errorf("%s was made, and did not start: %w", c.Fork, err)
 		}
@@ -116,20 +116,20 @@ func (k *keeper) change(c Change) (out Outcome, err error) {
 }
 
 // freeze stops the guest with nothing under way between it and the share.
-func (s *supervisor) freeze() (w saver, thaw func() error, err error) {
-	w, ok := s.machine.wall.(saver)
+func (in *instance) freeze() (w saver, thaw func() error, err error) {
+	w, ok := in.machine.wall.(saver)
 	if !ok {
 		return nil, nil, errors.New("only a sandbox in a virtual machine can be saved while it runs")
 	}
 	resume := func() error {
-		ctx, cancel := context.WithTimeout(s.life, setupPatience)
+		ctx, cancel := context.WithTimeout(in.life, setupPatience)
 		defer cancel()
-		return s.machine.Guest.Call(ctx, wire.Request{Resume: &wire.Resume{Time: time.Now()}})
+		return in.machine.Guest.Call(ctx, wire.Request{Resume: &wire.Resume{Time: time.Now()}})
 	}
-	ctx, cancel := context.WithTimeoutCause(s.life, setupPatience, errors.New("it does not answer"))
+	ctx, cancel := context.WithTimeoutCause(in.life, setupPatience, errors.New("it does not answer"))
 	defer cancel()
 	var run func() error
-	if err = s.machine.Guest.Call(ctx, wire.Request{Pause: &wire.Pause{}}); err == nil {
+	if err = in.machine.Guest.Call(ctx, wire.Request{Pause: &wire.Pause{}}); err == nil {
 		run, err = w.Freeze(ctx)
 	}
 	if err != nil {
@@ -139,62 +139,62 @@ func (s *supervisor) freeze() (w saver, thaw func() error, err error) {
 	return w, func() error { return cmp.Or(run(), resume()) }, nil
 }
 
-func (s *supervisor) capture(machine, holder string) (moment, error) {
-	w, thaw, err := s.freeze()
+func (in *instance) capture(machine, holder string) (moment, error) {
+	w, thaw, err := in.freeze()
 	if err != nil {
 		return moment{}, err
 	}
-	m, err := s.copyFrozen(w, machine, holder)
+	m, err := in.copyFrozen(w, machine, holder)
 	return m, errors.Join(err, thaw())
 }
 
-func (s *supervisor) copyFrozen(w saver, machine, holder string) (m moment, err error) {
-	if s.share != nil {
-		if m.Marks, err = s.share.Mark(); err != nil {
+func (in *instance) copyFrozen(w saver, machine, holder string) (m moment, err error) {
+	if in.share != nil {
+		if m.Marks, err = in.share.Mark(); err != nil {
 			return m, err
 		}
 	}
-	err = errors.Join(w.CopyTo(machine), copyHeld(s.spec.Dirs, s.state.Receipt, holder))
-	m.Command = s.savedCommand()
+	err = errors.Join(w.CopyTo(machine), copyHeld(in.spec.Dirs, in.state.Receipt, holder))
+	m.Command = in.savedCommand()
 	return m, err
 }
 
 // hibernate saves a kept sandbox and kills its machine, or leaves it running.
-func (s *supervisor) hibernate() error {
-	if !s.spec.Keep {
-		return fmt.Errorf("%s was started without --keep, so it cannot be saved; `jetable fork %[1]s NEW` makes a copy that is kept", s.spec.Name)
+func (in *instance) hibernate() error {
+	if !in.spec.Keep {
+		return fmt.Errorf("%s was started without --keep, so it cannot be saved; `jetable fork %[1]s NEW` makes a copy that is kept", in.spec.Name)
 	}
-	w, thaw, err := s.freeze()
+	w, thaw, err := in.freeze()
 	if err != nil {
 		return err
 	}
-	c := s.savedCommand()
-	s.noteState()
-	if err = s.update(func() { s.state.Command = c }); err == nil {
+	c := in.savedCommand()
+	in.noteState()
+	if err = in.update(func() { in.state.Command = c }); err == nil {
 		err = w.Hibernate()
 	}
 	if err != nil {
 		if stuck := thaw(); stuck != nil {
-			return fmt.Errorf("cannot save %s: %w\nnor can it go on running: %w", s.spec.Name, err, stuck)
+			return fmt.Errorf("cannot save %s: %w\nnor can it go on running: %w", in.spec.Name, err, stuck)
 		}
-		return fmt.Errorf("cannot save %s, which goes on running: %w", s.spec.Name, err)
+		return fmt.Errorf("cannot save %s, which goes on running: %w", in.spec.Name, err)
 	}
-	s.machine.Kill()
-	<-s.machine.Done()
+	in.machine.Kill()
+	<-in.machine.Done()
 	return nil
 }
 
-// restore replaces s with a supervisor of the snapshot's machine. Until the
+// restore replaces in with an instance of the snapshot's machine. Until the
 // snapshot that undoes it is whole, a failure leaves the sandbox running as it was.
-func (s *supervisor) restore(tag string, out *Outcome) (*Stop, error) {
+func (in *instance) restore(tag string, out *Outcome) (*Stop, error) {
 	var thaw func() error
 	var err error
-	out.Undo, err = s.folder.prepareRestore(tag, func(machine, holder string) (m moment, err error) {
+	out.Undo, err = in.folder.prepareRestore(tag, func(machine, holder string) (m moment, err error) {
 		var w saver
-		if w, thaw, err = s.freeze(); err != nil {
+		if w, thaw, err = in.freeze(); err != nil {
 			return m, err
 		}
-		return s.copyFrozen(w, machine, holder)
+		return in.copyFrozen(w, machine, holder)
 	})
 	if err != nil {
 		if thaw != nil {
@@ -202,44 +202,44 @@ func (s *supervisor) restore(tag string, out *Outcome) (*Stop, error) {
 		}
 		return nil, err
 	}
-	if err := s.replace(tag, out); err != nil {
+	if err := in.replace(tag, out); err != nil {
 		err = fmt.Errorf("cannot restore %s: %w", tag, err)
 		return &Stop{Code: StatusFailed, Reason: err.Error()}, err
 	}
 	return nil, nil
 }
 
-func (k *keeper) replace(tag string, out *Outcome) (err error) {
-	k.swapping.Lock()
-	defer k.swapping.Unlock()
-	old := k.current
+func (s *supervisor) replace(tag string, out *Outcome) (err error) {
+	s.swapping.Lock()
+	defer s.swapping.Unlock()
+	old := s.current
 	old.machine.Kill()
 	<-old.machine.Done()
 	err = old.closeParts(nil)
-	k.current = k.newSupervisor()
-	k.mu.Lock()
-	had := k.state.Command != nil
-	if k.state.Restoring = tag; err == nil {
-		out.Files, err = k.folder.goBack(k.given, &k.state)
+	s.current = s.newInstance()
+	s.mu.Lock()
+	had := s.state.Command != nil
+	if s.state.Restoring = tag; err == nil {
+		out.Files, err = s.folder.goBack(s.given, &s.state)
 	}
-	c := k.state.Command
-	k.mu.Unlock()
-	s := k.current
+	c := s.state.Command
+	s.mu.Unlock()
+	in := s.current
 	if err == nil {
-		err = s.start(true)
+		err = in.start(true)
 	}
 	if err != nil {
 		return err
 	}
-	if c != nil && s.machine.resumed {
-		s.rejoin(*c)
+	if c != nil && in.machine.resumed {
+		in.rejoin(*c)
 	} else {
 		if had { // whoever watched it sees it end, and the machine stays
-			_ = k.update(func() { k.record.Detached, k.state.Stay = true, true })
-			k.main.close()
+			_ = s.update(func() { s.record.Detached, s.state.Stay = true, true })
+			s.main.close()
 		}
-		s.carryOn()
+		in.carryOn()
 	}
-	out.Notice = s.machine.notice
-	return k.update(func() { k.record.Machine = s.machine.Pid() })
+	out.Notice = in.machine.notice
+	return s.update(func() { s.record.Machine = in.machine.Pid() })
 }

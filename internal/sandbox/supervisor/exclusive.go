@@ -11,10 +11,10 @@ import (
 
 // lockExclusive takes each folder that only one sandbox may have, until this
 // process ends. Where another has it, this one gets FOLDER-2, or FOLDER-3.
-func (s *supervisor) lockExclusive() error {
-	s.spec.Folders = slices.Clone(s.spec.Folders)
-	for i, folder := range s.spec.Folders {
-		if !slices.Contains(s.spec.Exclusive, folder.Host) {
+func (in *instance) lockExclusive() error {
+	in.spec.Folders = slices.Clone(in.spec.Folders)
+	for i, folder := range in.spec.Folders {
+		if !slices.Contains(in.spec.Exclusive, folder.Host) {
 			continue
 		}
 		path := folder.Host
@@ -29,7 +29,7 @@ func (s *supervisor) lockExclusive() error {
 		if err != nil {
 			return err
 		}
-		s.exclusive, s.spec.Folders[i].Host = append(s.exclusive, lock), path
+		in.exclusive, in.spec.Folders[i].Host = append(in.exclusive, lock), path
 	}
 	return nil
 }

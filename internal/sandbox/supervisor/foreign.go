@@ -16,8 +16,8 @@ func consoleCommand() *command {
 }
 
 // machineEnded says what it means that the machine has ended unasked.
-func (s *supervisor) machineEnded() Stop {
-	if v, ok := s.machine.wall.(*vm.Machine); ok && s.spec.imported() && v.PoweredOff() {
+func (in *instance) machineEnded() Stop {
+	if v, ok := in.machine.wall.(*vm.Machine); ok && in.spec.imported() && v.PoweredOff() {
 		return Stop{Reason: "the machine has shut down"}
 	}
 	return Stop{Code: StatusFailed, Reason: "the machine stopped"}

@@ -14,49 +14,49 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-func (s *supervisor) openGateway() error {
-	authority, err := ca.LoadOrCreate(s.spec.Dirs.CA())
+func (in *instance) openGateway() error {
+	authority, err := ca.LoadOrCreate(in.spec.Dirs.CA())
 	if err != nil {
 		return err
 	}
-	s.gateway, err = gateway.New(gateway.Config{
-		Policy: s.spec.Policy, Secrets: s.spec.Secrets, CA: authority, Events: s.events, Sandbox: s.spec.Name,
-		Peers: s.peers(), Narrowing: s.spec.narrowing(),
-		PricesFile: cmp.Or(s.spec.PricesFile, filepath.Join(s.spec.Dirs.Config, meter.PricesName)), State: s.state.Gateway,
+	in.gateway, err = gateway.New(gateway.Config{
+		Policy: in.spec.Policy, Secrets: in.spec.Secrets, CA: authority, Events: in.events, Sandbox: in.spec.Name,
+		Peers: in.peers(), Narrowing: in.spec.narrowing(),
+		PricesFile: cmp.Or(in.spec.PricesFile, filepath.Join(in.spec.Dirs.Config, meter.PricesName)), State: in.state.Gateway,
 	})
 	return err
 }
 
-func (s *supervisor) allow(list []string) error {
-	rules, err := rule.Expand(list, s.spec.Presets)
+func (in *instance) allow(list []string) error {
+	rules, err := rule.Expand(list, in.spec.Presets)
 	if err != nil {
 		return err
 	}
-	return s.gateway.Allow(rules...)
+	return in.gateway.Allow(rules...)
 }
 
 // guestSockets are the unix sockets that the guest relays to the host.
-func (s *supervisor) guestSockets() []string {
-	if s.spec.SSH == nil {
+func (in *instance) guestSockets() []string {
+	if in.spec.SSH == nil {
 		return nil
 	}
 	return []string{sshagent.GuestSocket}
 }
 
 // relaySSHAgent serves the guest's ssh-agent socket, if it has one, until the sandbox has ended.
-func (s *supervisor) relaySSHAgent() {
-	if s.spec.SSH == nil {
+func (in *instance) relaySSHAgent() {
+	if in.spec.SSH == nil {
 		return
 	}
-	filter := sshagent.New(*s.spec.SSH, s.gateway.Reached, s.events)
+	filter := sshagent.New(*in.spec.SSH, in.gateway.Reached, in.events)
 	for {
-		stream, err := s.machine.Guest.Open(context.Background(), wire.Request{Accept: &wire.Accept{Path: sshagent.GuestSocket}})
+		stream, err := in.machine.Guest.Open(context.Background(), wire.Request{Accept: &wire.Accept{Path: sshagent.GuestSocket}})
 		if err == nil {
 			go func() { _ = filter.Serve(stream) }() // the guest's client reports the failure
 			continue
 		}
 		select {
-		case <-s.life.Done():
+		case <-in.life.Done():
 			return
 		case <-time.After(200 * time.Millisecond):
 		}

@@ -26,34 +26,34 @@ func (s Spec) narrowing() *gateway.Narrowing {
 }
 
 // lend replaces the lease, and lets the sandbox outlive its starter. It writes nothing, since a client is waiting.
-func (k *keeper) lend(l Lease) error {
-	return k.do(func(s *supervisor) (*Stop, error) {
-		if k.given.Lease == nil {
+func (s *supervisor) lend(l Lease) error {
+	return s.do(func(in *instance) (*Stop, error) {
+		if s.given.Lease == nil {
 			return nil, errors.New("this sandbox is not a server's")
 		}
-		if err := s.gateway.Narrow(l.Network); err != nil {
+		if err := in.gateway.Narrow(l.Network); err != nil {
 			return nil, err
 		}
-		k.mu.Lock()
-		defer k.mu.Unlock()
-		k.given.Lease, k.record.Detached, k.state.Stay = &l, true, true
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.given.Lease, s.record.Detached, s.state.Stay = &l, true, true
 		return nil, nil
 	})
 }
 
 // lapse fires when the lease ends.
-func (k *keeper) lapse() <-chan time.Time {
-	if l := k.given.Lease; l != nil && !l.Until.IsZero() {
+func (s *supervisor) lapse() <-chan time.Time {
+	if l := s.given.Lease; l != nil && !l.Until.IsZero() {
 		return time.After(time.Until(l.Until))
 	}
 	return nil
 }
 
 // lapsed does what the lease says. A sandbox that cannot be saved shuts down, and so still keeps its disk.
-func (k *keeper) lapsed() Stop {
-	stop := k.given.Lease.Then
+func (s *supervisor) lapsed() Stop {
+	stop := s.given.Lease.Then
 	if stop.Code, stop.Reason = StatusTimeout, "its time was up"; stop.Save {
-		if err := k.current.hibernate(); err != nil {
+		if err := s.current.hibernate(); err != nil {
 			stop.Reason = err.Error()
 		} else {
 			stop.Kill = true

@@ -40,11 +40,11 @@ type peers struct {
 }
 
 // peers is nil for a sandbox that is on no network.
-func (s *supervisor) peers() gateway.Peers {
-	if len(s.spec.Networks) == 0 {
+func (in *instance) peers() gateway.Peers {
+	if len(in.spec.Networks) == 0 {
 		return nil
 	}
-	return peers{dirs: s.spec.Dirs, name: s.spec.Name, networks: s.spec.Networks}
+	return peers{dirs: in.spec.Dirs, name: in.spec.Name, networks: in.spec.Networks}
 }
 
 func overlap(a, b []string) bool {
@@ -73,20 +73,20 @@ func (p peers) Dial(ctx context.Context, t rule.Target) (net.Conn, error) {
 }
 
 // admitPeer checks the network again: the record that the caller read may have been of an earlier sandbox of this name.
-func (s *supervisor) admitPeer(conn *net.UnixConn, peer Peer) {
-	if !overlap(peer.Networks, s.spec.Networks) {
+func (in *instance) admitPeer(conn *net.UnixConn, peer Peer) {
+	if !overlap(peer.Networks, in.spec.Networks) {
 		reply(conn, errors.New("it is on none of this sandbox's networks"))
 		return
 	}
 	if peer.UDP {
-		if flow, err := s.gateway.OpenFlow(peer.From, peer.Port); reply(conn, err) {
+		if flow, err := in.gateway.OpenFlow(peer.From, peer.Port); reply(conn, err) {
 			flow.Serve(conn)
 		} else if err == nil {
 			flow.Close()
 		}
 		return
 	}
-	guest, err := s.gateway.DialGuest(context.Background(), peer.From, peer.Port)
+	guest, err := in.gateway.DialGuest(context.Background(), peer.From, peer.Port)
 	if reply(conn, err) {
 		wire.Join(conn, guest)
 	} else if err == nil {

@@ -26,15 +26,15 @@ type ports struct {
 	closed bool
 }
 
-func (s *supervisor) changePorts(conn *net.UnixConn, change Ports) {
-	if all, err := s.publish(change); reply(conn, err) {
+func (in *instance) changePorts(conn *net.UnixConn, change Ports) {
+	if all, err := in.publish(change); reply(conn, err) {
 		_ = wire.Send(conn, all)
 	}
 }
 
 // publish makes the whole change or none of it, and returns all that is then published.
-func (s *supervisor) publish(change Ports) (all []gateway.Publish, err error) {
-	p := &s.ports
+func (in *instance) publish(change Ports) (all []gateway.Publish, err error) {
+	p := &in.ports
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -50,7 +50,7 @@ func (s *supervisor) publish(change Ports) (all []gateway.Publish, err error) {
 		if slices.ContainsFunc(p.open, func(o *gateway.Published) bool { return o.Publish == wanted }) {
 			continue
 		}
-		published, err := gateway.Listen(wanted, s.dialGuestPort)
+		published, err := gateway.Listen(wanted, in.dialGuestPort)
 		if err != nil {
 			closeAll(p.open[before:])
 			p.open = p.open[:before]
@@ -69,11 +69,11 @@ func (s *supervisor) publish(change Ports) (all []gateway.Publish, err error) {
 	return all, nil
 }
 
-func (s *supervisor) dialGuestPort(ctx context.Context, port uint16) (wire.Conn, error) {
-	if s.spec.imported() {
-		return s.gateway.DialGuest(ctx, "", port)
+func (in *instance) dialGuestPort(ctx context.Context, port uint16) (wire.Conn, error) {
+	if in.spec.imported() {
+		return in.gateway.DialGuest(ctx, "", port)
 	}
-	return s.machine.Guest.Open(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
+	return in.machine.Guest.Open(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 }
 
 func (p *ports) close() {

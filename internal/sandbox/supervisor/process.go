@@ -127,32 +127,32 @@ func supervise(lifeline *net.UnixConn) {
 	}
 	signalled, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, end := context.WithCancel(signalled)
-	k := newKeeper(ctx, spec)
-	defer k.outliveWall()
+	s := newSupervisor(ctx, spec)
+	defer s.outliveWall()
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline)
-		k.orphaned(end)
+		s.orphaned(end)
 	}()
 
-	if err := k.open(); err != nil {
-		k.finish(Stop{Code: StatusFailed, Reason: "the sandbox did not start", Kill: true})
+	if err := s.open(); err != nil {
+		s.finish(Stop{Code: StatusFailed, Reason: "the sandbox did not start", Kill: true})
 		_ = wire.Send(lifeline, Ready{Error: err.Error()})
 		return
 	}
-	k.mu.Lock()
-	ready := Ready{Record: k.record, Notice: k.current.machine.notice}
-	k.mu.Unlock()
+	s.mu.Lock()
+	ready := Ready{Record: s.record, Notice: s.current.machine.notice}
+	s.mu.Unlock()
 	_ = wire.Send(lifeline, ready)
-	k.finish(k.run())
-	_ = wire.Send(lifeline, k.ending)
-	k.stoppers.Lock() // whoever asked for the end hears of it
+	s.finish(s.run())
+	_ = wire.Send(lifeline, s.ending)
+	s.stoppers.Lock() // whoever asked for the end hears of it
 }
 
 // outliveWall waits for what Kill does not. A wall that dies with this process may leave a thread stuck in its share.
-func (k *keeper) outliveWall() {
-	if k.given.Wall != nil && k.current != nil && k.current.machine != nil {
+func (s *supervisor) outliveWall() {
+	if s.given.Wall != nil && s.current != nil && s.current.machine != nil {
 		select {
-		case <-k.current.machine.Done():
+		case <-s.current.machine.Done():
 		case <-time.After(powerOffPatience):
 		}
 	}

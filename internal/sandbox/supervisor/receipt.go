@@ -7,23 +7,23 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 )
 
-func (s *supervisor) openReceipt() (err error) {
-	if s.spec.Project == "" {
+func (in *instance) openReceipt() (err error) {
+	if in.spec.Project == "" {
 		return nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.state.Receipt != "" {
-		s.receipt, err = receipt.Reopen(s.spec.Dirs.Receipts(), s.state.Receipt)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.state.Receipt != "" {
+		in.receipt, err = receipt.Reopen(in.spec.Dirs.Receipts(), in.state.Receipt)
 	}
-	if s.state.Receipt == "" || errors.Is(err, receipt.ErrNotFound) {
-		s.receipt, err = receipt.Create(s.spec.Dirs.Receipts(), s.spec.receiptHeader())
+	if in.state.Receipt == "" || errors.Is(err, receipt.ErrNotFound) {
+		in.receipt, err = receipt.Create(in.spec.Dirs.Receipts(), in.spec.receiptHeader())
 	}
 	if err != nil {
-		s.receipt = nil
+		in.receipt = nil
 		return fmt.Errorf("cannot start a receipt: %w", err)
 	}
-	s.events, s.state.Receipt = s.receipt, s.receipt.ID()
+	in.events, in.state.Receipt = in.receipt, in.receipt.ID()
 	return nil
 }
 

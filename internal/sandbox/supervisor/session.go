@@ -233,7 +233,7 @@ func (s *session) show(kind wire.Kind, data []byte) {
 	}
 }
 
-// end reports the command's exit: to the keeper first, since the client may stop the sandbox at once.
+// end reports the command's exit: to the supervisor first, since the client may stop the sandbox at once.
 func (s *session) end(status int) {
 	s.drawing.Lock()
 	s.mu.Lock()

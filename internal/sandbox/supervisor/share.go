@@ -6,23 +6,23 @@ import (
 	"github.com/jetable/jetable/internal/share"
 )
 
-func (s *supervisor) openShare() (err error) {
+func (in *instance) openShare() (err error) {
 	var dir string
 	switch {
-	case len(s.spec.Folders) > 0:
-		dir = s.receipt.Dir()
-	case s.spec.Wall == nil:
+	case len(in.spec.Folders) > 0:
+		dir = in.receipt.Dir()
+	case in.spec.Wall == nil:
 		return nil
 	default: // behind these walls the guest waits for the share, even if that has nothing
-		dir = s.folder.file(shareDir)
+		dir = in.folder.file(shareDir)
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err
 		}
 	}
-	s.share, err = share.New(share.Config{
-		Folders: s.spec.Folders, Dir: dir, UID: s.spec.Machine.UID, GID: s.spec.Machine.GID, Events: s.events,
-		Keep:    s.spec.Keep,
-		Private: []string{s.spec.Dirs.Config, s.spec.Dirs.Data, s.spec.Dirs.State},
+	in.share, err = share.New(share.Config{
+		Folders: in.spec.Folders, Dir: dir, UID: in.spec.Machine.UID, GID: in.spec.Machine.GID, Events: in.events,
+		Keep:    in.spec.Keep,
+		Private: []string{in.spec.Dirs.Config, in.spec.Dirs.Data, in.spec.Dirs.State},
 	})
 	return err
 }

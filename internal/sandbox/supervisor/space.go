@@ -6,9 +6,9 @@ import (
 )
 
 // explain names a full disk as the cause of an end, since whoever noticed first knows only that the machine is gone.
-func (s *supervisor) explain(stop Stop) Stop {
-	if s.machine != nil {
-		if v, ok := s.machine.wall.(*vm.Machine); ok && v.OutOfSpace() {
+func (in *instance) explain(stop Stop) Stop {
+	if in.machine != nil {
+		if v, ok := in.machine.wall.(*vm.Machine); ok && v.OutOfSpace() {
 			stop.Code, stop.Reason = StatusFailed, qemu.NoSpace
 		}
 	}

@@ -1,214 +1,219 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"os"
-	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
-	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wire"
 )
 
-// How long the guest has to answer, on a host that may be very busy.
-const (
-	setupPatience = 2 * time.Minute
-	syncPatience  = 5 * time.Second
-)
-
-// A supervisor holds a machine and the parts that serve it. start sets them, and each is nil until then.
+// A supervisor holds what lasts for as long as the process: the folder, the socket
+// and the sandbox's command. The rest is an instance's, which a restore replaces.
+//
+// Locks are taken in this order: swapping, mu, then those of main.
 type supervisor struct {
-	*keeper
-	spec Spec
-	// life ends when the parts are closed.
-	life context.Context
-	end  func()
+	// given is the Spec as it came. Each instance adjusts its own copy.
+	given    Spec
+	ctx      context.Context // ends when the process is told to, or is orphaned
+	folder   *folder
+	listener *net.UnixListener
+	main     *session
 
-	receipt *receipt.Writer
-	events  event.Sink
-	share   *share.Server
-	gateway *gateway.Gateway
-	ports   ports
-	machine *machine
+	// visitors are the clients that have a stream to the guest, and visits counts all there have been.
+	visitors, visits atomic.Int64
 
-	exclusive []*os.File // locks
+	swapping sync.RWMutex
+	current  *instance
+
+	mu       sync.Mutex
+	record   Record
+	state    state
+	stopping bool
+
+	tasks    chan func() *Stop // done one at a time, by run; each may end the sandbox
+	stops    chan Stop         // the first request to end
+	finished chan struct{}     // closed once ending is set
+	ending   Ending
+	stoppers sync.RWMutex // read-locked by each request that must be answered before the process ends
 }
 
-func (k *keeper) newSupervisor() *supervisor {
-	s := &supervisor{keeper: k, spec: k.given, events: event.Discard}
-	s.life, s.end = context.WithCancel(k.ctx)
+func newSupervisor(ctx context.Context, spec Spec) *supervisor {
+	s := &supervisor{given: spec, ctx: ctx, tasks: make(chan func() *Stop), stops: make(chan Stop, 1), finished: make(chan struct{})}
+	s.main, s.current = &session{ended: s.commandEnded}, s.newInstance()
 	return s
 }
 
-// start starts a new machine, or again the one in the sandbox's folder.
-func (s *supervisor) start(again bool) (err error) {
-	if again {
-		if err := s.spec.checkFolders(); err != nil {
-			return err
-		}
+// open starts the sandbox.
+func (s *supervisor) open() (err error) {
+	spec := s.given
+	if spec.Again {
+		err = s.reclaim()
+	} else {
+		s.folder, err = claim(spec.Dirs, spec.Name)
 	}
-	// QEMU takes longest, so the rest is made ready meanwhile.
-	var starting sync.WaitGroup
-	var machineErr error
-	starting.Go(func() { s.machine, machineErr = s.startMachine(s.life, s.folder.file(machineDir), again) })
-	for _, open := range []func() error{s.openReceipt, s.lockExclusive, s.openShare, s.openGateway} {
-		if err == nil {
-			err = open()
-		}
+	if err == nil {
+		err = s.current.start(spec.Again)
 	}
-	Sweep(s.spec.Dirs)
-	starting.Wait()
-	if err := errors.Join(err, machineErr); err != nil {
+	if err == nil {
+		s.listener, err = s.folder.listen()
+	}
+	if err != nil {
 		return err
 	}
-
-	go s.endWith("the gateway", func() error { return s.gateway.Serve(s.machine.Network) })
-	if s.share != nil {
-		go s.endWith("the share", func() error { return s.share.Serve(s.machine.Share) })
-	}
-	if err := s.setUpGuest(again); errors.Is(err, io.EOF) {
-		return s.machine.Fail(errors.New("the machine stopped while it was being set up"))
-	} else if err != nil {
-		return s.machine.Fail(fmt.Errorf("cannot set up the sandbox: %w", err))
-	}
-	if err := s.publishAtStart(); err != nil {
-		return err
-	}
-	go s.relaySSHAgent()
-	go s.keepTime()
-	go s.saveWhenIdle()
-	go s.endWith("the guest's link", func() error {
-		<-s.machine.Guest.Done()
-		return errors.New("the guest broke the protocol")
-	})
-	return nil
-}
-
-func (s *supervisor) publishAtStart() (err error) {
+	r := spec.record()
+	r.Started, r.Supervisor, r.Machine, r.Ports = time.Now(), os.Getpid(), s.current.machine.Pid(), s.record.Ports
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	wanted := s.spec.Publish
-	if s.state.Published != nil {
-		wanted = s.state.Published
-	}
-	s.record.Ports, err = s.publish(Ports{Add: wanted})
-	return err
-}
-
-func (s *supervisor) setUpGuest(again bool) error {
-	random := make([]byte, 16+64)
-	rand.Read(random)
-	s.mu.Lock()
-	s.state.MachineID = cmp.Or(s.state.MachineID, hex.EncodeToString(random[:16]))
-	setup := wire.Setup{
-		Time: time.Now(), HostName: s.spec.Name, MachineID: s.state.MachineID, Entropy: random[16:],
-		Files: s.spec.Files, Env: s.spec.Env, Alias: s.spec.Alias, Sockets: s.guestSockets(), Again: again, Resumed: s.machine.resumed,
-	}
+	s.record = r
 	s.mu.Unlock()
-	if setup.Resumed {
-		setup.Files = nil
+	if spec.Again {
+		s.current.carryOn()
 	}
-	for _, folder := range s.spec.Folders {
-		setup.Folders = append(setup.Folders, folder.Guest)
+	if err := s.update(func() {}); err != nil {
+		return err
 	}
-	ctx, cancel := context.WithTimeout(s.life, setupPatience)
-	defer cancel()
-	return s.machine.Guest.Call(ctx, wire.Request{Setup: &setup})
-}
-
-// endWith ends the sandbox when one of its parts stops serving.
-func (s *supervisor) endWith(part string, serve func() error) {
-	err := serve()
-	select {
-	case <-s.machine.Done(): // the cause, and reported as such
-	case <-time.After(time.Second):
-		s.requestStop(Stop{Code: StatusFailed, Reason: fmt.Sprintf("%s failed: %v", part, err)})
-	}
-}
-
-// keepTime sets the guest's clock after the host has slept, or its own clock has
-// jumped. Now and then it stores what a kept sandbox would lose in a crash.
-func (s *supervisor) keepTime() {
-	const period, storeEvery = 2 * time.Second, 15
-	for last, n := time.Now().Round(0), 1; ; n++ {
-		if time.Sleep(period); s.life.Err() != nil {
-			return
-		}
-		now := time.Now().Round(0) // without the monotonic reading, which stands still in sleep
-		if (now.Sub(last) - period).Abs() > time.Second {
-			_ = s.machine.Guest.Call(s.life, wire.Request{Clock: &wire.Clock{Time: now}})
-		}
-		if last = now; n%storeEvery == 0 {
-			s.storeState()
+	if spec.Keep && !spec.Again {
+		if err := s.folder.keep(spec); err != nil {
+			return fmt.Errorf("cannot store the sandbox: %w", err)
 		}
 	}
+	go s.serve()
+	return nil
 }
 
-// noteState takes down what the next supervisor needs of this one's parts, and reports whether that has changed.
-func (s *supervisor) noteState() bool {
-	network := s.gateway.State()
-	published, err := s.publish(Ports{})
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	before := s.state
-	if s.state.Gateway = &network; err == nil && (published != nil || before.Published != nil || s.record.Ports != nil) {
-		s.state.Published = append([]gateway.Publish{}, published...)
+// reclaim takes up a kept sandbox's folder.
+func (s *supervisor) reclaim() (err error) {
+	if s.folder, err = reopen(s.given.Dirs, s.given.Name); err != nil {
+		return err
 	}
-	return !reflect.DeepEqual(before, s.state)
-}
-
-func (s *supervisor) storeState() {
-	if s.spec.Keep && s.noteState() {
-		_ = s.update(func() {}) // and again when it stops
-	}
-}
-
-// closeParts closes all but the machine. exit is nil if the sandbox goes on.
-func (s *supervisor) closeParts(exit *event.Exit) (err error) {
-	s.end()
-	if s.gateway != nil {
-		if s.spec.Keep || exit == nil {
-			s.noteState()
-		}
-		_ = s.gateway.Close()
-	}
-	s.ports.close()
-	if s.share != nil {
-		err = s.share.Close()
-	}
-	for _, lock := range s.exclusive {
-		_ = lock.Close()
-	}
-	if exit != nil {
-		s.events.Record(event.Event{Exit: exit})
-	}
-	if s.receipt != nil {
-		err = errors.Join(err, s.receipt.Close())
+	if s.state, err = s.folder.settledState(s.given); err != nil {
+		s.folder.release()
+		s.folder = nil
 	}
 	return err
 }
 
-func (s *supervisor) endMachine(stop Stop) error {
-	defer s.machine.Kill()
-	switch {
-	case stop.Commit != nil:
-		return s.commit(*stop.Commit)
-	case s.spec.Keep && !stop.Kill:
-		s.shutDown()
-	case stop.Reason != "" && !stop.Kill: // a command that ends by itself has sent its writes already
-		ctx, cancel := context.WithTimeout(context.Background(), syncPatience)
-		defer cancel()
-		_ = s.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{}})
+// update changes the record or the state, and stores them.
+func (s *supervisor) update(change func()) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	if s.stopping {
+		return nil
 	}
-	return nil
+	return s.store()
+}
+
+// store is called with mu held.
+func (s *supervisor) store() error {
+	s.record.describe(s.state)
+	return s.folder.store(s.record, s.state)
+}
+
+// instance waits for a restore that is under way.
+func (s *supervisor) instance() *instance {
+	s.swapping.RLock()
+	defer s.swapping.RUnlock()
+	return s.current
+}
+
+func (s *supervisor) requestStop(stop Stop) {
+	select {
+	case s.stops <- stop:
+	default:
+	}
+}
+
+// orphaned ends the sandbox that its starter has left, unless it was meant to go on.
+func (s *supervisor) orphaned(end func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.record.Detached {
+		end()
+	}
+}
+
+// do has run carry out a task, after those before it and before the sandbox ends.
+func (s *supervisor) do(task func(*instance) (*Stop, error)) error {
+	done := make(chan error, 1)
+	select {
+	case s.tasks <- func() *Stop {
+		stop, err := task(s.current)
+		done <- err
+		return stop
+	}:
+		return <-done
+	case <-s.finished:
+		return errors.New("the sandbox has stopped")
+	}
+}
+
+// run returns when the sandbox is to end.
+func (s *supervisor) run() Stop {
+	var timeout <-chan time.Time
+	if s.given.Timeout > 0 {
+		timeout = time.After(s.given.Timeout)
+	}
+	for {
+		select {
+		case task := <-s.tasks:
+			if stop := task(); stop != nil {
+				return *stop
+			}
+		case stop := <-s.stops:
+			return stop
+		case <-timeout:
+			return Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", s.given.Timeout)}
+		case <-s.lapse():
+			return s.lapsed()
+		case <-s.current.machine.Done():
+			return s.current.machineEnded()
+		case <-s.ctx.Done():
+			return Stop{Code: StatusFailed, Reason: "jetable was killed", Kill: s.given.Lease != nil && s.given.Lease.Then.Kill}
+		}
+	}
+}
+
+// finish takes down whatever open has set up.
+func (s *supervisor) finish(stop Stop) {
+	in := s.current
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	stop = in.explain(stop)
+	s.ending = Ending{Code: stop.Code, Reason: stop.Reason}
+	var err error
+	if in.machine != nil {
+		err = in.endMachine(stop)
+	}
+	s.main.close()
+	err = errors.Join(err, in.closeParts(&event.Exit{Code: stop.Code, Reason: stop.Reason}))
+	if s.listener != nil {
+		_ = s.listener.Close()
+	}
+	switch {
+	case s.folder == nil:
+	case !s.folder.isKept():
+		s.folder.remove()
+	default:
+		if in.machine != nil {
+			<-in.machine.Done() // the disk is not the next holder's until then
+		}
+		if s.listener != nil { // it has run
+			s.mu.Lock()
+			s.record.Stopped, s.record.Ending = time.Now(), &Ending{Code: stop.Code, Reason: stop.Reason}
+			err = errors.Join(err, s.store())
+			s.mu.Unlock()
+		}
+		s.folder.release()
+	}
+	if err != nil {
+		s.ending.Error = err.Error()
+	}
+	close(s.finished)
 }

@@ -58,9 +58,9 @@ func (s Spec) Isolation() string {
 const powerOffPatience = time.Minute
 
 // startMachine starts the guest, whose files go in dir, or are there already if again is set.
-func (s *supervisor) startMachine(ctx context.Context, dir string, again bool) (*machine, error) {
-	if s.spec.Wall != nil {
-		e, err := enclosure.Start(*s.spec.Wall, dir)
+func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*machine, error) {
+	if in.spec.Wall != nil {
+		e, err := enclosure.Start(*in.spec.Wall, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -69,13 +69,13 @@ func (s *supervisor) startMachine(ctx context.Context, dir string, again bool) (
 	start := vm.Start
 	if again {
 		start = vm.Open
-	} else if s.spec.Keep {
+	} else if in.spec.Keep {
 		start = vm.Keep
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	v, err := start(ctx, s.spec.Machine, dir)
+	v, err := start(ctx, in.spec.Machine, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -93,19 +93,19 @@ func copyMachine(spec Spec, from, to string) error { return vm.Copy(spec.Machine
 func hasMemory(dir string) bool { return vm.IsSaved(dir) }
 
 // shutDown lets a guest whose disk is kept put it in order.
-func (s *supervisor) shutDown() {
+func (in *instance) shutDown() {
 	ctx, cancel := context.WithTimeout(context.Background(), powerOffPatience)
 	defer cancel()
-	if s.machine.Guest.Call(ctx, wire.Request{PowerOff: &wire.PowerOff{}}) == nil {
+	if in.machine.Guest.Call(ctx, wire.Request{PowerOff: &wire.PowerOff{}}) == nil {
 		select {
-		case <-s.machine.Done():
+		case <-in.machine.Done():
 		case <-ctx.Done():
 		}
 	}
 }
 
-func (s *supervisor) commit(c Commit) error {
-	v, ok := s.machine.wall.(*vm.Machine)
+func (in *instance) commit(c Commit) error {
+	v, ok := in.machine.wall.(*vm.Machine)
 	if !ok {
 		return errors.New("only a virtual machine can become an image")
 	}
@@ -119,7 +119,7 @@ func (s *supervisor) commit(c Commit) error {
 	}
 	v.Kill()
 	<-v.Done()
-	plan := s.spec.Machine
-	_, err := image.Store{Dir: s.spec.Dirs.Images()}.Extend(c.ID, plan.Image, v.Overlays, plan.Disk, c.Note)
+	plan := in.spec.Machine
+	_, err := image.Store{Dir: in.spec.Dirs.Images()}.Extend(c.ID, plan.Image, v.Overlays, plan.Disk, c.Note)
 	return err
 }

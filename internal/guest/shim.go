@@ -14,10 +14,10 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// port mounts the share in dir for runsc, which command starts. It is process 1
+// shim mounts the share in dir for runsc, which command starts. It is process 1
 // of namespaces that hold nothing else, and the sandbox cannot reach it but by
 // the file requests that gVisor's own file server makes.
-func port(dir string, command []string) error {
+func shim(dir string, command []string) error {
 	if os.Getpid() != 1 {
 		return errors.New("not process 1")
 	}
@@ -29,7 +29,7 @@ func port(dir string, command []string) error {
 	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700"), os.Chdir(dir)); err != nil {
 		return err
 	}
-	files, err := sharefs.PrepareIn(os.NewFile(wire.ShareFD, "share"), sharefs.Dirs{Mount: filepath.Join(dir, wire.PorterShare)})
+	files, err := sharefs.PrepareIn(os.NewFile(wire.ShareFD, "share"), sharefs.Dirs{Mount: filepath.Join(dir, wire.ShimShare)})
 	if err != nil {
 		return err
 	}

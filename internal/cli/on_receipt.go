@@ -18,7 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// withReceipt runs a command that takes a receipt. One that is a server's is brought up to date first.
+// withReceipt runs a command that takes a receipt. One that is a server's is forwarded up to date first.
 func (a *app) withReceipt(cmd *cobra.Command, args []string, local func(*cobra.Command, []string) error) error {
 	run := func() error { return local(cmd, args) }
 	id, paths := args, []string(nil)

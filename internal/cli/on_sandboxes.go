@@ -227,7 +227,7 @@ func (w away) startAgain(cmd *cobra.Command, names []string) error {
 			return fmt.Errorf("%s has no command to run again; `jetable exec %[1]s` opens a shell in it", s.Name)
 		}
 		return w.visit(ctx, s, t, func() (int, error) {
-			return console.RunAway(ctx, s, wire.Exec{ID: supervisor.MainID, Args: found.Args})
+			return console.RunRemote(ctx, s, wire.Exec{ID: supervisor.MainID, Args: found.Args})
 		})
 	})
 }

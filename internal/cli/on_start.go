@@ -66,7 +66,7 @@ func (a *app) launchAway(ctx context.Context, order task.Order, background bool)
 		case t.Job != nil:
 			return w.followJob(ctx, t, os.Stderr, true)
 		}
-		status, err := console.RunAway(ctx, s, command)
+		status, err := console.RunRemote(ctx, s, command)
 		return w.conclude(ctx, s, t, stopFor(status, err), err)
 	})
 }

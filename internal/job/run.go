@@ -229,7 +229,7 @@ func (j *Job) stay() error {
 }
 
 func (j *Job) sumUp() {
-	if report, err := j.report((*receipt.Receipt).Report); j.Receipt != "" && err == nil && j.request.Brought == nil {
+	if report, err := j.report((*receipt.Receipt).Report); j.Receipt != "" && err == nil && j.request.Forwarded == nil {
 		for _, line := range report.Summary() {
 			j.display.say("%s", line)
 		}

@@ -46,7 +46,7 @@ func (t *task) request(start link.Start, jobID int) (r launch.Request, err error
 	if r.Settings, err = start.Settings.Unpack(); err != nil {
 		return r, unknown(err)
 	}
-	b := start.Brought
+	b := start.Forwarded
 	if len(b.Folders) == 0 || t.Name != "" {
 		return r, errors.New("the task has no folder, or has started already")
 	}
@@ -64,7 +64,7 @@ func (t *task) request(start link.Start, jobID int) (r launch.Request, err error
 		return r, err
 	}
 	r.Settings.Project = t.copyOf(b.Folders[0].Host)
-	r.Dirs, r.Brought, r.Secrets, r.Args = t.dirs, &b, b.Secrets, start.Args
+	r.Dirs, r.Forwarded, r.Secrets, r.Args = t.dirs, &b, b.Secrets, start.Args
 	r.Confirm = func(string) error { return nil } // the user's computer has asked
 	t.record = record{Version: recordVersion, Name: r.Settings.Name, Folders: b.Folders, Job: jobID}
 	return r, errors.Join(disk.WriteJSON(t.file(recordFile), t.record), disk.Sync(t.file(recordFile)))

@@ -71,8 +71,8 @@ type Offer struct {
 
 // Start describes a task. It holds secrets, and is never stored.
 type Start struct {
-	Settings settings.Packed `json:"settings"`
-	Brought  launch.Brought  `json:"brought"`
+	Settings  settings.Packed  `json:"settings"`
+	Forwarded launch.Forwarded `json:"brought"`
 	// Agent equips the sandbox for the agent that the settings name. With AgentRuns, Args are its arguments.
 	Agent     bool     `json:"agent,omitempty"`
 	AgentRuns bool     `json:"agent_runs,omitempty"`

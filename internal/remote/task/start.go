@@ -68,24 +68,24 @@ func Prepare(o Order) (*Plan, error) {
 		}
 		p.start.Repository, s.Allow = repository.String(), append(slices.Clone(s.Allow), repository.Address())
 	}
-	brought, err := o.Bring(o.WithAgent)
+	forwarded, err := o.Forward(o.WithAgent)
 	if err != nil {
 		return nil, err
 	}
-	r := record{Version: recordVersion, ID: strings.ToLower(rand.Text()[:12]), Folders: brought.Folders, Private: private(o.Dirs), Publish: s.Publish}
+	r := record{Version: recordVersion, ID: strings.ToLower(rand.Text()[:12]), Folders: forwarded.Folders, Private: private(o.Dirs), Publish: s.Publish}
 	if err := r.checkApart(); err != nil {
 		return nil, err
 	}
-	for _, secret := range brought.Secrets {
+	for _, secret := range forwarded.Secrets {
 		r.Secrets = append(r.Secrets, cmp.Or(secret.From, secret.Name))
 	}
-	if r.SSH = brought.SSH; r.SSH != nil {
-		brought.SSH = &sshagent.Grant{OnServer: true}
+	if r.SSH = forwarded.SSH; r.SSH != nil {
+		forwarded.SSH = &sshagent.Grant{OnServer: true}
 		if r.Allow, r.Deny, err = loginRules(*s); err != nil {
 			return nil, err
 		}
 	}
-	p.task, p.start.Brought = &Task{record: r}, brought
+	p.task, p.start.Forwarded = &Task{record: r}, forwarded
 	p.start.Prices, _ = os.ReadFile(filepath.Join(o.Dirs.Config, meter.PricesName))
 	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
 	if o.WithAgent {

@@ -35,8 +35,8 @@ func RunDetachable(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, e
 	return run(ctx, s, e, lending)
 }
 
-// RunAway is RunDetachable for a command on another computer, which also outlives this terminal.
-func RunAway(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+// RunRemote is RunDetachable for a command on another computer, which also outlives this terminal.
+func RunRemote(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
 	return run(ctx, s, e, leaving)
 }
 

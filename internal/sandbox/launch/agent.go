@@ -43,7 +43,7 @@ func (r *Request) AddAgent() (Agent, error) {
 		return Agent{}, err
 	}
 	wanted := agent.Request{Settings: r.Settings, Dirs: r.Dirs, Placeholder: placeholder, Getenv: os.Getenv}
-	if b := r.Brought; b != nil {
+	if b := r.Forwarded; b != nil {
 		wanted.Copied, wanted.Settings.Project = &b.AgentFiles, r.usersProject()
 		wanted.Settings.Review = true // as it is for the agent, whose changes wait for apply
 	}

@@ -110,7 +110,7 @@ func (r Request) maker(recipe Recipe) (Request, error) {
 	if recipe.inProject {
 		maker.Settings.ReadOnly = r.Settings.ReadOnly || recipe.readOnly
 		maker.Settings.Shares, maker.Settings.Secrets = nil, nil
-		maker.Brought = r.Brought.projectAlone(maker.Settings.ReadOnly)
+		maker.Forwarded = r.Forwarded.projectAlone(maker.Settings.ReadOnly)
 		return maker, nil
 	}
 	// Other projects may use the result, so this one's rules and addresses have no part in it.

@@ -15,8 +15,8 @@ import (
 
 // folders returns what the guest sees of the host, the project first.
 func (r Request) folders() ([]share.Folder, error) {
-	if r.Brought != nil {
-		return slices.Concat(r.Brought.copies(), r.Folders), nil
+	if r.Forwarded != nil {
+		return slices.Concat(r.Forwarded.copies(), r.Folders), nil
 	}
 	s := r.Settings
 	if s.Project == "" {

@@ -48,8 +48,8 @@ type Request struct {
 	Env     []string
 	Files   []wire.File
 
-	// Brought is set when the user is at another computer.
-	Brought *Brought
+	// Forwarded is set when the user is at another computer.
+	Forwarded *Forwarded
 }
 
 // Spec describes the sandbox. Mistakes are reported before any slow work begins.
@@ -61,7 +61,7 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep, Idle: s.Idle,
 	}
-	if b := r.Brought; b != nil {
+	if b := r.Forwarded; b != nil {
 		spec.Unattended, spec.PricesFile = true, b.PricesFile
 	}
 	if base, ok := r.Imported(); ok {

@@ -111,7 +111,7 @@ func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) 
 
 // user returns who commits, and with which keys. The grant is nil if there are none.
 func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
-	if b := r.Brought; b != nil {
+	if b := r.Forwarded; b != nil {
 		return b.Identity, b.SSH, nil
 	}
 	id := gitid.Read(r.Settings.Project, os.Getenv)
@@ -126,7 +126,7 @@ func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
 }
 
 func (r Request) published() (ports []gateway.Publish) {
-	if r.Brought != nil { // the user's computer listens
+	if r.Forwarded != nil { // the user's computer listens
 		return nil
 	}
 	for _, p := range r.Settings.Publish {

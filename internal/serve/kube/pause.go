@@ -27,7 +27,7 @@ func (b *Backend) Pause(ctx context.Context, id string, memory bool) error {
 		return b.store(ctx, *r)
 	})
 	if err == nil && b.volume != "" {
-		b.putAway(ctx, id)
+		b.offload(ctx, id)
 	}
 	return err
 }
@@ -63,8 +63,8 @@ func (b *Backend) store(ctx context.Context, r record) error {
 	return err
 }
 
-// putAway moves a paused sandbox from its pod to the volume. If it fails, the next sweep tries again.
-func (b *Backend) putAway(ctx context.Context, id string) {
+// offload moves a paused sandbox from its pod to the volume. If it fails, the next sweep tries again.
+func (b *Backend) offload(ctx context.Context, id string) {
 	err := b.move(ctx, id, func(r *record) (err error) {
 		was := r.Pod
 		if was == nil || r.Sandbox.State != service.Paused {

@@ -31,7 +31,7 @@ func (b *Backend) tend(ctx context.Context) {
 	}
 }
 
-// sweep removes what has ended and what a server left when it died, puts paused sandboxes away, and makes spare pods.
+// sweep removes what has ended and what a server left when it died, offloads paused sandboxes, and makes spare pods.
 func (b *Backend) sweep(ctx context.Context) error {
 	// What was made before this has its record by now, or never will.
 	abandoned := time.Now().Add(-b.config.StartTimeout - skew)
@@ -84,7 +84,7 @@ func (b *Backend) tendPaused(ctx context.Context, r record) {
 		ctx, cancel := b.toTheEnd(ctx)
 		defer cancel()
 		if b.volume != "" {
-			b.putAway(ctx, r.Sandbox.ID)
+			b.offload(ctx, r.Sandbox.ID)
 		} else {
 			_, _ = b.statusOf(ctx, r)
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// Brought is what a Request takes from the user's computer, when it is carried out on a server.
-type Brought struct {
+// Forwarded is what a Request takes from the user's computer, when it is carried out on a server.
+type Forwarded struct {
 	// Folders have the user's paths, which the guest sees too.
 	Folders    []share.Folder   `json:"folders"`
 	Secrets    []gateway.Secret `json:"secrets,omitempty"`
@@ -31,8 +31,8 @@ type Brought struct {
 	PricesFile string `json:"-"`
 }
 
-// Bring gathers what a server needs of this computer, and asks the questions that Spec would.
-func (r Request) Bring(withAgent bool) (b Brought, err error) {
+// Forward gathers what a server needs of this computer, and asks the questions that Spec would.
+func (r Request) Forward(withAgent bool) (b Forwarded, err error) {
 	if b.Folders, err = r.folders(); err != nil {
 		return b, err
 	}
@@ -74,7 +74,7 @@ func (r Request) Bring(withAgent bool) (b Brought, err error) {
 }
 
 // copies returns the folders as the server shares them. A copy needs no review: all of it waits for the user.
-func (b *Brought) copies() []share.Folder {
+func (b *Forwarded) copies() []share.Folder {
 	folders := slices.Clone(b.Folders)
 	for i := range folders {
 		f := &folders[i]
@@ -92,26 +92,26 @@ func (b *Brought) copies() []share.Folder {
 }
 
 // projectAlone returns what a recipe that runs in the project gets. b may be nil.
-func (b *Brought) projectAlone(readOnly bool) *Brought {
+func (b *Forwarded) projectAlone(readOnly bool) *Forwarded {
 	if b == nil {
 		return nil
 	}
 	project := b.Folders[0]
 	project.ReadOnly = project.ReadOnly || readOnly
-	return &Brought{Root: b.Root, Folders: []share.Folder{project}}
+	return &Forwarded{Root: b.Root, Folders: []share.Folder{project}}
 }
 
 // usersProject is the project's path on the user's computer, which is the same for each copy.
 func (r Request) usersProject() string {
-	if r.Brought != nil {
-		return r.Brought.Folders[0].Host
+	if r.Forwarded != nil {
+		return r.Forwarded.Folders[0].Host
 	}
 	return r.Settings.Project
 }
 
 func (r Request) usersVariable(name string) string {
-	if r.Brought != nil {
-		return r.Brought.Variables[name]
+	if r.Forwarded != nil {
+		return r.Forwarded.Variables[name]
 	}
 	return os.Getenv(name)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/cli/patch"
+	"github.com/jetable/jetable/internal/history/patch"
 	"github.com/jetable/jetable/internal/history/receipt"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/settings"
 )
@@ -43,7 +43,7 @@ func (a *app) runAgent(cmd *cobra.Command, flags *settings.Flags, name string, a
 	request := launch.Request{Settings: chosen}
 	if chosen.On != "" {
 		request.Args = args
-		return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, AgentRuns: true}, false)
+		return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: true, AgentRuns: true}, false)
 	}
 	equipped, err := a.addAgent(&request)
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/settings"
@@ -70,7 +70,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 		}
 		request := launch.Request{Settings: chosen, Dirs: a.dirs, Confirm: a.confirm}
 		if chosen.On != "" && !options.dryRun {
-			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: true, Instructions: instructions}, options.background)
+			return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: true, Instructions: instructions}, options.background)
 		}
 		j, err := job.New(instructions, request)
 		switch {

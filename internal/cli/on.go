@@ -11,7 +11,6 @@ import (
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/remote"
-	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/settings"
@@ -20,7 +19,7 @@ import (
 // An away is the app with a connection to a server.
 type away struct {
 	*app
-	server *task.Server
+	server *remote.Server
 }
 
 // addOn gives --on to the commands that work with sandboxes and receipts. Those that start a sandbox have it as a setting.
@@ -62,7 +61,7 @@ func (a *app) pointToServer(cmd *cobra.Command, args []string) {
 	}
 	servers, _ := remote.List(a.dirs)
 	for _, r := range servers {
-		if t := task.Named(a.dirs, r.Name, args[0]); t != nil && !t.Done {
+		if t := remote.Named(a.dirs, r.Name, args[0]); t != nil && !t.Done {
 			a.say(fmt.Sprintf("%s is on %s; add --on %[2]s", t.Receipt.Sandbox, r.Name))
 		}
 	}
@@ -136,7 +135,7 @@ func (a *app) serverOf(flags *settings.Flags) string {
 // connect calls use with a connection to the server.
 func (a *app) connect(ctx context.Context, name string, use func(away) error) error {
 	ctx, stop := console.Interruptible(ctx)
-	server, err := task.Dial(ctx, a.dirs, name)
+	server, err := remote.Dial(ctx, a.dirs, name)
 	if stop(); err == nil {
 		defer server.Close()
 		w := away{a, server}
@@ -159,7 +158,7 @@ func (w away) hint(text string) string {
 func (w away) say(text string) { w.app.say(w.hint(text)) }
 
 // task returns the task of the server's sandbox of that name, or nil if this computer did not start it.
-func (w away) task(name string) *task.Task { return task.Named(w.dirs, w.server.Name, name) }
+func (w away) task(name string) *remote.Task { return remote.Named(w.dirs, w.server.Name, name) }
 
 // flag returns the value of a switch.
 func flag(cmd *cobra.Command, name string) bool {

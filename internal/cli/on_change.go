@@ -12,8 +12,8 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -21,7 +21,7 @@ import (
 )
 
 func (w away) change(name string, c supervisor.Change) (supervisor.Outcome, error) {
-	outcome, err := task.Call[supervisor.Outcome](w.server, link.Request{Name: name, Change: &c})
+	outcome, err := remote.Call[supervisor.Outcome](w.server, link.Request{Name: name, Change: &c})
 	if outcome.Notice != "" {
 		w.say(outcome.Notice)
 	}
@@ -75,7 +75,7 @@ func (w away) restore(_ *cobra.Command, args []string) error {
 }
 
 // here returns the sandbox that --name gives, or else the one that runs for this folder or one above it.
-func (w away) here(cmd *cobra.Command) (*sandbox.Sandbox, *task.Task, error) {
+func (w away) here(cmd *cobra.Command) (*sandbox.Sandbox, *remote.Task, error) {
 	if name, _ := cmd.Flags().GetString("name"); name != "" {
 		return w.open(name)
 	}
@@ -83,9 +83,9 @@ func (w away) here(cmd *cobra.Command) (*sandbox.Sandbox, *task.Task, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	rows, err := task.Call[[]link.Listed](w.server, link.Request{List: true})
+	rows, err := remote.Call[[]link.Listed](w.server, link.Request{List: true})
 	var names []string
-	for _, t := range task.List(w.dirs, w.server.Name) {
+	for _, t := range remote.Tasks(w.dirs, w.server.Name) {
 		for _, row := range rows {
 			if row.Task == t.ID && row.State == sandbox.Running && strings.HasPrefix(dir+"/", t.Receipt.Project+"/") {
 				names = append(names, t.Receipt.Sandbox)
@@ -166,7 +166,7 @@ func (w away) publish(cmd *cobra.Command, args []string) error {
 	w.say("the ports answer until Ctrl-C")
 	ended := make(chan error, 1)
 	go func() {
-		_, err := task.Call[supervisor.Ending](w.server, link.Request{Name: s.Name, Wait: true})
+		_, err := remote.Call[supervisor.Ending](w.server, link.Request{Name: s.Name, Wait: true})
 		ended <- err
 	}()
 	select {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/remote/task"
 )
 
 func newRemoteKeyCommand(a *app) *cobra.Command {
@@ -21,11 +21,11 @@ the server. A sandbox started with --deploy-key logs in with it, and cannot read
 		Args:    cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			project, err := realFolder(".")
-			var repository task.Repository
+			var repository remote.Repository
 			if len(args) == 2 {
-				repository, err = task.ParseRepository(args[1])
+				repository, err = remote.ParseRepository(args[1])
 			} else if err == nil {
-				repository, err = task.Origin(project)
+				repository, err = remote.Origin(project)
 			}
 			if key.Repository = repository.String(); err == nil && !key.Remove {
 				key.KnownHosts, err = repository.KnownHosts()

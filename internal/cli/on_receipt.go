@@ -13,12 +13,12 @@ import (
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// withReceipt runs a command that takes a receipt. One that is a server's is forwarded up to date first.
+// withReceipt runs a command that takes a receipt. One that is a server's is brought up to date first.
 func (a *app) withReceipt(cmd *cobra.Command, args []string, local func(*cobra.Command, []string) error) error {
 	run := func() error { return local(cmd, args) }
 	id, paths := args, []string(nil)
@@ -38,7 +38,7 @@ func (a *app) withReceipt(cmd *cobra.Command, args []string, local func(*cobra.C
 	if err != nil || r.On == "" || cmd.Name() == "undo" {
 		return run()
 	}
-	t, err := task.Of(r)
+	t, err := remote.Of(r)
 	wantsLog := cmd.Name() == "logs" && !flag(cmd, "network")
 	if a.chosen = r; err != nil || t.Done && !wantsLog {
 		return orElse(err, run)
@@ -68,7 +68,7 @@ func (a *app) withReceipt(cmd *cobra.Command, args []string, local func(*cobra.C
 func (a *app) receiptOn(server string, id []string) (*receipt.Receipt, error) {
 	dir, _ := currentFolder()
 	var found *receipt.Receipt
-	for _, t := range task.List(a.dirs, server) {
+	for _, t := range remote.Tasks(a.dirs, server) {
 		switch r := t.Receipt; {
 		case len(id) == 0:
 			if strings.HasPrefix(dir+"/", r.Project+"/") && (found == nil || len(r.Project) > len(found.Project)) {
@@ -91,7 +91,7 @@ func (a *app) receiptOn(server string, id []string) (*receipt.Receipt, error) {
 }
 
 // followEvents keeps a receipt's events up to date while run shows them.
-func (w away) followEvents(ctx context.Context, t *task.Task, run func() error) error {
+func (w away) followEvents(ctx context.Context, t *remote.Task, run func() error) error {
 	running, err := t.FetchEvents(ctx, w.server)
 	if err != nil {
 		return err
@@ -108,11 +108,11 @@ func (w away) followEvents(ctx context.Context, t *task.Task, run func() error) 
 	return orElse(err, func() error { return <-shown })
 }
 
-func (w away) log(ctx context.Context, t *task.Task, follow bool) error {
+func (w away) log(ctx context.Context, t *remote.Task, follow bool) error {
 	if t.Job == nil {
 		return t.Log(ctx, w.server, follow, showOutput())
 	}
-	lines := &task.Lines{Each: func(line string) { fmt.Println(w.hint(line)) }}
+	lines := &remote.Lines{Each: func(line string) { fmt.Println(w.hint(line)) }}
 	return t.Log(ctx, w.server, follow, func(_ wire.Kind, data []byte) error {
 		_, err := lines.Write(data)
 		return err
@@ -121,14 +121,14 @@ func (w away) log(ctx context.Context, t *task.Task, follow bool) error {
 
 // noteShown remembers what diff is about to show of a server's changes.
 func noteShown(ctx context.Context, r *receipt.Receipt, paths *receipt.Selection) error {
-	t, err := task.Of(r)
+	t, err := remote.Of(r)
 	return orElse(err, func() error { return t.NoteShown(ctx, paths) })
 }
 
 // guardedChanges returns the test for those of a server's changes that apply leaves, and a function that names them
 // afterwards. Here all changes wait, so a plain apply is no sign that a hook was read. With --held it takes what diff showed.
 func (a *app) guardedChanges(r *receipt.Receipt, paths *receipt.Selection, takeHeld bool) (except func(held.Change) bool, sayLeft func() bool, err error) {
-	t, err := task.Of(r)
+	t, err := remote.Of(r)
 	if err != nil {
 		return nil, nil, err
 	}

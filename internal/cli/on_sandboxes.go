@@ -17,8 +17,8 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -27,15 +27,15 @@ import (
 )
 
 func (w away) list(cmd *cobra.Command, _ []string) error {
-	theirs, err := task.Call[[]link.Listed](w.server, link.Request{List: true})
+	theirs, err := remote.Call[[]link.Listed](w.server, link.Request{List: true})
 	if err != nil {
 		return err
 	}
-	tasks, rows := task.List(w.dirs, w.server.Name), []listed{}
+	tasks, rows := remote.Tasks(w.dirs, w.server.Name), []listed{}
 	for _, l := range theirs {
 		row := listed{l.Record, sandbox.State(printable.Line(string(l.State))), append([]supervisor.Snapshot{}, l.Snapshots...)}
 		row.Name, row.Receipt = printable.Line(l.Name), ""
-		if i := slices.IndexFunc(tasks, func(t *task.Task) bool { return t.ID == l.Task }); i >= 0 {
+		if i := slices.IndexFunc(tasks, func(t *remote.Task) bool { return t.ID == l.Task }); i >= 0 {
 			row.Receipt, tasks = tasks[i].Receipt.ID, slices.Concat(tasks[:i], tasks[i+1:])
 		}
 		rows = append(rows, row)
@@ -64,7 +64,7 @@ func (w away) list(cmd *cobra.Command, _ []string) error {
 }
 
 func (w away) listJobs() error {
-	records, err := task.Call[[]job.Record](w.server, link.Request{Jobs: true})
+	records, err := remote.Call[[]job.Record](w.server, link.Request{Jobs: true})
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (w away) listJobs() error {
 }
 
 // open returns the named sandbox, started again if it is in one of those states, and its task, which may be nil.
-func (w away) open(name string, wake ...sandbox.State) (*sandbox.Sandbox, *task.Task, error) {
+func (w away) open(name string, wake ...sandbox.State) (*sandbox.Sandbox, *remote.Task, error) {
 	parsed, err := settings.ParseName(name)
 	if err != nil {
 		return nil, nil, supervisor.Unknown(name)
@@ -94,7 +94,7 @@ func (w away) open(name string, wake ...sandbox.State) (*sandbox.Sandbox, *task.
 }
 
 // attend opens a task's ports and lends it the ssh-agent. t may be nil.
-func (w away) attend(t *task.Task) (task.Ports, error) {
+func (w away) attend(t *remote.Task) (remote.Ports, error) {
 	if t == nil || t.Done {
 		return nil, nil
 	}
@@ -124,7 +124,7 @@ func (w away) attachTo(cmd *cobra.Command, args []string) error {
 }
 
 // visit puts a sandbox's command on this terminal. A failure to leaves the sandbox as it is.
-func (w away) visit(ctx context.Context, s *sandbox.Sandbox, t *task.Task, run func() (int, error)) error {
+func (w away) visit(ctx context.Context, s *sandbox.Sandbox, t *remote.Task, run func() (int, error)) error {
 	ports, err := w.attend(t)
 	if err != nil {
 		ports.Close()
@@ -143,7 +143,7 @@ func (w away) wait(cmd *cobra.Command, args []string) error {
 	if t != nil && t.Job != nil {
 		return w.followJob(cmd.Context(), t, io.Discard, false)
 	}
-	ending, err := task.Call[supervisor.Ending](w.server, link.Request{Name: args[0], Wait: true})
+	ending, err := remote.Call[supervisor.Ending](w.server, link.Request{Name: args[0], Wait: true})
 	if _, refused := errors.AsType[*wire.Refusal](err); refused && t != nil { // it was cut off, and has files all the same
 		ending, err = supervisor.Ending{Code: statusFailed, Reason: t.Receipt.Sandbox + " left no exit status"}, nil
 	}
@@ -204,7 +204,7 @@ func (w away) stop(cmd *cobra.Command, names []string) error {
 			return nil
 		}
 		how := supervisor.Stop{Save: flag(cmd, "save"), Kill: flag(cmd, "force")}
-		_, err = task.Call[supervisor.Ending](w.server, link.Request{Name: name, Halt: &how})
+		_, err = remote.Call[supervisor.Ending](w.server, link.Request{Name: name, Halt: &how})
 		return orElse(err, func() error { return w.sumUp(cmd.Context(), t, supervisor.Ending{}) })
 	})
 }

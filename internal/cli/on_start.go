@@ -11,8 +11,8 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/remote/task"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -20,15 +20,15 @@ import (
 )
 
 // launchAway runs an order on the server that its settings name. A job in the background prints only its name.
-func (a *app) launchAway(ctx context.Context, order task.Order, background bool) error {
+func (a *app) launchAway(ctx context.Context, order remote.Order, background bool) error {
 	order.Dirs, order.Confirm = a.dirs, a.confirm
-	plan, err := task.Prepare(order)
+	plan, err := remote.Prepare(order)
 	if err != nil {
 		return err
 	}
 	return a.connect(ctx, order.Settings.On, func(w away) error {
 		t, detach := plan.Task(), order.Settings.Detach && !background
-		var ports task.Ports
+		var ports remote.Ports
 		if !detach {
 			if ports, err = w.server.Publish(plan.Name(), t.Publish); err != nil {
 				return err
@@ -72,7 +72,7 @@ func (a *app) launchAway(ctx context.Context, order task.Order, background bool)
 }
 
 // begin starts a task, unless the user gives up first.
-func (w away) begin(ctx context.Context, plan *task.Plan) (link.Started, error) {
+func (w away) begin(ctx context.Context, plan *remote.Plan) (link.Started, error) {
 	ctx, stop := console.Interruptible(ctx)
 	defer stop()
 	defer context.AfterFunc(ctx, w.server.Close)()
@@ -87,7 +87,7 @@ func (w away) begin(ctx context.Context, plan *task.Plan) (link.Started, error) 
 }
 
 // sayUnattended names what a task lacks while nobody is attached.
-func (w away) sayUnattended(t *task.Task) {
+func (w away) sayUnattended(t *remote.Task) {
 	if len(t.Publish) > 0 {
 		w.say("its ports answer here during `jetable attach " + t.Receipt.Sandbox + "` or `jetable publish --name " + t.Receipt.Sandbox + "`")
 	}
@@ -106,7 +106,7 @@ func (w away) sayLeft(name string) {
 }
 
 // conclude follows the end of a sandbox's command on this terminal, which ran into err. t may be nil.
-func (w away) conclude(ctx context.Context, s *sandbox.Sandbox, t *task.Task, stop supervisor.Stop, err error) error {
+func (w away) conclude(ctx context.Context, s *sandbox.Sandbox, t *remote.Task, stop supervisor.Stop, err error) error {
 	request := link.Request{Name: s.Name, Wait: true}
 	switch cutShort := errors.Is(err, sandbox.ErrEnded); {
 	case errors.Is(err, console.ErrDetached):
@@ -120,8 +120,8 @@ func (w away) conclude(ctx context.Context, s *sandbox.Sandbox, t *task.Task, st
 	case err != nil && !cutShort:
 		request = link.Request{Name: s.Name, Stop: &stop}
 	}
-	ending, err := task.Call[supervisor.Ending](w.server, request)
-	if errors.Is(err, task.ErrLost) {
+	ending, err := remote.Call[supervisor.Ending](w.server, request)
+	if errors.Is(err, remote.ErrLost) {
 		return w.goesOn(s.Name)
 	} else if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (w away) conclude(ctx context.Context, s *sandbox.Sandbox, t *task.Task, st
 }
 
 // sumUp fetches what a sandbox did, says so, and returns jetable's exit status. t may be nil.
-func (w away) sumUp(ctx context.Context, t *task.Task, ending supervisor.Ending) error {
+func (w away) sumUp(ctx context.Context, t *remote.Task, ending supervisor.Ending) error {
 	if ending.Reason != "" {
 		w.say(ending.Reason)
 	}
@@ -150,7 +150,7 @@ func (w away) sumUp(ctx context.Context, t *task.Task, ending supervisor.Ending)
 }
 
 // followJob shows a job's progress to its end. Ctrl-C stops it if this jetable owns it. Any other signal leaves it running.
-func (w away) followJob(ctx context.Context, t *task.Task, screen io.Writer, owns bool) error {
+func (w away) followJob(ctx context.Context, t *remote.Task, screen io.Writer, owns bool) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	name := t.Receipt.Sandbox
 	signals := make(chan os.Signal, 1)
@@ -167,7 +167,7 @@ func (w away) followJob(ctx context.Context, t *task.Task, screen io.Writer, own
 			}
 		}
 	}()
-	lines := &task.Lines{Each: func(line string) { fmt.Fprintln(screen, w.hint(line)) }}
+	lines := &remote.Lines{Each: func(line string) { fmt.Fprintln(screen, w.hint(line)) }}
 	err := t.Log(following, w.server, true, func(_ wire.Kind, data []byte) error {
 		_, err := lines.Write(data)
 		return err
@@ -178,7 +178,7 @@ func (w away) followJob(ctx context.Context, t *task.Task, screen io.Writer, own
 	case errors.Is(err, console.ErrDetached):
 		w.sayLeft(name)
 		return nil
-	case errors.Is(err, task.ErrLost):
+	case errors.Is(err, remote.ErrLost):
 		return w.goesOn(name)
 	case err != nil:
 		w.say(err.Error())

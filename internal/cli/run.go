@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/remote/task"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall/vm"
@@ -44,7 +44,7 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 		}
 		request := launch.Request{Settings: chosen, Dirs: a.dirs, Args: program(args)}
 		if chosen.On != "" && len(request.Args) > 0 {
-			return a.launchAway(cmd.Context(), task.Order{Request: request, WithAgent: cmd.Flags().Changed("agent")}, false)
+			return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: cmd.Flags().Changed("agent")}, false)
 		}
 		if _, imported := request.Imported(); imported && len(args) == 0 && chosen.On == "" {
 			request.Args, request.Interactive = []string{vm.Console}, true

@@ -1,8 +1,12 @@
-// Package remote keeps the list of servers that sandboxes can run on, and
-// reaches them through the user's own ssh, so that the user's configuration,
-// jump hosts and known hosts apply.
+// Package remote runs sandboxes on a server. It keeps the list of servers, and reaches them
+// through the user's own ssh, so that the user's configuration, jump hosts and known hosts apply.
 //
-// It distrusts the server: a connection forwards no agent, display or port.
+// A sandbox there is a task: it has a copy of the folders, and this side keeps a copy of its
+// receipt, in which all that it changed is held until `jetable apply`.
+//
+// The server is distrusted as a guest is. A connection forwards no agent, display or port. The
+// server gets only what this side chose to send, it cannot name a secret, a port or a file for
+// this side to hand over, and what it sends back is checked here against this side's own path rules.
 package remote
 
 import (
@@ -68,7 +72,7 @@ func CheckName(name string) error {
 
 func folder(d dirs.Dirs) string { return filepath.Join(d.Config, "remotes") }
 
-func path(d dirs.Dirs, name string) string { return filepath.Join(folder(d), name+".json") }
+func recordPath(d dirs.Dirs, name string) string { return filepath.Join(folder(d), name+".json") }
 
 // Load returns the remote of this name, in any letter case. Its Name is set even if it cannot be read.
 func Load(d dirs.Dirs, name string) (Remote, error) {
@@ -76,7 +80,7 @@ func Load(d dirs.Dirs, name string) (Remote, error) {
 	if err := CheckName(name); err != nil {
 		return Remote{}, err
 	}
-	r, err := disk.ReadJSON[Remote](path(d, name), formatVersion)
+	r, err := disk.ReadJSON[Remote](recordPath(d, name), formatVersion)
 	if r.Name = name; errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("%w: %s; `jetable remote ls` lists them, and `jetable remote setup %[2]s USER@HOST` adds it", ErrNotFound, name)
 	}
@@ -106,8 +110,8 @@ func (r Remote) Save(d dirs.Dirs) error {
 		return err
 	}
 	r.Version = formatVersion
-	return disk.WriteJSON(path(d, r.Name), r)
+	return disk.WriteJSON(recordPath(d, r.Name), r)
 }
 
 // Forget removes the remote from the list. The server is not touched.
-func (r Remote) Forget(d dirs.Dirs) error { return os.Remove(path(d, r.Name)) }
+func (r Remote) Forget(d dirs.Dirs) error { return os.Remove(recordPath(d, r.Name)) }

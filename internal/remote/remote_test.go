@@ -17,7 +17,7 @@ func TestARecordOfFormat1Opens(t *testing.T) {
 		t.Fatal(r, err)
 	}
 	d := dirs.Dirs{Config: t.TempDir()}
-	if err := errors.Join(r.Save(d), os.WriteFile(path(d, "bad"), []byte("{"), 0o600)); err != nil {
+	if err := errors.Join(r.Save(d), os.WriteFile(recordPath(d, "bad"), []byte("{"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	if all, err := List(d); !reflect.DeepEqual(all, []Remote{r}) || err == nil || !strings.Contains(err.Error(), "bad.json is damaged") {

@@ -1,11 +1,4 @@
-// Package task is the user's side of a sandbox on a server. It sends a copy of
-// the folders, starts the sandbox, and keeps a copy of its receipt, in which
-// all that it changed is held until `jetable apply`.
-//
-// The server is distrusted as a guest is. It gets only what this side chose to
-// send, it cannot name a secret, a port or a file for this side to hand over,
-// and what it sends back is checked here against this side's own path rules.
-package task
+package remote
 
 import (
 	"bytes"
@@ -25,7 +18,6 @@ import (
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/host/version"
-	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -37,7 +29,7 @@ var ErrLost = errors.New("was lost")
 
 // A Server is a connection to one.
 type Server struct {
-	remote.Remote
+	Remote
 	dirs dirs.Dirs
 	link *link.Link
 	// wait returns when ssh has ended.
@@ -46,7 +38,7 @@ type Server struct {
 
 // Dial connects to the server of that name. The connection outlasts ctx.
 func Dial(ctx context.Context, d dirs.Dirs, name string) (*Server, error) {
-	r, err := remote.Load(d, name)
+	r, err := Load(d, name)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +68,7 @@ func Dial(ctx context.Context, d dirs.Dirs, name string) (*Server, error) {
 		return nil, fmt.Errorf("cannot use %s: %w; upgrade jetable on this computer", r.Name, err)
 	case mismatch != nil:
 		return nil, fmt.Errorf("cannot use %s: %w; %s", r.Name, err, s.upgrade())
-	case remote.Lost(ended):
+	case Lost(ended):
 		return nil, r.Explain(ended, said)
 	case strings.Contains(said, link.Command):
 		return nil, fmt.Errorf("the jetable on %s is too old for --on; %s", r.Name, s.upgrade())

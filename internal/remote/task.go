@@ -1,4 +1,4 @@
-package task
+package remote
 
 import (
 	"context"
@@ -93,8 +93,8 @@ func (t *Task) edit(ctx context.Context, change func() error) error {
 	return errors.Join(change(), t.save())
 }
 
-// List returns the tasks that were started on a server from this computer, newest first.
-func List(d dirs.Dirs, server string) (tasks []*Task) {
+// Tasks returns those that were started on a server from this computer, newest first.
+func Tasks(d dirs.Dirs, server string) (tasks []*Task) {
 	all, _ := receipt.List(d.Receipts())
 	for _, r := range slices.DeleteFunc(all, func(r *receipt.Receipt) bool { return r.On != server }) {
 		if t, err := Of(r); err == nil {
@@ -107,7 +107,7 @@ func List(d dirs.Dirs, server string) (tasks []*Task) {
 // Named returns the latest task of that name on a server, or nil.
 func Named(d dirs.Dirs, server, name string) *Task {
 	name, _ = settings.ParseName(name)
-	for _, t := range List(d, server) {
+	for _, t := range Tasks(d, server) {
 		if t.Receipt.Sandbox == name {
 			return t
 		}

@@ -1,4 +1,4 @@
-package task
+package remote
 
 import (
 	"cmp"
@@ -18,7 +18,6 @@ import (
 	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox/launch"
@@ -46,7 +45,7 @@ type Plan struct {
 // Prepare finds the mistakes that need no connection, and asks the user's questions.
 func Prepare(o Order) (*Plan, error) {
 	s := &o.Settings
-	server, err := remote.Load(o.Dirs, s.On)
+	server, err := Load(o.Dirs, s.On)
 	if err != nil {
 		return nil, err
 	}

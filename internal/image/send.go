@@ -1,17 +1,16 @@
 package image
 
 import (
-	"archive/tar"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/tarfile"
 )
 
 // Send writes the image for another store's Receive.
@@ -20,12 +19,11 @@ func (i Image) Send(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(packed)
-	if err := archive.AddFS(os.DirFS(i.Dir)); err != nil {
+	if err := tarfile.PackDir(packed, i.Dir); err != nil {
 		packed.Reset(io.Discard) // what was sent must not look whole
 		return errors.Join(err, packed.Close())
 	}
-	return errors.Join(archive.Close(), packed.Close())
+	return packed.Close()
 }
 
 // Receive adds what Send wrote, under id unless that is here already, and makes it the next version of name.
@@ -41,7 +39,7 @@ func (s Store) Receive(ctx context.Context, name, id string, r io.Reader) error 
 	received, err := s.ByID(id)
 	if errors.Is(err, ErrNotFound) {
 		received, err = s.Add(id, func(dir string) (Image, error) {
-			if err := unpackSent(dir, r); err != nil {
+			if err := unpackSent(ctx, dir, r); err != nil {
 				return Image{}, fmt.Errorf("the image did not arrive whole: %w", err)
 			}
 			sent, err := disk.ReadJSON[Image](filepath.Join(dir, "image.json"), formatVersion)
@@ -55,31 +53,11 @@ func (s Store) Receive(ctx context.Context, name, id string, r io.Reader) error 
 	return s.Name(name, received)
 }
 
-func unpackSent(dir string, r io.Reader) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+func unpackSent(ctx context.Context, dir string, r io.Reader) error {
 	unpacked, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(64<<20))
 	if err != nil {
 		return err
 	}
 	defer unpacked.Close()
-	for archive := tar.NewReader(unpacked); ; {
-		header, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			_, err = io.Copy(io.Discard, unpacked) // the checksum is at the end
-			return err
-		case err != nil:
-		case header.Typeflag == tar.TypeDir:
-			err = root.Mkdir(header.Name, 0o700)
-		default:
-			err = disk.WriteSparse(root, header.Name, header.Size, archive)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	return tarfile.UnpackDir(ctx, unpacked, dir, tarfile.Options{Filter: tarfile.Private})
 }

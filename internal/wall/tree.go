@@ -5,12 +5,9 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"strconv"
 	"syscall"
@@ -19,12 +16,10 @@ import (
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/host/tarfile"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/wire"
 )
-
-// maxEntries bounds what an archive of empty files can take of the host's disk.
-const maxEntries = 4_000_000
 
 // A Tree is a folder with a copy of an image's files. Sandboxes write to a layer above it.
 type Tree struct {
@@ -81,7 +76,7 @@ func (t Tree) Fill(ctx context.Context, guest string, from image.Image) error {
 	if err != nil {
 		return err
 	}
-	err = t.fill(bufio.NewReaderSize(archive, 256<<10), from.Size)
+	err = t.fill(ctx, bufio.NewReaderSize(archive, 256<<10), from.Size)
 	cancel()
 	if _ = reader.Wait(); err != nil && complaint.String() != "" {
 		return errors.New(complaint.String())
@@ -89,111 +84,47 @@ func (t Tree) Fill(ctx context.Context, guest string, from image.Image) error {
 	return err
 }
 
-func (t Tree) fill(archive io.Reader, limit int64) error {
+func (t Tree) fill(ctx context.Context, archive io.Reader, limit int64) error {
 	work, err := disk.NewWorkDir(filepath.Join(filepath.Dir(t.Dir), "work"))
 	if err != nil {
 		return err
 	}
 	defer work.Close()
-	if err := unpack(Tree{work.Path}.Files(), archive, limit); err != nil {
+	if err := unpack(ctx, Tree{work.Path}.Files(), archive, limit); err != nil {
 		return err
 	}
 	syscall.Sync() // much quicker than one file at a time
 	return os.Rename(work.Path, t.Dir)
 }
 
-// unpack distrusts the archive, which a guest wrote. It writes only beneath
-// dir, and makes no device, no set-id file and nothing that the user could not remove.
-func unpack(dir string, archive io.Reader, limit int64) error {
-	if err := errors.Join(os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+// unpack distrusts the archive, which a guest wrote. It makes nothing that the user could
+// not read or remove. Files keep their times, or Python would take its compiled ones as stale.
+func unpack(ctx context.Context, dir string, archive io.Reader, limit int64) error {
 	// The walls mount here, so these are not the archive's to choose.
-	if err := errors.Join(root.MkdirAll(wire.EnclosureShare[1:], 0o755), root.WriteFile(wire.EnclosureProgram[1:], nil, 0o644)); err != nil {
+	if err := errors.Join(os.MkdirAll(dir+wire.EnclosureShare, 0o755), os.WriteFile(dir+wire.EnclosureProgram, nil, 0o644), os.Chmod(dir, 0o755)); err != nil {
 		return err
 	}
-	entries, buffer := tar.NewReader(archive), make([]byte, 256<<10)
-	for range maxEntries {
-		header, err := entries.Next()
-		if err != nil {
-			return fmt.Errorf("the files are cut short: %w", err)
+	whole := errors.New("the last entry")
+	err := tarfile.UnpackDir(ctx, archive, dir, tarfile.Options{MaxBytes: limit, ExactModes: true, Filter: func(header *tar.Header) (bool, error) {
+		if header.Name == "." {
+			return false, whole
 		}
-		if header.Name = path.Clean(header.Name); header.Name == "." {
-			return nil
-		}
-		if limit -= header.Size; limit < 0 {
-			return errors.New("the files are larger than their disk")
-		}
-		if hostpath.Within(wire.EnclosureDir[1:], header.Name) {
-			continue
-		}
-		if err := unpackOne(root, header, entries, buffer); err != nil {
-			return err
-		}
+		header.Mode |= 0o600
+		return !hostpath.Within(wire.EnclosureDir[1:], header.Name), nil
+	}})
+	switch {
+	case errors.Is(err, whole):
+		return nil
+	case errors.Is(err, tarfile.ErrTooLarge):
+		return errors.New("the files are larger than their disk")
+	case err == nil, errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the files are cut short")
 	}
-	return fmt.Errorf("there are over %d files", maxEntries)
-}
-
-func unpackOne(root *os.Root, header *tar.Header, content io.Reader, buffer []byte) error {
-	mode := header.FileInfo().Mode()
-	switch header.Typeflag {
-	case tar.TypeDir:
-		if err := root.Mkdir(header.Name, 0o700); err != nil {
-			return err
-		}
-		return root.Chmod(header.Name, mode&(fs.ModePerm|fs.ModeSticky)|0o700)
-	case tar.TypeSymlink:
-		return root.Symlink(header.Linkname, header.Name)
-	case tar.TypeLink:
-		return root.Link(header.Linkname, header.Name)
-	case tar.TypeReg:
-		f, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = io.CopyBuffer(struct{ io.Writer }{f}, content, buffer)
-		// Python takes its compiled files as stale unless their sources keep their times.
-		return errors.Join(err, f.Chmod(mode.Perm()|0o600), f.Close(), root.Chtimes(header.Name, header.ModTime, header.ModTime))
-	}
-	return nil
+	return err
 }
 
 // pack writes the files as an archive in which all are root's.
-func (t Tree) pack(w io.Writer) error {
-	archive := tar.NewWriter(w)
-	files := os.DirFS(t.Files())
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		link, _ := fs.ReadLink(files, name)
-		header, err := tar.FileInfoHeader(info, link)
-		if err != nil {
-			return err
-		}
-		header.Name, header.Uid, header.Gid, header.Uname, header.Gname = name, 0, 0, "", ""
-		if err := archive.WriteHeader(header); err != nil || !entry.Type().IsRegular() {
-			return err
-		}
-		f, err := files.Open(name)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		_, err = io.Copy(archive, f)
-		return err
-	})
-	return errors.Join(err, archive.Close())
-}
+func (t Tree) pack(w io.Writer) error { return tarfile.PackDir(w, t.Files()) }
 
 func (t Tree) lock(how int) (*os.File, error) {
 	f, err := os.Open(t.Dir)

@@ -81,7 +81,7 @@ func TestAHostileArchiveStaysInItsTree(t *testing.T) {
 		"cut short":   {{Name: "x"}},
 	} {
 		into := Tree{Dir: filepath.Join(t.TempDir(), "id")}
-		if err := into.fill(archiveOf(headers...), 100); err == nil || into.Exists() {
+		if err := into.fill(t.Context(), archiveOf(headers...), 100); err == nil || into.Exists() {
 			t.Errorf("%s: it was taken", name)
 		}
 	}
@@ -90,7 +90,7 @@ func TestAHostileArchiveStaysInItsTree(t *testing.T) {
 
 func TestATreeHasNoPrivilegeAndCanBeRemoved(t *testing.T) {
 	into := Tree{Dir: filepath.Join(t.TempDir(), "id")}
-	err := into.fill(archiveOf(
+	err := into.fill(t.Context(), archiveOf(
 		tar.Header{Typeflag: tar.TypeDir, Name: "closed"}, tar.Header{Name: "closed/sudo", Mode: 0o6755, Size: 3},
 		tar.Header{Typeflag: tar.TypeBlock, Name: "disk"}, tar.Header{Typeflag: tar.TypeSymlink, Name: ".jetable/guest", Linkname: "/"}, end), 100)
 	var packed bytes.Buffer

@@ -1,9 +1,7 @@
 package disk
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -19,22 +17,6 @@ func Copy(from, to string) error {
 	}
 	defer source.Close()
 	return nofollow.CopyOut(to, source)
-}
-
-// WriteSparse makes a new file of size bytes. It leaves holes for zeros, which most of a machine's disk and memory are.
-func WriteSparse(root *os.Root, name string, size int64, content io.Reader) error {
-	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	block, zeros := make([]byte, 64<<10), make([]byte, 64<<10)
-	for at := int64(0); at < size && err == nil; at += int64(len(block)) {
-		part := block[:min(int64(len(block)), size-at)]
-		if _, err = io.ReadFull(content, part); err == nil && !bytes.Equal(part, zeros[:len(part)]) {
-			_, err = f.WriteAt(part, at)
-		}
-	}
-	return errors.Join(err, f.Truncate(size), f.Close())
 }
 
 // Sync returns once a file's content, or a folder's names, would survive a power cut.

@@ -4,11 +4,11 @@ import (
 	"archive/tar"
 	"bufio"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"github.com/jetable/jetable/internal/host/tarfile"
 	"github.com/jetable/jetable/internal/image/ext4"
 )
 
@@ -55,7 +56,7 @@ func (s Source) Stamp() string {
 
 var errNoImage = errors.New("it is neither an OCI layout nor an archive of one or from `docker save`")
 
-func (s Source) openFile(arch, scratch string) (v1.Image, error) {
+func (s Source) openFile(ctx context.Context, arch, scratch string) (v1.Image, error) {
 	path, tag := s.split()
 	info, err := os.Stat(path)
 	switch {
@@ -73,7 +74,7 @@ func (s Source) openFile(arch, scratch string) (v1.Image, error) {
 	open := func() (io.ReadCloser, error) { return os.Open(path) }
 	saved, err := tarball.LoadManifest(open)
 	if err != nil {
-		if err := extractLayout(path, scratch); err != nil {
+		if err := extractLayout(ctx, path, scratch); err != nil {
 			return nil, fmt.Errorf("%w (%w)", errNoImage, err)
 		}
 		return openLayout(scratch, arch, tag)
@@ -116,12 +117,19 @@ func gunzip(path, scratch string) (string, error) {
 		return path, nil
 	}
 	path = filepath.Join(scratch, "archive")
-	_, err = save(path, content, ext4.MaxBytes)
-	return path, err
+	plain, err := os.Create(path)
+	if err != nil {
+		return "", err
+	}
+	size, err := io.Copy(plain, io.LimitReader(content, ext4.MaxBytes+1))
+	if size > ext4.MaxBytes {
+		err = ext4.ErrTooLarge
+	}
+	return path, errors.Join(err, plain.Close())
 }
 
 // extractLayout takes from an archive the regular files that a layout has, and no other name.
-func extractLayout(archive, dir string) error {
+func extractLayout(ctx context.Context, archive, dir string) error {
 	f, err := os.Open(archive)
 	if err != nil {
 		return err
@@ -131,30 +139,15 @@ func extractLayout(archive, dir string) error {
 		return err
 	}
 	wanted := regexp.MustCompile(`^(index\.json|blobs/sha256/[0-9a-f]{64})$`)
-	for entries, room := tar.NewReader(f), int64(ext4.MaxBytes); ; {
-		header, err := entries.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
+	err = tarfile.UnpackDir(ctx, f, dir, tarfile.Options{MaxBytes: ext4.MaxBytes, Filter: func(header *tar.Header) (bool, error) {
+		if header.Typeflag != tar.TypeReg || !wanted.MatchString(header.Name) {
+			return false, nil
 		}
-		if name := path.Clean(header.Name); header.Typeflag == tar.TypeReg && wanted.MatchString(name) {
-			size, err := save(filepath.Join(dir, name), entries, room)
-			if room -= size; err != nil {
-				return err
-			}
-		}
+		_ = os.Remove(filepath.Join(dir, header.Name)) // of two with one name, the later holds
+		return tarfile.Private(header)
+	}})
+	if errors.Is(err, tarfile.ErrTooLarge) {
+		return ext4.ErrTooLarge
 	}
-}
-
-func save(path string, content io.Reader, room int64) (int64, error) {
-	f, err := os.Create(path)
-	if err != nil {
-		return 0, err
-	}
-	size, err := io.Copy(f, io.LimitReader(content, room+1))
-	if size > room {
-		err = ext4.ErrTooLarge
-	}
-	return size, errors.Join(err, f.Close())
+	return err
 }

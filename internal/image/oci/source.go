@@ -55,7 +55,7 @@ func (s Source) Open(ctx context.Context, arch, scratch string) (*Image, error) 
 	var image v1.Image
 	var err error
 	if s.IsFile() {
-		image, err = s.openFile(arch, scratch)
+		image, err = s.openFile(ctx, arch, scratch)
 	} else {
 		image, err = s.openRemote(ctx, arch)
 	}

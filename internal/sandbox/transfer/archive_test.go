@@ -51,7 +51,7 @@ func FuzzUnpack(f *testing.F) {
 		}
 		mine, _ := os.Stat(in("mine"))
 		folder := openFolder(t, dir)
-		if _, err := unpack(bytes.NewReader(archive), folder, "stage", "top"); err == nil {
+		if _, err := unpack(t.Context(), bytes.NewReader(archive), folder, "stage", "top"); err == nil {
 			_ = merge(folder, "stage/top", "top")
 		}
 		entries, _ := os.ReadDir(dir)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/tarfile"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
@@ -54,7 +55,7 @@ func TestLinksMadeDuringACopyAreNotFollowed(t *testing.T) {
 	inHome(t)
 	folder := openFolder(t, "project/sub")
 	sh(t, "mv project/sub project/moved; ln -s ../private project/sub; ln -s ../../private project/moved/stage")
-	if _, err := unpack(bytes.NewReader(archiveOf()), folder, "stage", "top"); err == nil {
+	if _, err := unpack(t.Context(), bytes.NewReader(archiveOf()), folder, "stage", "top"); err == nil {
 		t.Error("unpacked through a link")
 	}
 	if merge(folder, "stage/key", "key") == nil {
@@ -68,7 +69,7 @@ func TestAHardLinkRepeatsOnlyWhatWasSent(t *testing.T) {
 	inHome(t)
 	sh(t, "mkdir project/stage; echo hidden >project/stage/.env")
 	folder := openFolder(t, "project")
-	_, err := unpack(bytes.NewReader(archiveOf(
+	_, err := unpack(t.Context(), bytes.NewReader(archiveOf(
 		tar.Header{Name: "top/a", Typeflag: tar.TypeReg, Mode: 0o700},
 		tar.Header{Name: "top/b", Typeflag: tar.TypeLink, Mode: 0o700, Linkname: "./top/a"},
 		tar.Header{Name: "top/c", Typeflag: tar.TypeLink, Linkname: ".env"},
@@ -97,10 +98,10 @@ func TestATreeIsPackedWithItsLinksAsLinks(t *testing.T) {
 	sh(t, "ln -s ../private project/data; echo text >project/sub/run; chmod +x project/sub/run; mkdir stage")
 	var archive bytes.Buffer
 	folder := openFolder(t, ".")
-	if err := pack(&archive, folder, "project", "top"); err != nil {
+	if err := tarfile.Pack(&archive, folder, "project", "top"); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := unpack(&archive, folder, "stage", "top"); err != nil {
+	if _, err := unpack(t.Context(), &archive, folder, "stage", "top"); err != nil {
 		t.Fatal(err)
 	}
 	sh(t, "diff -r project/sub stage/top/sub; test -x stage/top/sub/run; test $(readlink stage/top/data) = ../private")

@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/tarfile"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -60,7 +61,7 @@ func (g Guest) In(ctx context.Context, from, to string) error {
 	r, w := io.Pipe()
 	packed := make(chan error, 1)
 	go func() {
-		packed <- pack(w, folder, path.Join(".", filepath.Base(from)), name)
+		packed <- tarfile.Pack(w, folder, path.Join(".", filepath.Base(from)), name)
 		_ = w.Close()
 	}()
 	err = g.tar(ctx, r, nil, "-xo", "-C", dir)
@@ -101,10 +102,10 @@ func (g Guest) Out(ctx context.Context, from, to string) (skipped []string, err 
 	unpacked := make(chan error, 1)
 	go func() {
 		var err error
-		if skipped, err = unpack(r, folder, stage, name); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if skipped, err = unpack(ctx, r, folder, stage, name); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			cancel(err)
 		}
-		_, _ = io.Copy(io.Discard, r) // tar's padding
+		_, _ = io.Copy(io.Discard, r) // or tar would wait
 		unpacked <- err
 	}()
 	err = g.tar(ctx, nil, w, "-c", "-C", path.Dir(from), "./"+name)

@@ -2,18 +2,18 @@ package pod
 
 import (
 	"archive/tar"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/tarfile"
 )
 
 // An archive is a folder as a compressed tar file. The files of the container's
@@ -29,14 +29,11 @@ func pack(w io.Writer, dir string) error {
 	if err != nil {
 		return err
 	}
-	archive := tar.NewWriter(compressor)
-	if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{versionKey: archiveVersion}}); err != nil {
+	version := &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{versionKey: archiveVersion}}
+	if err := tarfile.PackDir(compressor, dir, version); err != nil {
 		return err
 	}
-	if err := archive.AddFS(os.DirFS(dir)); err != nil {
-		return err
-	}
-	return errors.Join(archive.Close(), compressor.Close())
+	return compressor.Close()
 }
 
 // unpack fills dir. A link must lead to a file in baked.
@@ -49,42 +46,23 @@ func unpack(r io.Reader, dir, baked string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	archive := tar.NewReader(decompressor)
-	if first, err := archive.Next(); err != nil {
-		return err
-	} else if found := first.PAXRecords[versionKey]; found != archiveVersion {
-		return fmt.Errorf("it has version %.20q, and this jetable reads version %s", found, archiveVersion)
-	}
-	for {
-		header, err := archive.Next()
-		if errors.Is(err, io.EOF) {
-			_, err = io.Copy(io.Discard, decompressor) // as far as the checksum
-			return err
-		}
-		if err != nil {
-			return err
-		}
-		switch name := path.Clean(header.Name); header.Typeflag {
-		case tar.TypeDir:
-			err = root.MkdirAll(name, 0o700)
-		case tar.TypeReg:
-			err = disk.WriteSparse(root, name, header.Size, archive)
-		case tar.TypeSymlink:
-			if err = checkLink(header.Linkname, baked); err == nil {
-				err = root.Symlink(header.Linkname, name)
+	version := ""
+	err = tarfile.UnpackDir(context.Background(), decompressor, dir, tarfile.Options{Filter: func(header *tar.Header) (bool, error) {
+		switch {
+		case version == "":
+			if version = header.PAXRecords[versionKey]; version != archiveVersion {
+				return false, fmt.Errorf("it has version %.20q, and this jetable reads version %s", version, archiveVersion)
 			}
-		default:
-			err = fmt.Errorf("%.100q is neither a file, a folder nor a link", name)
+			return false, nil
+		case header.Typeflag == tar.TypeSymlink:
+			return true, checkLink(header.Linkname, baked)
 		}
-		if err != nil {
-			return err
-		}
+		return tarfile.Private(header)
+	}})
+	if err == nil && version == "" {
+		return io.ErrUnexpectedEOF
 	}
+	return err
 }
 
 func checkLink(target, baked string) error {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/host/progress"
-	"github.com/jetable/jetable/internal/image/qcow2"
+	"github.com/jetable/jetable/internal/wire/qcow2"
 )
 
 // Foreign describes an imported image. Its lowest layer is a whole disk that

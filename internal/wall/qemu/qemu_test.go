@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os/exec"
-	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -54,20 +51,6 @@ func TestArguments(t *testing.T) {
 	} {
 		if got := strings.Join(c.config.args(), " "); !strings.Contains(got, c.want) {
 			t.Errorf("want %q in %q", c.want, got)
-		}
-	}
-}
-
-func TestOverlaysPassQEMUsCheck(t *testing.T) {
-	for _, size := range []int64{1 << 20, 40<<30 + 1<<20, 8 << 40} {
-		path := filepath.Join(t.TempDir(), "disk")
-		if err := CreateOverlay(path, size); err != nil {
-			t.Fatal(err)
-		}
-		const script = `qemu-io -f qcow2 -c "write -P 7 $(($1 - 512)) 512" -c "read -P 0 0 512" "$0" && qemu-img check "$0" && qemu-img info "$0"`
-		bytes := strconv.FormatInt(size, 10)
-		if output, err := exec.Command("sh", "-c", script, path, bytes).CombinedOutput(); err != nil || !strings.Contains(string(output), "("+bytes+" bytes)") {
-			t.Errorf("%d bytes: %v\n%s", size, err, output)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/internal/wire/qcow2"
 )
 
 // A kept machine's folder is laid out as an image's, and needs nothing outside it:
@@ -159,7 +160,7 @@ func linkAll(from string, disks []string, dir string) error {
 func addLayer(path string, size int64) error {
 	draft := path + ".new"
 	_ = os.Remove(draft)
-	if err := errors.Join(qemu.CreateOverlay(draft, size), disk.Sync(draft)); err != nil {
+	if err := errors.Join(qcow2.Create(draft, size), disk.Sync(draft)); err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(draft, path), disk.Sync(filepath.Dir(path)))

@@ -11,6 +11,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/wall/qemu"
 	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/internal/wire/qcow2"
 )
 
 // The files of a machine's folder, and of a template's.
@@ -132,7 +133,7 @@ func restore(plan Plan, dir string) (*Machine, error) {
 func launch(plan Plan, config qemu.Config) (*Machine, error) {
 	if overlay := config.Disks[len(config.Disks)-1]; !config.Durable {
 		_ = os.Remove(overlay)
-		if err := qemu.CreateOverlay(overlay, plan.Disk); err != nil {
+		if err := qcow2.Create(overlay, plan.Disk); err != nil {
 			return nil, err
 		}
 	}

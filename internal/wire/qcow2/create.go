@@ -1,4 +1,4 @@
-package qemu
+package qcow2
 
 import (
 	"encoding/binary"
@@ -6,11 +6,11 @@ import (
 	"os"
 )
 
-// CreateOverlay makes an empty qcow2 file for a disk of size bytes. Running
+// Create makes an empty qcow2 file for a disk of size bytes. Running
 // qemu-img for this would take a tenth of a sandbox's start.
 //
 // Its clusters are the header, the refcount table, one refcount block, and the L1 table.
-func CreateOverlay(path string, size int64) error {
+func Create(path string, size int64) error {
 	const (
 		clusterBits = 16
 		cluster     = 1 << clusterBits

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/wire/qcow2"
@@ -123,7 +125,14 @@ func openDisk(ctx context.Context, source *os.File) (size int64, extract func(*o
 		if err != nil {
 			return 0, nil, err
 		}
-		return f.Size(), func(raw *os.File) error { return f.Extract(ctx, raw) }, nil
+		return f.Size(), func(raw *os.File) error {
+			unzstd, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(16<<20))
+			if err != nil {
+				return err
+			}
+			defer unzstd.Close()
+			return f.Extract(ctx, raw, unzstd)
+		}, nil
 	}
 	for _, format := range otherFormats {
 		if bytes.HasPrefix(head, []byte(format.magic)) {

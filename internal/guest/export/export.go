@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/wire/qcow2"
 )
 
 // unused are the folders that only a machine has use for.
@@ -28,8 +30,8 @@ var unused = []string{"boot", "lib/modules", "usr/lib/modules", "lost+found"}
 func Archive(w io.Writer, layers []io.ReaderAt) (err error) {
 	disk := layers[0]
 	for _, layer := range layers[1:] {
-		if disk, err = openOverlay(layer, disk); err != nil {
-			return err
+		if disk, err = qcow2.Overlay(layer, disk); err != nil {
+			return fmt.Errorf("cannot read a layer of the disk: %w", err)
 		}
 	}
 	files, err := openExt4(disk)

@@ -20,17 +20,14 @@ func Create(path string, size int64) error {
 	clusters := 3 + (8*l1Entries+cluster-1)/cluster
 
 	order := binary.BigEndian
-	header := make([]byte, 104)
-	copy(header, "QFI\xfb")
-	order.PutUint32(header[4:], 3) // version
-	order.PutUint32(header[20:], clusterBits)
-	order.PutUint64(header[24:], uint64(size))
-	order.PutUint32(header[36:], uint32(l1Entries))
-	order.PutUint64(header[40:], 3*cluster) // the L1 table
-	order.PutUint64(header[48:], 1*cluster) // the refcount table
-	order.PutUint32(header[56:], 1)         // its clusters
-	order.PutUint32(header[96:], 4)         // refcounts have 2^4 bits
-	order.PutUint32(header[100:], uint32(len(header)))
+	start, err := binary.Append(nil, order, header{
+		Magic: [4]byte([]byte(Magic)), Version: 3, Length: 104, ClusterBits: clusterBits, Size: uint64(size),
+		Refcounts: cluster, RefcountClusters: 1, RefcountOrder: 4, // each has 2^4 bits
+		L1: 3 * cluster, L1Entries: uint32(l1Entries),
+	})
+	if err != nil {
+		return err
+	}
 	var refcounts []byte
 	for range clusters {
 		refcounts = order.AppendUint16(refcounts, 1)
@@ -40,7 +37,7 @@ func Create(path string, size int64) error {
 	if err != nil {
 		return err
 	}
-	for i, data := range [][]byte{header, order.AppendUint64(nil, 2*cluster), refcounts} {
+	for i, data := range [][]byte{start, order.AppendUint64(nil, 2*cluster), refcounts} {
 		_, writeErr := f.WriteAt(data, int64(i)*cluster)
 		err = errors.Join(err, writeErr)
 	}

@@ -1,27 +1,20 @@
-// Package qcow2 turns a qcow2 file into a raw disk.
+// Package qcow2 reads disks in QEMU's format, and makes empty ones. The host reads
+// the disks that users import, and the guest program the overlays of an image.
 //
 // The file is distrusted. The format can name other files, as a backing file or
 // as an external data file, and QEMU's own tools would read those into the
-// disk. This package is given one reader and can open nothing.
+// disk. The reader is given its sources, and can open nothing.
 package qcow2
 
 import (
-	"bytes"
-	"compress/flate"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/zstd"
 )
 
 // Magic is how a qcow2 file begins.
 const Magic = "QFI\xfb"
-
-// MaxSize is that of the largest disk, in bytes.
-const MaxSize = 2 << 40
 
 // The features that a reader must know of.
 const (
@@ -50,37 +43,39 @@ const (
 var errDamaged = errors.New("it is damaged or cut short")
 
 type header struct {
-	Magic, Version uint32
-	BackingFile    uint64
-	_, ClusterBits uint32
-	Size           uint64
-	Encryption     uint32
-	L1Entries      uint32
-	L1             uint64
-	_              [24]byte
+	Magic            [4]byte
+	Version          uint32
+	BackingFile      uint64
+	_, ClusterBits   uint32
+	Size             uint64
+	Encryption       uint32
+	L1Entries        uint32
+	L1               uint64
+	Refcounts        uint64
+	RefcountClusters uint32
+	_                [12]byte
 	// The rest came with version 3.
-	Features    uint64
-	_           [20]byte
-	Length      uint32
-	Compression uint8
+	Features      uint64
+	_             [16]byte
+	RefcountOrder uint32
+	Length        uint32
+	Compression   uint8
 }
 
-// A File is a qcow2 file whose header is acceptable.
-type File struct {
+const flatten = "; if you trust it, make one whole file of it with `qemu-img convert -O qcow2 OLD NEW`"
+
+// A table finds the parts of a disk in a file whose header is acceptable.
+type table struct {
 	header  header
 	source  io.ReaderAt
-	length  int64
 	cluster int64
-	// budget is how much more may be read. An honest file uses each of its
-	// bytes once; a small one that reuses them could otherwise fill the host's disk.
-	budget int64
+	entry   int64 // the size of one in the second level
 }
 
-// Open reads the header of a file that has length bytes.
-func Open(source io.ReaderAt, length int64) (*File, error) {
-	f := &File{source: source, length: length}
-	h := &f.header
-	if binary.Read(io.NewSectionReader(source, 0, length), binary.BigEndian, h) != nil {
+func openTable(source io.ReaderAt) (*table, error) {
+	t := &table{source: source, entry: 8}
+	h := &t.header
+	if binary.Read(io.NewSectionReader(source, 0, int64(binary.Size(h))), binary.BigEndian, h) != nil || string(h.Magic[:]) != Magic {
 		return nil, errDamaged
 	}
 	if h.Version == 2 {
@@ -89,127 +84,90 @@ func Open(source io.ReaderAt, length int64) (*File, error) {
 	if h.Features&featureCompression == 0 {
 		h.Compression = 0
 	}
-	const flatten = "; if you trust it, make one whole file of it with `qemu-img convert -O qcow2 OLD NEW`"
+	if h.Features&featureSubclusters != 0 {
+		t.entry = 16
+	}
 	switch {
 	case h.Version != 2 && h.Version != 3:
 		return nil, fmt.Errorf("it is qcow version %d, and jetable reads 2 and 3", h.Version)
-	case h.BackingFile != 0:
-		return nil, errors.New("it names a backing file, which could be any file of this computer" + flatten)
 	case h.Features&featureDataFile != 0:
 		return nil, errors.New("it names an external data file, which could be any file of this computer" + flatten)
 	case h.Encryption != 0:
 		return nil, errors.New("it is encrypted; decrypt it with `qemu-img convert`")
 	case h.Features >= featureUnknown, h.Compression > typeZstd:
 		return nil, errors.New("it uses a feature of qcow2 that jetable does not know" + flatten)
-	case h.Features&featureCorrupt != 0, h.ClusterBits < 9, h.ClusterBits > 21, h.L1Entries > maxL1, h.L1 > uint64(length):
+	case h.Features&featureCorrupt != 0, h.ClusterBits < 9, h.ClusterBits > 21, h.L1Entries > maxL1, h.L1 > 1<<62:
 		return nil, errDamaged
-	case h.Size > MaxSize:
-		return nil, fmt.Errorf("its disk has %d GiB, and the limit is %d", h.Size>>30, MaxSize>>30)
 	}
-	f.cluster = 1 << h.ClusterBits
-	return f, nil
+	t.cluster = 1 << h.ClusterBits
+	return t, nil
 }
 
-// Size is that of the disk, in bytes.
-func (f *File) Size() int64 { return int64(f.header.Size) }
+// span is how much of the disk one second-level table describes.
+func (t *table) span() int64 { return t.cluster / t.entry * t.cluster }
 
-// Extract writes the disk to raw, which reads as zeros wherever nothing is written.
-func (f *File) Extract(ctx context.Context, raw io.WriterAt) error {
-	entrySize := int64(8)
-	if f.header.Features&featureSubclusters != 0 {
-		entrySize = 16
-	}
-	span := f.cluster / entrySize * f.cluster // what one second-level table describes
-	tables := (f.Size() + span - 1) / span
-	if tables > int64(f.header.L1Entries) {
-		return errDamaged
-	}
-	f.budget = f.length + f.cluster
-	first := make([]byte, 8*tables)
-	if err := f.read(first, int64(f.header.L1)); err != nil {
-		return err
-	}
-	unzstd, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(16<<20))
-	if err != nil {
-		return err
-	}
-	defer unzstd.Close()
-
-	second, data, zeros := make([]byte, f.cluster), make([]byte, f.cluster), make([]byte, f.cluster)
-	for i := range tables {
-		table := int64(binary.BigEndian.Uint64(first[8*i:]) & offsetMask)
-		if table == 0 {
-			continue
-		}
-		if err := f.read(second, table); err != nil {
-			return err
-		}
-		for at, entries := i*span, second; len(entries) > 0 && at < f.Size(); at, entries = at+f.cluster, entries[entrySize:] {
-			part := data[:min(f.cluster, f.Size()-at)]
-			found, err := f.readCluster(part, entries[:entrySize], unzstd)
-			if found && err == nil && !bytes.Equal(part, zeros[:len(part)]) {
-				_, err = raw.WriteAt(part, at)
-			}
-			if err := errors.Join(err, context.Cause(ctx)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// A run is a stretch of the disk that is kept in one way. Its offset is in the file.
+type run struct {
+	kind           kind
+	offset, length int64
+	packed         int64 // how many bytes of the file a compressed cluster may take
 }
 
-// readCluster fills data with what an entry stands for, unless that is nothing.
-func (f *File) readCluster(data, entry []byte, unzstd *zstd.Decoder) (found bool, err error) {
-	word := binary.BigEndian.Uint64(entry)
-	offset := int64(word & offsetMask)
+type kind int
+
+const (
+	absent kind = iota // it is left to the layer below
+	zeros
+	plain
+	packed // a whole cluster, compressed
+)
+
+// find returns the run that starts at a place on the disk.
+func (t *table) find(at int64) (run, error) {
+	span, raw := t.span(), make([]byte, 16)
+	if at < 0 {
+		return run{}, errDamaged
+	}
+	if at/span < int64(t.header.L1Entries) {
+		if err := t.read(raw[:8], int64(t.header.L1)+at/span*8); err != nil {
+			return run{}, err
+		}
+	}
+	second := int64(binary.BigEndian.Uint64(raw) & offsetMask)
+	if second == 0 {
+		return run{kind: absent, length: span - at%span}, nil
+	}
+	if err := t.read(raw[:t.entry], second+at%span/t.cluster*t.entry); err != nil {
+		return run{}, err
+	}
+	word, within := binary.BigEndian.Uint64(raw), at%t.cluster
+	r := run{offset: int64(word&offsetMask) + within, length: t.cluster - within}
+	isZero, isHere := word&allZeros != 0, word&offsetMask != 0
+	if word&compressed == 0 && t.entry == 16 {
+		size := t.cluster / subclusters
+		bits := binary.BigEndian.Uint64(raw[8:]) >> (within / size)
+		isZero, isHere, r.length = bits>>subclusters&1 != 0, isHere && bits&1 != 0, size-within%size
+	}
 	switch {
 	case word&compressed != 0:
-		return true, f.decompress(data, word, unzstd)
-	case offset == 0, word&allZeros != 0:
-		return false, nil
-	case len(entry) == 8:
-		return true, f.read(data, offset)
+		offsetBits := 62 - (t.header.ClusterBits - 8)
+		offset, moreSectors := int64(word&(1<<offsetBits-1)), int64(word&(compressed-1)>>offsetBits)
+		r.kind, r.offset, r.packed = packed, offset, (moreSectors+1)*sector-offset%sector
+	case isZero:
+		r.kind = zeros
+	case isHere:
+		r.kind = plain
 	}
-	clear(data)
-	present, size := binary.BigEndian.Uint32(entry[12:]), f.cluster/subclusters
-	for at := int64(0); at < int64(len(data)) && err == nil; at, present = at+size, present>>1 {
-		if present&1 != 0 {
-			err = f.read(data[at:min(at+size, int64(len(data)))], offset+at)
-		}
-	}
-	return true, err
+	return r, nil
 }
 
-func (f *File) decompress(data []byte, entry uint64, unzstd *zstd.Decoder) (err error) {
-	offsetBits := 62 - (f.header.ClusterBits - 8)
-	offset, moreSectors := int64(entry&(1<<offsetBits-1)), int64(entry&(compressed-1)>>offsetBits)
-	// Its last sector may be shared with the next cluster, or be cut off by the file's end.
-	packed := make([]byte, max(0, min((moreSectors+1)*sector-offset%sector, f.length-offset)))
-	f.budget += min(sector, int64(len(packed))) - 1
-	if err := f.read(packed, offset); err != nil {
+func (t *table) read(data []byte, offset int64) error {
+	switch n, err := t.source.ReadAt(data, offset); {
+	case n == len(data):
+		return nil
+	case errors.Is(err, io.EOF):
+		return errDamaged
+	default:
 		return err
 	}
-	var unpacked io.Reader = unzstd
-	if f.header.Compression == typeZstd {
-		err = unzstd.Reset(bytes.NewReader(packed))
-	} else {
-		unpacked = flate.NewReader(bytes.NewReader(packed))
-	}
-	if err == nil {
-		_, err = io.ReadFull(unpacked, data)
-	}
-	if err != nil {
-		return errDamaged
-	}
-	return nil
-}
-
-func (f *File) read(data []byte, offset int64) error {
-	if f.budget -= int64(len(data)); f.budget < 0 || offset+int64(len(data)) > f.length {
-		return errDamaged
-	}
-	if n, err := f.source.ReadAt(data, offset); n < len(data) {
-		return err
-	}
-	return nil
 }

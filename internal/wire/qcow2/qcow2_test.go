@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 // memory is a raw disk that takes no write outside itself.
@@ -29,7 +32,12 @@ func extract(t *testing.T, file []byte) (memory, error) {
 		return nil, errors.New("too large for a test")
 	}
 	raw := make(memory, f.Size())
-	return raw, f.Extract(t.Context(), raw)
+	unzstd, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(16<<20))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unzstd.Close()
+	return raw, f.Extract(t.Context(), raw, unzstd)
 }
 
 // sample has stretches of noise, of text and of zeros, and an odd size.
@@ -124,6 +132,42 @@ func FuzzExtract(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		if raw, err := extract(t, file); err == nil && uint64(len(raw)) != binary.BigEndian.Uint64(file[24:]) {
 			t.Errorf("the disk has %d bytes", len(raw))
+		}
+	})
+}
+
+const overRaw = `qemu-img create -q -f qcow2 -b raw -F raw %s out 1M; qemu-io -c "write -P 7 1k 512" -c "write -z 64k 130k" -c "write -P 8 900k 3k" out`
+
+func TestAnOverlayShowsWhatIsBelowIt(t *testing.T) {
+	below := sample(512 << 10)
+	want := append(bytes.Clone(below), make([]byte, 2<<20-len(below))...)
+	copy(want[1<<10:], bytes.Repeat([]byte{7}, 512))
+	clear(want[64<<10:][:130<<10])
+	copy(want[900<<10:], bytes.Repeat([]byte{8}, 3<<10))
+	for _, options := range []string{"", "-o compat=0.10", "-o cluster_size=512", "-o extended_l2=on"} {
+		disk, err := Overlay(bytes.NewReader(convert(t, below, fmt.Sprintf(overRaw, options))), bytes.NewReader(below))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, from := range []int{0, 1025, 65_537} {
+			got := bytes.Repeat([]byte{9}, len(want)-from)
+			if _, err := disk.ReadAt(got, int64(from)); err != nil || !bytes.Equal(got, want[from:]) {
+				t.Errorf("with %q the disk differs from %d on: %v", options, from, err)
+			}
+		}
+	}
+}
+
+// No file makes a read crash, hang, or fall short in silence.
+func FuzzOverlay(f *testing.F) {
+	for _, options := range []string{"-o cluster_size=512", "-c -o cluster_size=512", "-o extended_l2=on,cluster_size=16k"} {
+		f.Add(convert(f, sample(2048), toQcow2+options), int64(100))
+	}
+	f.Fuzz(func(t *testing.T, file []byte, at int64) {
+		if disk, err := Overlay(bytes.NewReader(file), strings.NewReader("below")); err == nil {
+			if n, err := disk.ReadAt(make([]byte, 5000), at); n != 5000 && err == nil {
+				t.Errorf("it read %d bytes", n)
+			}
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetable/jetable/internal/host/distro"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall/qemu"
 )
@@ -32,22 +33,22 @@ func Program(s settings.Settings) (string, error) {
 		}
 		return program, nil
 	case s.Isolation == settings.Container:
-		return find(s.Isolation, "podman", "podman", "docker")
+		return find(s.Isolation, distro.Podman, "podman", "docker")
 	case s.Isolation == settings.GVisor:
-		program, err := find(s.Isolation, "runsc", "runsc")
+		program, err := find(s.Isolation, distro.Runsc, "runsc")
 		return program, cmp.Or(err, checkDevice("/dev/fuse", "fuse"))
 	}
-	program, err := find(s.Isolation, "bubblewrap", "bwrap")
+	program, err := find(s.Isolation, distro.Bubblewrap, "bwrap")
 	return program, cmp.Or(err, checkDevice("/dev/fuse", "fuse"), checkDevice("/dev/net/tun", "tun"))
 }
 
-func find(wall settings.Wall, debianPackage string, names ...string) (string, error) {
+func find(wall settings.Wall, needs distro.Package, names ...string) (string, error) {
 	for _, name := range names {
 		if program, err := exec.LookPath(name); err == nil {
 			return program, nil
 		}
 	}
-	return "", fmt.Errorf("the %s wall needs %s, which is not installed; run `sudo apt-get install %s`", wall, names[0], debianPackage)
+	return "", fmt.Errorf("the %s wall needs %s, which is not installed; %s", wall, names[0], needs.Remedy())
 }
 
 // checkDevice asks for what most distributions give: the device is open to every user.

@@ -3,9 +3,11 @@
 package child
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -13,8 +15,15 @@ import (
 	"github.com/jetable/jetable/internal/host/confine"
 )
 
-// StartConfined is Start, since only Linux has Landlock.
-func StartConfined(command *exec.Cmd, signal os.Signal, _ confine.Rules, _ func() error) error {
+// StartConfined is Start under a Seatbelt profile. The program must know --version, with which the profile is tried first.
+func StartConfined(command *exec.Cmd, signal os.Signal, rules confine.Rules, _ func() error) error {
+	const seatbelt = "/usr/bin/sandbox-exec"
+	confined := slices.Concat([]string{seatbelt}, rules.Seatbelt(command.Path, os.Getenv("HOME")), []string{"--", command.Path})
+	trial := exec.Cmd{Path: seatbelt, Args: slices.Concat(confined, []string{"--version"}), Env: command.Env, Dir: command.Dir}
+	if output, err := trial.CombinedOutput(); err != nil {
+		return fmt.Errorf("it does not run under its Seatbelt profile (%w): %s; install it with Homebrew, and report this if you have", err, bytes.TrimSpace(output))
+	}
+	command.Path, command.Args = seatbelt, slices.Concat(confined, command.Args[1:])
 	return Start(command, signal)
 }
 

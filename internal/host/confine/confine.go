@@ -1,6 +1,7 @@
 // Package confine limits what one thread, and the processes that it starts, can
 // reach. It is a second line of defence, behind QEMU's devices and the share's
-// own checks, and uses Landlock where the kernel has it.
+// own checks, and uses Landlock where the kernel has it. On macOS only a child is
+// confined, by Seatbelt.
 //
 // The Landlock library restricts every thread of a program. The supervisor
 // needs one that does not, since its gateway must still reach the network.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,8 +28,8 @@ func newDoctorCommand(a *app) *cobra.Command {
 			return a.doctorOn(cmd.Context(), *on)
 		}
 		for _, check := range doctor.Checks(a.dirs) {
-			detail, fault := check.Run(cmd.Context())
-			if printCheck(check.Name, detail, fault); fault != nil {
+			found := check.Run(cmd.Context())
+			if printFinding(check.Name, found); found.Verdict == doctor.Broken {
 				err = errors.New("sandboxes cannot start until the faults above are mended")
 			}
 		}
@@ -40,10 +41,9 @@ func newDoctorCommand(a *app) *cobra.Command {
 	return command
 }
 
-func printCheck(name, detail string, fault error) {
-	mark := "ok  "
-	if fault != nil {
-		mark, detail = "FAIL", fault.Error()
-	}
-	fmt.Printf("%s  %-13s %s\n", mark, name, printable.Text(detail))
+func printCheck(name, detail string, fault error) { printFinding(name, doctor.Judge(detail, fault)) }
+
+func printFinding(name string, found doctor.Finding) {
+	const indent = "\n                    "
+	fmt.Printf("%-4s  %-13s %s\n", found.Verdict, name, strings.ReplaceAll(printable.Text(found.Detail), "\n", indent))
 }

@@ -1,4 +1,4 @@
-// Package doctor checks what a start needs, by the calls that a start makes.
+// Package doctor checks what a start needs, by the calls that a start makes. It says "ok" only of what it has seen work.
 package doctor
 
 import (
@@ -6,49 +6,80 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
 	"runtime"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/host/confine"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall/guestbin"
-	"github.com/jetable/jetable/internal/wall/qemu"
-	"github.com/jetable/jetable/internal/wall/vm"
 )
 
-// A Check returns what it found, or a fault that names its remedy.
+// A Check says what it found.
 type Check struct {
 	Name string
-	Run  func(context.Context) (string, error)
+	Run  func(context.Context) Finding
+}
+
+// A Verdict opens a finding's line.
+type Verdict string
+
+// The verdicts. Only Broken keeps sandboxes from starting.
+const (
+	Works    Verdict = "ok"
+	Untried  Verdict = "--"
+	Degraded Verdict = "warn"
+	Broken   Verdict = "FAIL"
+)
+
+// A Finding names its remedy, if it needs one.
+type Finding struct {
+	Verdict Verdict
+	Detail  string
+}
+
+// Judge is the finding of something that works as detail says, unless it has a fault.
+func Judge(detail string, fault error) Finding {
+	if fault != nil {
+		return Finding{Broken, fault.Error()}
+	}
+	return Finding{Works, detail}
 }
 
 // Checks returns every check, in the order that a start meets them.
 func Checks(d dirs.Dirs) []Check {
-	h := host{d}
+	h := &host{dirs: d}
 	return append([]Check{
-		{"settings", h.settings}, {"folders", h.folders}, {"QEMU", h.qemu},
-		{"speed", h.speed}, {"confinement", confinement}, {"guest program", h.guest}, {"image", h.image},
+		{"settings", h.settings}, {"folders", h.folders}, {"QEMU", h.qemu}, {"confinement", h.confinement},
+		{"guest program", h.guest}, {"image", h.image}, {"machine", h.machine}, {"restore", h.restore}, {"speed", h.speed},
 	}, h.walls()...)
 }
 
-type host struct{ dirs dirs.Dirs }
-
-func (h host) settings(context.Context) (string, error) {
-	s, err := settings.LoadUser(h.dirs)
-	if s.User == nil {
-		return "the defaults", err
-	}
-	return s.User.Path, err
+// host has what earlier checks have found, for the later ones.
+type host struct {
+	dirs dirs.Dirs
+	// ran says that QEMU has run a small guest, and unrestored why that did not come back.
+	ran        bool
+	unrestored error
+	hasGuest   bool
+	built      *image.Image
+	// started says that a real machine has answered, and restored that it came from its template.
+	started, restored bool
 }
 
-func (h host) folders(context.Context) (string, error) {
+func (h *host) settings(context.Context) Finding {
+	s, err := settings.LoadUser(h.dirs)
+	if s.User == nil {
+		return Judge("the defaults", err)
+	}
+	return Judge(s.User.Path, err)
+}
+
+func (h *host) folders(context.Context) Finding { return Judge(h.space()) }
+
+func (h *host) space() (string, error) {
 	for _, dir := range []string{h.dirs.Data, h.dirs.State} {
 		if err := errors.Join(os.MkdirAll(dir, 0o700), unix.Access(dir, unix.W_OK)); err != nil {
 			return "", fmt.Errorf("cannot write to %s; run `sudo chown -R $USER %s`, or set JETABLE_HOME", dir, printable.Word(dir))
@@ -68,57 +99,37 @@ func (h host) folders(context.Context) (string, error) {
 	return fmt.Sprintf("%d GiB free in %s", free, h.dirs.Data), nil
 }
 
-func (h host) qemu(ctx context.Context) (string, error) {
-	program, err := qemu.Program(runtime.GOARCH)
-	if err != nil {
-		return "", err
+func (h *host) guest(context.Context) Finding {
+	if h.hasGuest = guestbin.Exists(h.dirs.Data, runtime.GOARCH); h.hasGuest {
+		return Finding{Works, "present"}
 	}
-	output, err := exec.CommandContext(ctx, program, "--version").Output()
-	version := regexp.MustCompile(`version ((\d+)\.\d+)`).FindSubmatch(output)
-	if err != nil || version == nil {
-		return "", fmt.Errorf("%s does not run; install it again, as with `sudo apt-get install --reinstall qemu-system-x86`", program)
-	}
-	if major, _ := strconv.Atoi(string(version[2])); major < 7 {
-		return "", fmt.Errorf("QEMU %s is too old; install version 7 or later, which Debian 12 and Ubuntu 24.04 have", version[1])
-	}
-	return fmt.Sprintf("version %s", version[1]), nil
+	return untried("will be built on first use", guestbin.Check(h.dirs.Data, runtime.GOARCH))
 }
 
-func (h host) speed(context.Context) (string, error) {
-	accel, why := vm.Accelerator(h.dirs, runtime.GOARCH)
-	if accel == qemu.TCG {
-		return "jetable emulates, which works but is slow: " + why + ". KVM or a Mac's hypervisor is faster, and so is --isolation gvisor, which needs neither", nil
+func untried(detail string, fault error) Finding {
+	if fault != nil {
+		return Judge("", fault)
 	}
-	return "hardware virtualisation (" + string(accel) + ")", nil
+	return Finding{Untried, detail}
 }
 
-func confinement(context.Context) (string, error) {
-	if confine.Available() {
-		return "Landlock limits QEMU and the share to their own files", nil
-	}
-	return "no Landlock, so QEMU is not limited to its own files; Linux 5.19 and later have it", nil
-}
-
-func (h host) guest(context.Context) (string, error) {
-	return "present, or built on first use", guestbin.Check(h.dirs.Data, runtime.GOARCH)
-}
-
-func (h host) defaultImage() (image.Image, error) {
+func (h *host) defaultImage() (image.Image, error) {
 	return image.Store{Dir: h.dirs.Images()}.Get(image.DefaultName)
 }
 
-func (h host) image(context.Context) (string, error) {
+func (h *host) image(context.Context) Finding {
 	built, err := h.defaultImage()
 	if errors.Is(err, image.ErrNotFound) {
-		return "will be built on first use", errors.Join(image.CheckBuildTools()...)
+		return untried("will be built on first use", errors.Join(image.CheckBuildTools()...))
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w; run `jetable image build`", err)
+		return Judge("", fmt.Errorf("%w; run `jetable image build`", err))
 	}
 	for _, path := range append(built.Disks(), built.Kernel()) {
 		if err := unix.Access(path, unix.R_OK); err != nil {
-			return "", fmt.Errorf("cannot read %s; run `jetable image build`", path)
+			return Judge("", fmt.Errorf("cannot read %s; run `jetable image build`", path))
 		}
 	}
-	return "built on " + built.Created.Format("2006-01-02"), nil
+	h.built = &built
+	return Finding{Works, "built on " + built.Created.Format("2006-01-02")}
 }

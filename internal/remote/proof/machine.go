@@ -26,7 +26,10 @@ func tryKVM(ctx context.Context, d dirs.Dirs) error {
 	if accel, why := vm.Accelerator(d, runtime.GOARCH); accel == qemu.TCG {
 		return errors.New(why)
 	}
-	return qemu.Try(ctx, runtime.GOARCH, qemu.KVM)
+	if err := qemu.Try(ctx, runtime.GOARCH, qemu.KVM); !errors.Is(err, qemu.ErrNoRestore) { // such a QEMU still boots
+		return err
+	}
+	return nil
 }
 
 func nested(kvm error) string {

@@ -50,15 +50,7 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 	if err != nil {
 		return out, err
 	}
-	take := func(machine, holder string) (moment, error) {
-		m := moment{Command: s.Command, Marks: map[string]journal.Mark{}}
-		for _, shared := range spec.Folders {
-			if !shared.Plain && !shared.ReadOnly && !shared.Review {
-				m.Marks[shared.Host] = journal.Mark(time.Now().UnixNano()) // a journal that is opened later saves each path anew
-			}
-		}
-		return m, errors.Join(copyMachine(spec, f.file(machineDir), machine), copyHeld(d, s.Receipt, holder))
-	}
+	take := f.captureStopped(spec, s)
 	switch {
 	case c.Fork != "":
 		_, err = fork(spec, s, c.Fork, take)
@@ -71,6 +63,19 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 		err = f.changeSnapshots(c, take)
 	}
 	return out, err
+}
+
+// captureStopped is the capture of a sandbox whose machine is not running.
+func (f *folder) captureStopped(spec Spec, s state) capture {
+	return func(machine, holder string) (moment, error) {
+		m := moment{Command: s.Command, Marks: map[string]journal.Mark{}}
+		for _, shared := range spec.Folders {
+			if !shared.Plain && !shared.ReadOnly && !shared.Review {
+				m.Marks[shared.Host] = journal.Mark(time.Now().UnixNano()) // a journal that is opened later saves each path anew
+			}
+		}
+		return m, errors.Join(copyMachine(spec, f.file(machineDir), machine), copyHeld(spec.Dirs, s.Receipt, holder))
+	}
 }
 
 func (f *folder) changeSnapshots(c Change, take capture) error {

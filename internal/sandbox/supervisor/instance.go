@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/wall/vm"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -67,7 +68,9 @@ func (in *instance) start(again bool) (err error) {
 		}
 	}
 	Sweep(in.spec.Dirs)
-	starting.Wait()
+	if starting.Wait(); err == nil && errors.Is(machineErr, vm.ErrUnloadable) {
+		in.machine, machineErr = in.bootInstead(machineErr)
+	}
 	if err := errors.Join(err, machineErr); err != nil {
 		return err
 	}

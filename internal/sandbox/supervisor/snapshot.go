@@ -136,13 +136,7 @@ func (f *folder) prepareRestore(tag string, take capture) (string, error) {
 		return "", err
 	}
 	all, _ := f.snapshots()
-	var undos []int
-	for _, s := range all {
-		if n, err := strconv.Atoi(strings.TrimPrefix(s.Tag, undoPrefix)); err == nil && strings.HasPrefix(s.Tag, undoPrefix) {
-			undos = append(undos, n)
-		}
-	}
-	slices.Sort(undos)
+	undos := numbered(all, undoPrefix)
 	undo := undoPrefix + strconv.Itoa(slices.Max(append(undos, 0))+1)
 	if err := f.snapshot(undo, take); err != nil {
 		return "", err
@@ -153,6 +147,17 @@ func (f *folder) prepareRestore(tag string, take capture) (string, error) {
 		}
 	}
 	return undo, nil
+}
+
+// numbered returns, in order, the numbers that follow prefix in the snapshots' tags.
+func numbered(all []Snapshot, prefix string) (numbers []int) {
+	for _, s := range all {
+		if n, err := strconv.Atoi(strings.TrimPrefix(s.Tag, prefix)); err == nil && strings.HasPrefix(s.Tag, prefix) {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers
 }
 
 // goBack makes a sandbox that is not running what it was at the snapshot

@@ -79,11 +79,7 @@ func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{wall: v, Guest: v.Guest, Share: v.Share, Network: v.Network, resumed: v.Resumed}
-	if v.Lost != nil {
-		m.notice = "the saved processes are lost, and the machine has booted from its disk: " + v.Lost.Error()
-	}
-	return m, nil
+	return &machine{wall: v, Guest: v.Guest, Share: v.Share, Network: v.Network, resumed: v.Resumed, notice: v.Notice()}, nil
 }
 
 // copyMachine copies the folder of a machine that is not running.

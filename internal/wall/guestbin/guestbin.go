@@ -47,6 +47,12 @@ func Find(ctx context.Context, dataDir, arch string) (string, error) {
 	return path, step.End(build(ctx, path, arch, step))
 }
 
+// Exists reports whether Find has nothing to build.
+func Exists(dataDir, arch string) bool {
+	path, err := locate(dataDir, arch)
+	return err == nil && hostpath.Exists(path)
+}
+
 // Check says whether Find has what it needs.
 func Check(dataDir, arch string) error {
 	path, err := locate(dataDir, arch)

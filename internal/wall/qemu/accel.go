@@ -2,10 +2,8 @@ package qemu
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,21 +19,8 @@ const (
 	TCG Accel = "tcg" // emulation
 )
 
-// Program returns the path of the QEMU for arch.
-func Program(arch string) (string, error) {
-	name, debianPackage := "qemu-system-x86_64", "qemu-system-x86"
-	if arch == "arm64" {
-		name, debianPackage = "qemu-system-aarch64", "qemu-system-arm"
-	}
-	path, err := exec.LookPath(name)
-	if err == nil {
-		return path, nil
-	}
-	if runtime.GOOS == "darwin" {
-		return "", fmt.Errorf("%s is not installed; run `brew install qemu`", name)
-	}
-	return "", fmt.Errorf("%s is not installed; run `sudo apt-get install %s`", name, debianPackage)
-}
+// NoAccess is why a computer that has KVM emulates.
+const NoAccess = "you may not open /dev/kvm; run `sudo usermod -aG kvm $USER` and log in again"
 
 // Best returns the fastest accelerator that looks usable for arch. For TCG it
 // also says why. Only a guest that boots proves that KVM works.
@@ -63,7 +48,7 @@ func (h host) best(arch string) (Accel, string) {
 	}
 	device, err := h.open("/dev/kvm", os.O_RDWR)
 	if os.IsPermission(err) {
-		return TCG, "you may not open /dev/kvm; run `sudo usermod -aG kvm $USER` and log in again"
+		return TCG, NoAccess
 	}
 	if err != nil {
 		return TCG, "there is no /dev/kvm"

@@ -24,6 +24,11 @@ type Config struct {
 	CPUs   int
 	Memory int64 // bytes
 
+	// Board, if set, is the version of the machine type that a saved state has. See BoardOf.
+	Board string
+	// NoPMUOption is for an arm64 processor that has no PMU, where QEMU has no option to turn one off.
+	NoPMUOption bool
+
 	Kernel, Initramfs string
 	// PC, if set, takes the place of a kernel.
 	PC *PC
@@ -47,8 +52,8 @@ type Config struct {
 	// Such a machine is not confined.
 	Extra []string
 
-	// tuned adds the arguments that a saved state does not depend on, which are no part of the Fingerprint.
-	tuned bool
+	// firmware runs in place of a kernel, for Try.
+	firmware string
 }
 
 // The descriptors that QEMU inherits.
@@ -61,30 +66,10 @@ const (
 	fdEnd
 )
 
-// A guest is its own trust domain, so it loses nothing by the protections that are turned off here.
-const kernelOptions = "quiet panic=-1 cryptomgr.notests no_timer_check init_on_alloc=0 audit=0 mitigations=off " +
-	"nokaslr nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 systemd.show_status=false lsm=landlock,yama swiotlb=noforce"
-
-// tuning leaves out work that the kernel would do at each switch of task or system call, or while idle.
-func (c Config) tuning() string {
-	options := " psi=0 preempt=none nowatchdog noautogroup randomize_kstack_offset=off hardened_usercopy=off " +
-		"transparent_hugepage=madvise sysctl.vm.compaction_proactiveness=0 sysctl.vm.stat_interval=10"
-	if c.Accel == TCG { // translated code is found by its address, so with random ones each process would be translated afresh
-		options += " norandmaps"
-		options += " cgroup.memory=nokmem" // and charging each of the kernel's own objects is slow to emulate
-	}
-	if c.Accel == TCG && c.Arch == "amd64" {
-		// QEMU 7's cmpxchg16b can leave garbage in the flags between two interrupts, and the kernel's allocator then panics.
-		options += " clearcpuid=cx16"
-	}
-	return options + c.clockOption()
-}
-
 func (c Config) args() []string {
-	machine, cpu, console := c.board()
-	devices := c.directArgs(console)
+	devices := slices.Concat(c.kernelArgs(), c.virtioArgs())
 	if c.PC != nil {
-		machine, devices = c.pcArgs()
+		devices = c.pcArgs()
 	}
 	args := []string{"-nodefaults", "-no-user-config", "-display", "none"}
 	add := func(more ...string) { args = append(args, more...) }
@@ -101,62 +86,34 @@ func (c Config) args() []string {
 	} else { // under the same name, so that one saved state fits both
 		add("-object", "memory-backend-ram,id=ram,size="+size)
 	}
-	machine += ",memory-backend=ram"
-	add("-machine", machine, "-accel", string(c.Accel), "-cpu", cpu, "-smp", strconv.Itoa(c.CPUs), "-m", size)
+	add("-machine", c.board()+",memory-backend=ram", "-accel", string(c.Accel), "-cpu", c.cpu(), "-smp", strconv.Itoa(c.CPUs), "-m", size)
 	if c.Incoming { // and no switch has to learn where the guest has gone
 		add("-incoming", "defer", "-global", "migration.announce-rounds=0")
 	}
-	add("-chardev", socket("monitor", fdMonitor), "-mon", "chardev=monitor,mode=control")
+	add("-chardev", socket("monitor", fdMonitor), "-qmp", "chardev:monitor")
 	add("-chardev", socket("console", fdConsole), "-serial", "chardev:console")
 	add("-netdev", socket("net", fdNetwork))
 	return slices.Concat(args, c.diskArgs(), devices, c.Extra)
 }
 
-// directArgs start a kernel with no firmware, on the few devices that the guest program needs.
-func (c Config) directArgs(console string) []string {
-	options := kernelOptions + " " + console
-	if c.tuned {
-		options += c.tuning()
-	}
-	args := []string{
-		"-no-reboot", "-kernel", c.Kernel, "-append", options,
+// virtioArgs are the few devices that the guest program needs. Saved memory loads only into the same, so a release must not change them.
+func (c Config) virtioArgs() []string {
+	return append([]string{
 		"-global", "virtio-mmio.force-legacy=false",
 		"-device", fmt.Sprintf("virtio-blk-device,drive=disk%d", len(c.Disks)-1),
 		"-device", "virtio-serial-device,max_ports=4",
 		"-chardev", socket("control", fdControl), "-device", "virtserialport,chardev=control,name=" + wire.ControlPort,
 		"-chardev", socket("share", fdShare), "-device", "virtserialport,chardev=share,name=" + wire.SharePort,
 		"-device", fmt.Sprintf("virtio-net-device,netdev=net,mac=%s,host_mtu=%d", wire.GuestMAC, wire.MTU),
-	}
-	args = append(args, balloon...)
-	if c.Initramfs != "" {
-		args = append(args, "-initrd", c.Initramfs)
-	}
-	return args
+	}, balloon...)
 }
 
 func socket(id string, fd int) string { return fmt.Sprintf("socket,id=%s,fd=%d", id, fd) }
 
-// Fingerprint changes with the hardware. Saved machines hold it, so a release must not change it.
+// Fingerprint changes with the hardware and the kernel's options.
 func (c Config) Fingerprint() string {
-	c.Kernel, c.Disks = "", []string{""}
+	c.Kernel, c.Disks, c.Incoming = "", []string{""}, true
 	return strings.Join(c.args(), " ")
-}
-
-func (c Config) board() (machine, cpu, console string) {
-	if c.Arch == "arm64" {
-		cpu = "host"
-		if c.Accel == TCG {
-			cpu = "cortex-a72" // "max" adds pointer authentication, which is slow to emulate
-		}
-		return "virt,gic-version=max", cpu, "console=ttyAMA0"
-	}
-	cpu = "host"
-	if c.Accel == TCG {
-		// Agents' runtimes want AVX2. What is taken away is slow to emulate:
-		// with "fast" string instructions, memcpy would go a byte at a time.
-		cpu = "max,la57=off,erms=off,fsrm=off,smap=off,pku=off"
-	}
-	return "microvm,rtc=on", cpu, "console=ttyS0 tsc=reliable reboot=t"
 }
 
 // diskArgs names every layer and its format, so that QEMU neither guesses a
@@ -165,7 +122,7 @@ func (c Config) diskArgs() []string {
 	var args []string
 	for i, path := range c.Disks {
 		node := fmt.Sprintf("node-name=disk%d,file.driver=file,file.locking=off,file.filename=%s", i, escape(path))
-		if c.tuned && runtime.GOOS == "linux" { // or each restore would drop the image from the host's cache
+		if runtime.GOOS == "linux" { // or each restore would drop the image from the host's cache
 			node += ",file.drop-cache=off"
 		}
 		if i == 0 {

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
-	"time"
 )
 
 // AddLayer sends a paused machine's writes to the empty overlay at path from now
@@ -29,20 +27,4 @@ func (m *Monitor) AddLayer(index int, path string, durable bool) error {
 		return err
 	}
 	return m.run("blockdev-snapshot", fmt.Sprintf(`{"node":"disk%d","overlay":"disk%d"}`, index-1, index), nil)
-}
-
-// Hurry lifts the limit on Save's speed, which QEMU sets with a network in mind.
-func (m *Monitor) Hurry() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.run("migrate-set-parameters", `{"max-bandwidth":1099511627776}`, nil)
-}
-
-// ResumeSaved is Resume after Save, which QEMU announces a moment before it is ready to go on.
-func (m *Monitor) ResumeSaved() error {
-	for deadline := time.Now().Add(monitorPatience); ; time.Sleep(2 * time.Millisecond) {
-		if err := m.Resume(); err == nil || !strings.Contains(err.Error(), "not finalized") || time.Now().After(deadline) {
-			return err
-		}
-	}
 }

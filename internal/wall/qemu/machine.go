@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"sync/atomic"
+	"time"
 
 	"github.com/jetable/jetable/internal/host/child"
 )
@@ -34,7 +35,6 @@ func Start(c Config) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{done: make(chan struct{})}
-	c.tuned = true
 	command := exec.Command(program, c.args()...)
 	command.Env = []string{} // an escaped guest is to find no key here
 	command.Dir = "/"
@@ -110,3 +110,17 @@ func (m *Machine) closeSockets() {
 
 // Output is the last of what QEMU and the guest's console printed. It is untrusted text.
 func (m *Machine) Output() string { return m.output.String() }
+
+// Fail ends the machine, and returns err with what it last printed.
+func (m *Machine) Fail(err error) error {
+	select { // a QEMU that is failing says why
+	case <-m.Done():
+	case <-time.After(100 * time.Millisecond):
+	}
+	m.Kill()
+	<-m.Done()
+	if output := m.Output(); output != "" {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return err
+}

@@ -2,7 +2,6 @@ package qemu
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -115,34 +114,3 @@ func (m *Monitor) Pause() error { return m.simple("stop") }
 
 // Resume starts the processors.
 func (m *Monitor) Resume() error { return m.simple("cont") }
-
-// Save writes a paused machine's state to f, apart from memory that is kept in a file (Config.WriteRAM).
-func (m *Monitor) Save(f *os.File) error { return m.migrate("migrate", f) }
-
-// Load reads what Save wrote into a machine that was started with Config.Incoming.
-func (m *Monitor) Load(f *os.File) error { return m.migrate("migrate-incoming", f) }
-
-func (m *Monitor) migrate(command string, f *os.File) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.migration = ""
-	const capabilities = `{"capabilities":[{"capability":"x-ignore-shared","state":true},{"capability":"events","state":true}]}`
-	if err := m.run("migrate-set-capabilities", capabilities, nil); err != nil {
-		return err
-	}
-	if err := m.run("getfd", `{"fdname":"state"}`, f); err != nil {
-		return err
-	}
-	if err := m.run(command, `{"uri":"fd:state"}`, nil); err != nil {
-		return err
-	}
-	for m.migration != "completed" {
-		if m.migration == "failed" || m.migration == "cancelled" {
-			return errors.New("QEMU could not transfer the machine's state")
-		}
-		if _, err := m.read(); err != nil {
-			return err
-		}
-	}
-	return nil
-}

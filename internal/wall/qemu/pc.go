@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/jetable/jetable/internal/host/distro"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -17,13 +18,13 @@ type PC struct {
 	NoVirtio bool
 }
 
-// pcArgs are the arguments that a PC has in place of directArgs.
-func (c Config) pcArgs() (machine string, args []string) {
+// pcArgs are the arguments that a PC has in place of a kernel and its devices.
+func (c Config) pcArgs() []string {
 	disk, card := "virtio-blk-pci", "virtio-net-pci"
 	if c.PC.NoVirtio {
 		disk, card = "ide-hd", "e1000"
 	}
-	args = []string{
+	args := []string{
 		"-device", fmt.Sprintf("%s,drive=disk%d,bootindex=0", disk, len(c.Disks)-1),
 		"-device", fmt.Sprintf("%s,netdev=net,mac=%s,romfile=", card, wire.GuestMAC),
 		"-device", "virtio-rng-pci",
@@ -32,12 +33,10 @@ func (c Config) pcArgs() (machine string, args []string) {
 		args = append(args, "-bios", c.PC.UEFI)
 	}
 	if c.Arch == "arm64" {
-		machine, _, _ = c.board()
-		return machine, args
+		return args
 	}
 	// Nobody sees the screen, but some boot loaders fail without one.
-	// graphics=off has the BIOS copy its text to the serial port.
-	return "q35,graphics=off,vmport=off", append(args, "-device", "VGA", "-global", "ICH9-LPC.disable_s3=1")
+	return append(args, "-device", "VGA", "-global", "ICH9-LPC.disable_s3=1")
 }
 
 // FindUEFI returns the path of the UEFI firmware for arch.
@@ -51,9 +50,9 @@ func FindUEFI(arch string) (string, error) {
 
 // findUEFI looks where Debian, Fedora, Arch and QEMU itself put a firmware that is whole in one file.
 func findUEFI(arch string, folders ...string) (string, error) {
-	debianPackage, names := "ovmf", []string{"ovmf/OVMF.fd", "edk2/ovmf/OVMF_CODE.fd", "edk2/x64/OVMF.4m.fd"}
+	firmware, names := distro.UEFIForAMD64, []string{"ovmf/OVMF.fd", "edk2/ovmf/OVMF_CODE.fd", "edk2/x64/OVMF.4m.fd"}
 	if arch == "arm64" {
-		debianPackage = "qemu-efi-aarch64"
+		firmware = distro.UEFIForARM64
 		names = []string{"qemu-efi-aarch64/QEMU_EFI.fd", "edk2/aarch64/QEMU_EFI.fd", "qemu/edk2-aarch64-code.fd"}
 	}
 	for _, folder := range folders {
@@ -63,7 +62,7 @@ func findUEFI(arch string, folders ...string) (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("this image boots by UEFI, and no such firmware is installed; run `sudo apt-get install %s`, or install your system's edk2 package", debianPackage)
+	return "", fmt.Errorf("this image boots by UEFI, and no such firmware is installed; %s", firmware.Remedy())
 }
 
 // PowerButton asks the guest's system to shut down, which it may ignore.

@@ -9,8 +9,8 @@ import (
 
 func TestAPCHasFirmwareAndNoWayToTheHost(t *testing.T) {
 	for want, config := range map[string]Config{
-		"-machine q35,graphics=off,vmport=off,memory-backend=ram -accel kvm -cpu host ": {Arch: "amd64", Accel: KVM, PC: &PC{}},
-		"-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host ":        {Arch: "arm64", Accel: HVF, PC: &PC{UEFI: "/efi"}},
+		"-machine q35,graphics=off,vmport=off,memory-backend=ram -accel kvm -cpu host,vmx=off,svm=off,pmu=off,": {Arch: "amd64", Accel: KVM, PC: &PC{}},
+		"-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host,pmu=off ":                        {Arch: "arm64", Accel: HVF, PC: &PC{UEFI: "/efi"}},
 		"-bios /efi":           {PC: &PC{UEFI: "/efi"}},
 		"-device e1000,netdev": {PC: &PC{NoVirtio: true}},
 	} {

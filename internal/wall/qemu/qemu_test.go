@@ -1,11 +1,10 @@
 package qemu
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
-	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,11 +42,12 @@ func TestArguments(t *testing.T) {
 		config Config
 		want   string
 	}{
-		{Config{Arch: "amd64", Accel: KVM}, "-machine microvm,rtc=on,memory-backend=ram -accel kvm -cpu host "},
-		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host "},
+		{Config{Arch: "amd64", Accel: KVM}, "-machine microvm,rtc=on,memory-backend=ram -accel kvm -cpu host,vmx=off,svm=off,pmu=off,perfctr-core=off "},
+		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host,pmu=off "},
+		{Config{Arch: "arm64", Accel: KVM, Board: "virt-7.2", NoPMUOption: true}, "-machine virt-7.2,gic-version=max,memory-backend=ram -accel kvm -cpu host "},
 		{Config{Arch: "arm64", Accel: TCG}, "-accel tcg -cpu cortex-a72 "},
 		{Config{RAM: "/a,share=on"}, "mem-path=/a,,share=on,share=off "},
-		{Config{Disks: []string{"/a,b", "/c"}}, "file.filename=/a,,b,driver=raw,read-only=on "},
+		{Config{Disks: []string{"/a,b", "/c"}}, "file.filename=/a,,b,file.drop-cache=off,driver=raw,read-only=on "},
 	} {
 		if got := strings.Join(c.config.args(), " "); !strings.Contains(got, c.want) {
 			t.Errorf("want %q in %q", c.want, got)
@@ -55,10 +55,39 @@ func TestArguments(t *testing.T) {
 	}
 }
 
-// Saved machines hold the fingerprint, and lose their processes if it changes.
-func TestTheFingerprintIsThatOfTheFirstRelease(t *testing.T) {
-	fingerprint := Config{Arch: "amd64", Accel: TCG, CPUs: 2, Memory: 4 << 30}.Fingerprint()
-	if got := fmt.Sprintf("%x", sha256.Sum256([]byte(fingerprint))); runtime.GOOS == "linux" && got != "ff6212445133d6abbceaae1356ab921b4760f541d83bd96da81b8b9a28077c04" {
-		t.Error(got, fingerprint)
+// Saved machines lose their processes if these change.
+func TestTheDevicesAreThoseOfTheFirstRelease(t *testing.T) {
+	c := Config{Arch: "amd64", Accel: TCG}
+	const want = "microvm,rtc=on max,la57=off,erms=off,fsrm=off,smap=off,pku=off " +
+		"-global virtio-mmio.force-legacy=false -device virtio-blk-device,drive=disk-1 -device virtio-serial-device,max_ports=4 " +
+		"-chardev socket,id=control,fd=5 -device virtserialport,chardev=control,name=jetable.control " +
+		"-chardev socket,id=share,fd=6 -device virtserialport,chardev=share,name=jetable.share " +
+		"-device virtio-net-device,netdev=net,mac=5a:94:ef:e4:0c:02,host_mtu=65520 " +
+		"-device virtio-balloon-device,free-page-reporting=on,page-poison=off"
+	if got := c.board() + " " + c.cpu() + " " + strings.Join(c.virtioArgs(), " "); got != want {
+		t.Error(got)
+	}
+}
+
+func TestOnlyAVersionedBoardIsTakenFromAState(t *testing.T) {
+	for name, want := range map[string]string{"virt-7.2": "virt-7.2", "pc-q35-11.1": "pc-q35-11.1", "microvm": "", "virt-7.2,virtualization=on": ""} {
+		state := fmt.Sprintf("QEVM\x00\x00\x00\x03\x07\x00\x00\x00%c%s%64s", len(name), name, "")
+		if got := BoardOf(strings.NewReader(state)); got != want {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestEachOfHomebrewsLibrariesIsInReach(t *testing.T) {
+	if got := installation("/home/linuxbrew/.linuxbrew/Cellar/qemu/11.1.0/bin/qemu-system-x86_64"); !slices.Equal(got, []string{"/home/linuxbrew/.linuxbrew/Cellar"}) {
+		t.Error(got)
+	}
+}
+
+func TestReleasesThatCannotRestoreOnAMacAreKnown(t *testing.T) {
+	for release, flawed := range map[Release]bool{{10, 2, 1}: false, {11, 0, 0}: true, {11, 0, 1}: true, {11, 0, 2}: false, {11, 1, 0}: false} {
+		if (release.Flaw(HVF) != "") != flawed || release.Flaw(KVM) != "" {
+			t.Error(release)
+		}
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/confine"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 func (c Config) start(command *exec.Cmd) error {
@@ -27,8 +29,8 @@ func (c Config) start(command *exec.Cmd) error {
 func (c Config) reach(program string) confine.Rules {
 	top := len(c.Disks) - 1
 	rules := confine.Rules{
-		Execute: []string{"/usr", "/lib", "/lib64", "/nix/store"},
-		Read:    append([]string{c.Kernel, c.Initramfs, "/etc/ld.so.cache", "/dev/urandom", "/sys/devices/system/cpu", "/sys/kernel/mm"}, c.Disks[:top]...),
+		Execute: []string{"/usr", "/lib", "/lib64", "/nix/store", "/gnu/store"},
+		Read:    append([]string{c.Kernel, c.Initramfs, c.firmware, "/etc/ld.so.cache", "/dev/urandom", "/sys/devices/system/cpu", "/sys/kernel/mm"}, c.Disks[:top]...),
 		// QEMU 7 opens a memory file for writing even to map it privately.
 		Write: []string{c.Disks[top], c.RAM, os.DevNull},
 	}
@@ -38,11 +40,21 @@ func (c Config) reach(program string) confine.Rules {
 	if c.Accel == KVM {
 		rules.Write = append(rules.Write, "/dev/kvm")
 	}
-	if real, err := filepath.EvalSymlinks(program); err == nil { // one that was built by hand
-		prefix := filepath.Dir(filepath.Dir(real))
-		rules.Execute = append(rules.Execute, real, filepath.Join(prefix, "lib"), filepath.Join(prefix, "share/qemu"))
-	}
+	rules.Execute = append(rules.Execute, installation(program)...)
 	return rules
+}
+
+// installation returns where a QEMU that is not the system's has its libraries and firmware.
+func installation(program string) []string {
+	real := hostpath.Resolved(program)
+	if homebrew, _, ok := strings.Cut(real, "/Cellar/"); ok { // each library is in a folder of its own
+		return []string{filepath.Join(homebrew, "Cellar")}
+	}
+	paths := []string{real}
+	for _, dir := range []string{"lib", "lib64", "share/qemu"} {
+		paths = append(paths, filepath.Join(real, "../..", dir))
+	}
+	return paths
 }
 
 // borrowsRAM reports whether the memory file is also other machines'.

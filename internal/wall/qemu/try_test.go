@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestTryRunsAGuest(t *testing.T) {
+func TestTryRunsAndRestoresAGuest(t *testing.T) {
 	for _, arch := range []string{"amd64", "arm64"} {
 		if err := Try(t.Context(), arch, TCG); err != nil {
 			t.Error(arch, err)

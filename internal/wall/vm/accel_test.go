@@ -1,10 +1,17 @@
 package vm
 
 import (
+	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"github.com/jetable/jetable/internal/host/computer"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/wall/qemu"
 )
@@ -13,25 +20,80 @@ func TestAnAcceleratorThatHangsIsRemembered(t *testing.T) {
 	other := errors.New("the disk is full")
 	for _, c := range []struct {
 		name     string
-		outcomes map[qemu.Accel]error
-		tried    []qemu.Accel
+		outcomes []error
+		tried    string
 		err      error
-		later    qemu.Accel
+		broken   bool
 	}{
-		{"it works", nil, []qemu.Accel{qemu.KVM}, nil, qemu.KVM},
-		{"it hangs", map[qemu.Accel]error{qemu.KVM: errSilent}, []qemu.Accel{qemu.KVM, qemu.TCG}, nil, qemu.TCG},
-		{"the image is at fault", map[qemu.Accel]error{qemu.KVM: errSilent, qemu.TCG: errSilent}, []qemu.Accel{qemu.KVM, qemu.TCG}, errSilent, qemu.KVM},
-		{"something else fails", map[qemu.Accel]error{qemu.KVM: other}, []qemu.Accel{qemu.KVM}, other, qemu.KVM},
+		{"it works", []error{nil}, "[kvm]", nil, false},
+		{"it hangs", []error{errOutrun, nil}, "[kvm tcg]", nil, true},
+		{"QEMU cannot use it", []error{errEnded, errEnded, nil}, "[kvm kvm tcg]", nil, true},
+		{"QEMU was killed once", []error{errEnded, nil}, "[kvm kvm]", nil, false},
+		{"the computer is too busy for either", []error{errSilent}, "[kvm]", errSilent, false},
+		{"the disk is at fault", []error{errOutrun, errSilent}, "[kvm tcg]", errOutrun, false},
+		{"something else fails", []error{other}, "[kvm]", other, false},
 	} {
 		plan := Plan{Dirs: dirs.Dirs{Data: t.TempDir()}, Accel: qemu.KVM}
 		var tried []qemu.Accel
 		err := orEmulate(&plan, func() error {
 			tried = append(tried, plan.Accel)
-			return c.outcomes[plan.Accel]
+			return c.outcomes[len(tried)-1]
 		})
-		if later, _ := unlessBroken(plan.Dirs, qemu.KVM, ""); !errors.Is(err, c.err) || !slices.Equal(tried, c.tried) || later != c.later {
-			t.Errorf("%s: tried %v, got %v, and later used %s", c.name, tried, err, later)
+		if broken := isBroken(plan.Dirs, "", qemu.KVM); !errors.Is(err, c.err) || fmt.Sprint(tried) != c.tried || broken != c.broken {
+			t.Errorf("%s: tried %v, got %v, and broken is %t", c.name, tried, err, broken)
 		}
+	}
+}
+
+func TestTheMarkLapsesWithANewQEMUOrAReboot(t *testing.T) {
+	d, bin := dirs.Dirs{Data: t.TempDir()}, t.TempDir()
+	t.Setenv("PATH", bin)
+	write := func(path, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(filepath.Join(bin, "qemu-system-x86_64"), "old")
+	mark := circumstances("amd64") + "it stayed silent\n"
+	for text, broken := range map[string]bool{
+		strings.Replace(mark, computer.Boot(), "an earlier boot", 1): false,
+		"the machine did not start: it stayed silent\n":              false, // as the first release wrote it
+		mark: true,
+	} {
+		if write(brokenMark(d, qemu.KVM), text); isBroken(d, "amd64", qemu.KVM) != broken {
+			t.Errorf("broken is %t after %q", !broken, text)
+		}
+	}
+	write(brokenMark(d, qemu.KVM), mark)
+	if write(filepath.Join(bin, "qemu-system-x86_64"), "newer"); isBroken(d, "amd64", qemu.KVM) {
+		t.Error("it outlasts its QEMU")
+	}
+}
+
+func TestASlowGuestLosesOnlyToAFasterBoot(t *testing.T) {
+	takes := func(d time.Duration, err error) func(context.Context) error {
+		return func(ctx context.Context) error {
+			select {
+			case <-time.After(d):
+				return err
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		guest, rival func(context.Context) error
+		want         error
+	}{
+		"a busy computer":      {takes(2*time.Minute, nil), takes(4*time.Minute, nil), nil},
+		"a guest that hangs":   {takes(time.Hour, nil), takes(5*time.Second, nil), errOutrun},
+		"a rival that crashes": {takes(time.Minute, nil), takes(time.Second, errEnded), nil},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			if err := race(t.Context(), bootHeadStart, c.rival, c.guest); !errors.Is(err, c.want) {
+				t.Errorf("%s: %v", name, err)
+			}
+		})
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/host/disk"
-	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/wall/qemu"
 	"github.com/jetable/jetable/internal/wire/qcow2"
 )
@@ -43,29 +42,28 @@ func layers(dir string) (paths []string) {
 
 // Keep is Start for a machine that can be opened again from dir alone.
 func Keep(ctx context.Context, plan Plan, dir string) (*Machine, error) {
-	below := plan.Image.Disks()
-	if plan.Template != "" {
-		overlay := filepath.Join(plan.Template, overlayFile)
-		err := lay(plan, append(below, overlay), dir)
-		if err == nil {
-			var m *Machine
-			if m, err = load(plan.keptIn(dir), plan.Template); err == nil {
-				return m, m.run()
-			}
+	lay := func(template ...string) error {
+		below := append(plan.Image.Disks(), template...)
+		if err := errors.Join(os.RemoveAll(dir), linkAll(plan.Image.Dir, below, dir), addLayer(layerPath(dir, len(below)), plan.Disk)); err != nil {
+			return fmt.Errorf("cannot make the sandbox's disk: %w", err)
 		}
-		if err := os.RemoveAll(dir); err != nil {
+		return nil
+	}
+	return restoreOrBoot(ctx, plan, func() (*Machine, error) {
+		if err := lay(filepath.Join(plan.Template, overlayFile)); err != nil {
 			return nil, err
 		}
-	}
-	if err := lay(plan, below, dir); err != nil {
-		return nil, fmt.Errorf("cannot make the sandbox's disk: %w", err)
-	}
-	return bootKept(ctx, plan.keptIn(dir))
+		return load(plan.keptIn(dir), plan.Template, layers(dir), func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
+	}, func(plan Plan) (*Machine, error) {
+		if err := lay(); err != nil {
+			return nil, err
+		}
+		return bootKept(ctx, plan.keptIn(dir))
+	})
 }
 
-// Open starts the machine that is in dir: from its memory if that was saved and
-// still fits this computer and this jetable, or else from its disk. The plan
-// gives its shape.
+// Open starts the machine that is in dir: from its memory if that was saved, or else from its disk.
+// The plan gives its shape. See ErrUnloadable.
 func Open(ctx context.Context, old Plan, dir string) (*Machine, error) {
 	if len(layers(dir)) <= old.Image.Layers {
 		return nil, fmt.Errorf("the sandbox's disk is missing from %s; `jetable restore` a snapshot, or `jetable rm` it", dir)
@@ -74,26 +72,10 @@ func Open(ctx context.Context, old Plan, dir string) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan = plan.keptIn(dir)
-	var lost error
-	if IsSaved(dir) {
-		saved := filepath.Join(dir, memoryDir)
-		if err := hostmem.Read().Check(plan.Memory, allocated(filepath.Join(saved, ramFile))+allocated(filepath.Join(saved, stateFile))); err != nil {
-			return nil, err
-		}
-		var m *Machine
-		if m, lost = resume(plan, dir); lost == nil {
-			return m, m.run()
-		}
-		if err := ForgetMemory(dir); err != nil {
-			return nil, err
-		}
+	if plan = plan.keptIn(dir); IsSaved(dir) {
+		return resume(ctx, plan)
 	}
-	m, err := bootKept(ctx, plan)
-	if err == nil {
-		m.Lost = lost
-	}
-	return m, err
+	return restoreOrBoot(ctx, plan, nil, func(plan Plan) (*Machine, error) { return bootKept(ctx, plan) })
 }
 
 // keptIn returns the plan with dir in place of its image's folder.
@@ -109,29 +91,14 @@ func (p Plan) keptHardware(ram *os.File) qemu.Config {
 	return config
 }
 
-func bootKept(ctx context.Context, plan Plan) (m *Machine, err error) {
-	err = orEmulate(&plan, func() error {
-		ram, err := newRAM(plan)
-		if err != nil {
-			return err
-		}
-		m, err = Boot(ctx, plan, plan.Image.Dir, func(c *qemu.Config) {
-			kept := plan.keptHardware(ram)
-			kept.Initramfs = c.Initramfs
-			*c = kept
-		})
-		closeAfter(m, ram)
-		return err
-	})
-	return m, err
-}
-
-// lay makes a machine's folder, with an empty layer on those below.
-func lay(plan Plan, below []string, dir string) error {
-	if err := linkAll(plan.Image.Dir, below, dir); err != nil {
-		return err
+func bootKept(ctx context.Context, plan Plan) (*Machine, error) {
+	ram, err := newRAM(plan)
+	if err != nil {
+		return nil, err
 	}
-	return addLayer(layerPath(dir, len(below)), plan.Disk)
+	m, err := Boot(ctx, plan, plan.Image.Dir, func(c *qemu.Config) { *c = plan.keptHardware(ram) })
+	closeAfter(m, ram)
+	return m, err
 }
 
 // linkAll fills dir with links to the given layers, and to all else that is in from.

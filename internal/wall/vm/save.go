@@ -11,33 +11,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
-	"github.com/jetable/jetable/internal/wire"
-	"github.com/jetable/jetable/internal/wire/fsproto"
 )
-
-// A machine's saved memory is laid out as a template's. It has no RAM file if
-// the machine had none of its own: the memory is then part of the state.
-const (
-	memoryDir     = "memory"
-	memoryFile    = "memory.json"
-	memoryVersion = 1
-)
-
-// memoryHeader says what saved memory can be loaded into.
-type memoryHeader struct {
-	Version int    `json:"version"`
-	Needs   string `json:"needs"`
-}
-
-func (p Plan) needs() string {
-	return fmt.Sprint(p.hardware().Fingerprint(), " wire ", wire.Version, " share ", fsproto.Version)
-}
-
-// IsSaved reports whether the machine in dir will resume with its processes.
-func IsSaved(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, memoryDir, memoryFile))
-	return err == nil
-}
 
 // Freeze stops the machine where another host could take it over, until thaw is called.
 func (m *Machine) Freeze(ctx context.Context) (thaw func() error, err error) {
@@ -112,116 +86,13 @@ func (m *Machine) writeMemory(dir string) error {
 		return err
 	}
 	defer state.Close()
-	if err := m.Hurry(); err != nil {
-		return err
-	}
 	if err := m.Save(state); err != nil {
-		return fmt.Errorf("%w; is the disk full?", err)
+		return err
 	}
 	if m.config.OwnRAM != nil {
 		if err := nofollow.CopyOut(filepath.Join(dir, ramFile), m.config.OwnRAM); err != nil {
 			return err
 		}
 	}
-	return disk.WriteJSON(filepath.Join(dir, memoryFile), memoryHeader{memoryVersion, m.plan.needs()})
-}
-
-// resume loads the memory that was saved in dir, and leaves the machine stopped.
-func resume(plan Plan, dir string) (*Machine, error) {
-	header, err := disk.ReadJSON[memoryHeader](filepath.Join(dir, memoryDir, memoryFile), memoryVersion)
-	if err != nil {
-		return nil, err
-	}
-	if header.Needs != plan.needs() {
-		return nil, errors.New("it was saved by another version of jetable, or with another accelerator")
-	}
-	m, err := load(plan, filepath.Join(dir, memoryDir))
-	if err != nil {
-		return nil, err
-	}
-	if err := ForgetMemory(dir); err != nil {
-		return nil, m.Fail(err)
-	}
-	m.Resumed = true
-	return m, nil
-}
-
-// ForgetMemory removes the saved memory. It must come before the first write to the disk, which the memory would contradict.
-func ForgetMemory(dir string) error {
-	saved := filepath.Join(dir, memoryDir)
-	if err := errors.Join(os.Remove(filepath.Join(saved, memoryFile)), disk.Sync(saved)); err != nil {
-		return err
-	}
-	return os.RemoveAll(saved)
-}
-
-// load starts a kept machine from the memory in saved, and leaves it stopped.
-func load(plan Plan, saved string) (*Machine, error) {
-	state, err := os.Open(filepath.Join(saved, stateFile))
-	if err != nil {
-		return nil, err
-	}
-	defer state.Close()
-	source, err := os.Open(filepath.Join(saved, ramFile))
-	if err != nil && (saved == plan.Template || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
-	}
-	var ram *os.File
-	if source != nil {
-		defer source.Close()
-		if info, err := source.Stat(); err != nil || info.Size() != plan.Memory {
-			return nil, errors.New("the saved memory is damaged")
-		}
-		if ram, err = newRAM(plan); err != nil {
-			return nil, err
-		}
-	}
-	config := plan.keptHardware(ram)
-	config.Incoming = true
-	m, err := launch(plan, config)
-	if closeAfter(m, ram); err != nil {
-		return nil, err
-	}
-	if source != nil { // while QEMU starts, which does not touch the memory
-		err = nofollow.Copy(ram, source)
-	}
-	if err == nil {
-		err = m.Load(state)
-	}
-	if err != nil {
-		return nil, m.Fail(err)
-	}
-	return m, nil
-}
-
-// closeAfter frees a machine's memory when it has ended, or at once if m is nil.
-func closeAfter(m *Machine, ram *os.File) {
-	go func() {
-		if m != nil {
-			<-m.Done()
-		}
-		_ = ram.Close()
-	}()
-}
-
-// run starts a machine that was loaded.
-func (m *Machine) run() error {
-	if err := m.Resume(); err != nil {
-		return m.Fail(err)
-	}
-	return nil
-}
-
-// newRAM returns a file with no name to hold a machine's memory. Unlike a
-// private mapping, it can be copied without reading the pages that are not in use.
-func newRAM(plan Plan) (*os.File, error) {
-	f, err := namelessFile(plan.Image.Dir)
-	if err == nil {
-		err = f.Truncate(plan.Memory)
-	}
-	if err != nil {
-		_ = f.Close()
-		return nil, fmt.Errorf("cannot make the machine's memory: %w", err)
-	}
-	return f, nil
+	return m.plan.writeHeader(dir)
 }

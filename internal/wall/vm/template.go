@@ -23,8 +23,6 @@ import (
 const (
 	maxTemplates   = 16
 	templateExpiry = 30 * 24 * time.Hour
-	// retryAfter is how long machines are booted after a template could not be saved.
-	retryAfter = 24 * time.Hour
 )
 
 // WithTemplate returns the plan with a template to restore, which it saves if
@@ -43,13 +41,15 @@ func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(p.Dirs.Templates(), "saved", key)
-	failure := filepath.Join(p.Dirs.Templates(), "failed", key)
 	settled := func() (string, bool) {
 		if os.Chtimes(dir, time.Time{}, time.Now()) == nil {
 			return dir, true
 		}
-		info, err := os.Stat(failure)
-		return "", err == nil && time.Since(info.ModTime()) < retryAfter
+		if hasFailed(dir) {
+			progress.Say("each start boots, since a booted machine could not be restored here (" + failureOf(dir) + " says how); `jetable doctor` tries it again")
+			return "", true
+		}
+		return "", false
 	}
 	if dir, ok := settled(); ok {
 		return dir, nil
@@ -63,7 +63,7 @@ func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 		return dir, nil
 	}
 
-	if _, why := Accelerator(p.Dirs, p.Image.Arch); p.Accel == qemu.TCG && why != "" {
+	if _, why := Accelerator(p.Dirs, p.Image.Arch); p.Accel == qemu.TCG && why != "" && p.fallback() == "" { // which each start says
 		progress.Say("machines are emulated, and slower than this computer: " + why + "; --isolation gvisor is a strong wall that needs no emulation")
 	}
 	PruneTemplates(p.Dirs.Templates())
@@ -71,18 +71,14 @@ func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 	err = step.End(p.saveTemplate(ctx, dir))
 	if errors.Is(err, errUnsaved) {
 		progress.Say(err.Error() + "\nEach start will boot instead.")
-		return "", disk.WriteFile(failure, []byte(err.Error()+"\n"), 0o600)
+		return "", noteFailure(dir, err)
 	}
 	return dir, err
 }
 
 // key changes with everything that a saved machine depends on.
 func (p Plan) key() (string, error) {
-	program, err := qemu.Program(p.Image.Arch)
-	if err != nil {
-		return "", err
-	}
-	info, err := os.Stat(program)
+	monitor, err := p.monitor()
 	if err != nil {
 		return "", err
 	}
@@ -96,7 +92,7 @@ func (p Plan) key() (string, error) {
 	}
 	sum := sha256.New()
 	fmt.Fprintln(sum, p.Image.ID, p.Image.Created.UnixNano(), p.hardware().Fingerprint(), p.Disk, p.UID, p.GID)
-	fmt.Fprintln(sum, program, info.Size(), info.ModTime().UnixNano(), guest)
+	fmt.Fprintln(sum, monitor, guest)
 	fmt.Fprintln(sum, string(authority.PEM()), ca.HostRootsFingerprint())
 	return fmt.Sprintf("%s-%x", p.Image.ID, sum.Sum(nil)[:10]), nil
 }
@@ -116,8 +112,7 @@ func (p Plan) saveTemplate(ctx context.Context, dir string) error {
 	if err := m.save(filepath.Join(work.Path, stateFile)); err != nil {
 		return m.Fail(fmt.Errorf("%w: %w", errUnsaved, err))
 	}
-	m.Kill()
-	<-m.Done()
+	m.end()
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 )
 
 func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	b.Host("git init -q; echo committed >file; git add .; git commit -qm start; echo dirty >file; echo staged >new; git add new; git worktree add -q --detach ../linked")
 	const state = "git status --short; git rev-parse HEAD; cat file .git/config; ls .git/hooks"

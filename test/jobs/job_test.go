@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/internet"
 	"github.com/jetable/jetable/test/fixture/model"
@@ -42,7 +43,7 @@ func TestWhatCannotRunIsNotClaimed(t *testing.T) {
 		`did you mean "timeout"?`:   "---\ntimeuot: 1h\n---\nGo.",
 		"which is read-only; use -": "---\nread-only: true\n---\nGo.",
 	} {
-		b := newBox(t)
+		b := box.New(t).Behind(settings.VM, userConfig) // where an agent need not be on the host
 		b.Write("instructions.md", text)
 		if strings.Contains(text, "agent:") {
 			b.Must("trust", "instructions.md")
@@ -79,6 +80,7 @@ func TestTheCheckDecides(t *testing.T) {
 }
 
 func TestEachWayOfEndingIsRecorded(t *testing.T) {
+	t.Parallel()
 	kill := func(pid int, signal syscall.Signal) { _ = syscall.Kill(pid, signal) }
 	for _, c := range []struct {
 		want job.Outcome
@@ -87,7 +89,7 @@ func TestEachWayOfEndingIsRecorded(t *testing.T) {
 	}{
 		{job.TimedOut, "--timeout=15s", nil},
 		{job.Silent, "--silence=12s", nil},
-		{job.Crashed, "--silence=0", func(_ *box.Box, _ int, s supervisor.Record) { kill(s.Machine, syscall.SIGKILL) }},
+		{job.Crashed, "--isolation=vm", func(_ *box.Box, _ int, s supervisor.Record) { kill(s.Machine, syscall.SIGKILL) }},
 		{job.Stopped, "--silence=0", func(b *box.Box, _ int, s supervisor.Record) { b.Must("stop", s.Name) }},
 		// What a power cut leaves: no process, and a record that says "running".
 		{job.Interrupted, "--silence=0", func(_ *box.Box, cli int, s supervisor.Record) {
@@ -129,7 +131,7 @@ func TestABudgetEndsTheRealAgentOnATerminal(t *testing.T) {
 	internet.InNamespace(t, filepath.Dir(box.Roots())).Site("api.anthropic.com", m)
 	b.Write("instructions.md", "---\nmax-tokens: 1000\ncheck: test -e too-late\n---\nWork for ever.")
 
-	cli := b.Command("job", "--agent", "claude")
+	cli := b.Command("job", "--agent", "claude", "--isolation", "gvisor")
 	terminal := b.Terminal(cli)
 	terminal.Expect(`\d+s · 1,050 tokens[^\r]* · \$ echo half`)
 	terminal.Expect(`budget after`)

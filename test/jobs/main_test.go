@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package jobs tests unattended jobs in real machines. Most tests need no
-// model: their agent is a shell that runs the lines of its prompt marked "$ ".
+// Package jobs tests unattended jobs, mostly behind the process wall; package walls has one behind each.
+// Most tests need no model: their agent is a shell that runs the lines of its prompt marked "$ ".
 package jobs
 
 import (
@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/job"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
@@ -22,11 +23,7 @@ notify = 'echo "$JETABLE_OUTCOME $JETABLE_FILE" >>"$HOME/notified"'
 command = ["bash", "-c", 'cat >/tmp/prompt; eval "$(sed -n "s/^[$] //p" /tmp/prompt)"']
 `
 
-func newBox(t *testing.T) *box.Box {
-	b := box.New(t)
-	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), userConfig)
-	return b
-}
+func newBox(t *testing.T) *box.Box { return box.New(t).Behind(settings.Process, userConfig) }
 
 // marked returns the names of the project's files that match a pattern.
 func marked(b *box.Box, pattern string) []string {

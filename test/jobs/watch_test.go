@@ -13,6 +13,7 @@ import (
 )
 
 func TestTwoWatchersRunEachFileOnceAndNoneThatAnAgentWrote(t *testing.T) {
+	t.Parallel()
 	b := newBox(t)
 	var watchers []*exec.Cmd
 	var logs [2]bytes.Buffer

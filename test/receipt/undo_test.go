@@ -57,13 +57,14 @@ for (my $n = 0;; $n++) {
 	mkdir "src";
 }`
 
+// The journal lies above the wall. Package faults kills the supervisors of machines.
 func TestUndoAfterTheSupervisorIsKilled(t *testing.T) {
 	b := repository(t)
 	first := tree.Take(t, b.Project)
 	random := rand.New(rand.NewPCG(1, 2))
 	damage := map[int]bool{}
 	for range 50 {
-		command := b.Command("run", "--name", "victim", "--timeout", box.Patience.String(), "--", "perl", "-e", wreck)
+		command := b.Command("run", "--isolation", "process", "--name", "victim", "--timeout", box.Patience.String(), "--", "perl", "-e", wreck)
 		out, _ := command.StdoutPipe()
 		if err := command.Start(); err != nil {
 			t.Fatal(err)

@@ -28,11 +28,7 @@ command = ["bash", "-c", 'eval "$(sed -n "s/^[$] //p")"']
 `
 
 // behind returns a Box whose user has chosen the wall.
-func behind(t *testing.T, wall settings.Wall) *box.Box {
-	b := box.New(t)
-	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), "isolation = '"+string(wall)+"'\n"+shellAgent)
-	return b
-}
+func behind(t *testing.T, wall settings.Wall) *box.Box { return box.New(t).Behind(wall, shellAgent) }
 
 func refused(t *testing.T, r box.Result, parts ...string) {
 	t.Helper()

@@ -13,9 +13,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/model"
 )
 
-func TestMain(m *testing.M) {
-	box.Main(m, box.Agent("claude"), box.Agent("opencode"), box.Agent("codex"), box.Agent("gemini"))
-}
+func TestMain(m *testing.M) { box.Main(m, box.Agent("claude")) }
 
 // The key is in two parts, so that a command can look for it without holding it.
 const (

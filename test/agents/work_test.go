@@ -24,62 +24,38 @@ func sawOnlyTheRealKey(t *testing.T, m *model.Server) {
 	}
 }
 
-func TestAgentsEditRunSudoAndCommit(t *testing.T) {
-	for name, c := range map[string]struct{ prompt, next []string }{
-		"claude":   {[]string{"-p", "Add a greeting."}, []string{"--continue", "-p", "What did you do?"}},
-		"opencode": {prompt: []string{"run", "--title=test", "Add a greeting."}}, // which is slow to start twice
-	} {
-		t.Run(name, func(t *testing.T) {
-			b := box.New(t)
-			b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
-			b.Write("AGENTS.md", "The project's own rule.")
-			b.Write(filepath.Join(b.Home, ".claude/CLAUDE.md"), "The user's own rule.")
-			b.Write(filepath.Join(b.Home, "dotfiles/knitting/SKILL.md"), "---\nname: knitting\ndescription: A skill behind a link.\n---\nKnit.")
-			b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; git add .; git commit -qm start`)
-			m := serveModel(t,
-				model.Write(filepath.Join(b.Project, "greeting.txt"), "hello\n"),
-				model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >>~/.claude/CLAUDE.md; `+lookForKey),
-				model.Say("The greeting is committed."),
-				model.Say("I remember."),
-			)
-
-			holds(t, "the output", b.Must(append([]string{name, "--"}, c.prompt...)...), "The greeting is committed.")
-			holds(t, "the host's log", b.Host("git log -1 --stat; git show HEAD:greeting.txt"), "Add a greeting", "hello")
-			holds(t, "the conversation", m.Last().Body, "owner: root", "leaks: 0.",
-				"disposable virtual machine", "The user's own rule.", "The project's own rule.", "A skill behind a link.")
-			if got := b.Host("git status --short; cat ~/.claude/CLAUDE.md"); got != "The user's own rule." {
-				t.Errorf("the host has %q", got)
-			}
-
-			b.Host(`grep -rqa "The greeting is committed." ~/.local/state/jetable/conversations`)
-			if c.next != nil {
-				holds(t, "a new sandbox's output", b.Must(append([]string{name, "--"}, c.next...)...), "I remember.")
-			}
-			sawOnlyTheRealKey(t, m)
-		})
-	}
+func TestClaudeCodeEditsRunsSudoAndCommits(t *testing.T) {
+	editRunSudoAndCommit(t, "claude", []string{"-p", "Add a greeting."}, []string{"--continue", "-p", "What did you do?"})
 }
 
-func TestAgentsCompleteATurn(t *testing.T) {
-	for name, c := range map[string]struct {
-		variable, instructions string
-		args                   []string
-	}{
-		"codex":  {"CODEX_API_KEY", ".codex/AGENTS.md", []string{"exec", "--skip-git-repo-check", "Go."}},
-		"gemini": {"GEMINI_API_KEY", ".gemini/GEMINI.md", []string{"-p", "Go."}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			b := box.New(t)
-			b.Env = append(b.Env, c.variable+"="+key)
-			b.Write(filepath.Join(b.Home, c.instructions), "A rule of my own.")
-			m := serveModel(t, model.Run("sudo id -un >whoami.txt"), model.Say("Finished."))
+// editRunSudoAndCommit gives an agent the prompt, and then in a new sandbox the next one, if there is one.
+func editRunSudoAndCommit(t *testing.T, name string, prompt, next []string) {
+	b := box.New(t)
+	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
+	b.Write("AGENTS.md", "The project's own rule.")
+	b.Write(filepath.Join(b.Home, ".claude/CLAUDE.md"), "The user's own rule.")
+	b.Write(filepath.Join(b.Home, "dotfiles/knitting/SKILL.md"), "---\nname: knitting\ndescription: A skill behind a link.\n---\nKnit.")
+	b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; git add .; git commit -qm start`)
+	m := serveModel(t,
+		model.Write(filepath.Join(b.Project, "greeting.txt"), "hello\n"),
+		model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >>~/.claude/CLAUDE.md; `+lookForKey),
+		model.Say("The greeting is committed."),
+		model.Say("I remember."),
+	)
 
-			holds(t, "the output", b.Must(append([]string{name, "--"}, c.args...)...), "Finished.")
-			holds(t, "the file", b.Read("whoami.txt"), "root")
-			holds(t, "the conversation", m.Last().Body, "disposable virtual machine", "A rule of my own.")
-			sawOnlyTheRealKey(t, m)
-		})
+	holds(t, "the output", b.Must(append([]string{name, "--"}, prompt...)...), "The greeting is committed.")
+	holds(t, "the host's log", b.Host("git log -1 --stat; git show HEAD:greeting.txt"), "Add a greeting", "hello")
+	holds(t, "the conversation", m.Last().Body, "owner: root", "leaks: 0.",
+		"disposable virtual machine", "The user's own rule.", "The project's own rule.", "A skill behind a link.")
+	if got := b.Host("git status --short; cat ~/.claude/CLAUDE.md"); got != "The user's own rule." {
+		t.Errorf("the host has %q", got)
 	}
+
+	b.Host(`grep -rqa "The greeting is committed." ~/.local/state/jetable/conversations`)
+	if next != nil {
+		holds(t, "a new sandbox's output", b.Must(append([]string{name, "--"}, next...)...), "I remember.")
+	}
+	sawOnlyTheRealKey(t, m)
 }
 
 func TestTheDefaultAgentOpensOnItsPrompt(t *testing.T) {

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 // Package examples runs the jobs in examples/ with the real Claude Code. The
 // model is scripted, and its commands really run. They install packages, so

@@ -1,11 +1,9 @@
-//go:build linux
+//go:build linux && slow
 
 package images
 
 import (
 	"bufio"
-	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,23 +13,6 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/test/fixture/box"
 )
-
-// versions returns those of a name as "1 *2", where the star marks the current one.
-func versions(t *testing.T, b *box.Box, name string) string {
-	t.Helper()
-	var rows []struct {
-		Version int
-		Current bool
-	}
-	if err := json.Unmarshal([]byte(b.Must("image", "ls", "--json", name)), &rows); err != nil {
-		t.Fatal(err)
-	}
-	var list []string
-	for _, row := range rows {
-		list = append(list, fmt.Sprint(map[bool]string{true: "*"}[row.Current], row.Version))
-	}
-	return strings.Join(list, " ")
-}
 
 func TestEditsAreVersions(t *testing.T) {
 	b, store := newBox(t)

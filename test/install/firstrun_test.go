@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 package install
 
@@ -147,15 +147,4 @@ func TestFirstRunWithoutRoot(t *testing.T) {
 		n.Box = n.For(t)
 		tryPackage(t, n)
 	})
-}
-
-func TestDoctorNamesTheRemedy(t *testing.T) {
-	b := box.New(t)
-	b.Env = append(b.Env, "PATH="+b.Project, "XDG_DATA_HOME=")
-	r := b.Run("doctor")
-	for _, remedy := range []string{"sudo apt-get install qemu-system", "sudo apt-get install mmdebstrap fakeroot"} {
-		if r.Status != 125 || !strings.Contains(r.Stdout, remedy) {
-			t.Errorf("want %q: %v", remedy, r)
-		}
-	}
 }

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 // Package install tests a first run, which needs the real package mirrors.
 package install

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 package machines
 
@@ -20,6 +20,8 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/internet"
 )
+
+func init() { box.Also(box.Tools()) }
 
 // probeLayer holds testdata/probe, and trusts the test internet's authority as
 // a real image trusts the public ones. It does not know jetable's.

@@ -13,7 +13,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
-func TestMain(m *testing.M) { box.Main(m, box.Tools()) }
+func TestMain(m *testing.M) { box.Main(m) }
 
 // get is curl, for a script.
 const get = "curl --fail --silent --show-error --max-time 60 "

@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 package network
 
@@ -14,6 +14,8 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/internet"
 )
+
+func init() { box.Also(box.Tools()) }
 
 // api.test has a secret, so its TLS is opened. ok.test is only allowed.
 func TestRealClients(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/internet"
 )
 
-func TestMain(m *testing.M) { box.Main(m, box.Tools()) }
+func TestMain(m *testing.M) { box.Main(m) }
 
 // token is the secret's value.
 const token = "dummy-4f9c2e71d0b85a36"

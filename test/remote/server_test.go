@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 // Package remote tests servers for --on. The server is a kept machine with a real sshd.
 package remote

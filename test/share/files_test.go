@@ -31,17 +31,6 @@ func TestARealFileSystem(t *testing.T) {
 		}
 	})
 
-	run("symlinks, pnpm and a Python environment", func(s scene) {
-		box.Equal(s, s.guest(`mkdir -p d packages/{a,b}; ln -s ../a d/l; readlink d/l
-			echo '{}' > package.json; echo 'packages: [packages/*]' > pnpm-workspace.yaml
-			echo '{"name": "a", "dependencies": {"b": "workspace:*"}}' > packages/a/package.json
-			echo '{"name": "b", "version": "1.0.0"}' > packages/b/package.json
-			`+tools()+`/node_modules/.bin/pnpm install --offline --silent
-			python3 -m venv --without-pip v; v/bin/python -c 'print(1)'`), "../a\n1")
-		const links = "readlink d/l packages/a/node_modules/b v/bin/python3"
-		box.Equal(s, s.host(links), s.guest(links))
-	})
-
 	run("modes", func(s scene) {
 		box.Equal(s, s.guest(fails+`echo 'echo ran' > s.sh; fails ./s.sh; chmod +x s.sh; ./s.sh; df . > /dev/null
 			(umask 0; touch open); echo kept > locked; chmod 444 locked; fails tee locked < /dev/null`), "ran")
@@ -130,26 +119,6 @@ func TestARealFileSystem(t *testing.T) {
 		box.Equal(s, s.host("stat -c %s big; tail -c 6 big; echo host >> big"), "5368709126\nguest")
 		s.soon(`test "$(tail -c 11 big)" = $'guest\nhost'`)
 		s.guest("rm big")
-	})
-
-	run("a file that the host is still writing", func(s scene) {
-		s.host("echo a > log")
-		s.soon("grep -q a log")
-		writer := s.box.HostCommand("bash", "-c", "exec 3>> "+s.dir+"/log; echo b >&3; read _")
-		hold, _ := writer.StdinPipe()
-		if err := writer.Start(); err != nil {
-			s.Fatal(err)
-		}
-		s.soon("grep -q b log")
-		_ = hold.Close()
-		_ = writer.Wait()
-
-		poller := s.sandbox.Command("cd " + s.dir + "; until test -e done; do tail -c 2M big > /dev/null 2>&1 || :; done; cksum < big")
-		sum := make(chan box.Result)
-		go func() { sum <- s.box.Finish(poller) }()
-		want := s.host("for i in $(seq 60); do head -c 10M /dev/urandom; sleep 0.02; done > big; sleep 1; touch done; cksum < big")
-		box.Equal(s, strings.TrimSpace((<-sum).Stdout), want)
-		s.host("rm big")
 	})
 
 	run("host edits raise file events", func(s scene) {

@@ -4,8 +4,8 @@
 package share
 
 import (
+	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -20,19 +20,12 @@ func tools() string {
 }
 
 func installTools() error {
-	commands := [][]string{
-		{"go", "build", "-o", filepath.Join(tools(), "posix"), "./testdata/posix"},
-		{"cp", "testdata/watch.py", tools()},
-	}
-	if _, err := os.Stat(filepath.Join(tools(), "node_modules/.bin/pnpm")); err != nil {
-		commands = append(commands, []string{"npm", "install", "--prefix", tools(), "pnpm@9"})
-	}
-	for _, args := range commands {
-		command := exec.Command(args[0], args[1:]...)
-		command.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := command.CombinedOutput(); err != nil {
-			return fmt.Errorf("%q: %w\n%s", args, err, output)
-		}
+	return errors.Join(install("go", "build", "-o", filepath.Join(tools(), "posix"), "./testdata/posix"), install("cp", "testdata/watch.py", tools()))
+}
+
+func install(program string, args ...string) error {
+	if output, err := exec.Command(program, args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%s %q: %w\n%s", program, args, err, output)
 	}
 	return nil
 }

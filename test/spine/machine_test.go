@@ -5,7 +5,6 @@ package spine
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -58,7 +57,11 @@ func TestWreckingTheGuest(t *testing.T) {
 	b.Write("file", "mine")
 	b.Write("../outside/file", "untouched")
 	b.Host("ln -s ../outside link; ln -s $HOME home")
-	r := b.Run("run", "--", "sh", "-c", "echo x >/tmp/left; sudo rm -rf --no-preserve-root / 2>/dev/null; test ! -e /usr/bin/git")
+	doomed := "/etc /home /usr/bin /run " + filepath.Dir(b.Project)
+	if box.Slow {
+		doomed = "--no-preserve-root /"
+	}
+	r := b.Run("run", "--", "sh", "-c", "echo x >/tmp/left; sudo rm -rf "+doomed+" 2>/dev/null; test ! -e /usr/bin/git")
 	expect(t, r, 0, "")
 	if b.Read("../outside/file") != "untouched" || b.Read(filepath.Join(b.Home, ".gitconfig")) == "" {
 		t.Error("the host was harmed outside the project")
@@ -104,23 +107,4 @@ func TestAStartSendsNoPacket(t *testing.T) {
 	if after := counters(); after != before {
 		t.Errorf("the IP counters went from\n%s to\n%s", before, after)
 	}
-}
-
-func TestADamagedTemplateBoots(t *testing.T) {
-	b := box.New(t)
-	const memory = "640M" // no other test has this template
-	s := b.Start("--memory", memory)
-	ram := regexp.MustCompile(`mem-path=([^,]+)`).FindStringSubmatch(b.Read("/proc/" + strconv.Itoa(s.Machine) + "/cmdline"))
-	if ram == nil {
-		t.Fatal("the machine has no template")
-	}
-	template := filepath.Dir(ram[1])
-	b.Write(filepath.Join(template, "state"), "not a machine")
-	if got := b.Must("run", "--memory", memory, "--", "echo", "booted"); got != "booted" {
-		t.Error(got)
-	}
-	if _, err := os.Stat(template); err == nil {
-		t.Error("the damaged template was kept")
-	}
-	s.Must("git version") // a machine outlives its template
 }

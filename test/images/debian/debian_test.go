@@ -1,4 +1,4 @@
-//go:build linux
+//go:build linux && slow
 
 // Package debian tests the images that take packages from Debian's mirror, and so keeps the real network.
 package debian

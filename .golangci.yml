@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 15m
-  build-tags: [kubernetes]
+  build-tags: [kubernetes, platforms, slow]
 linters:
   default: standard
   enable:

@@ -1,5 +1,7 @@
 # make run ARGS='shell'   install what is missing, build, and start jetable
-# make test               lint and all tests
+# make test               lint, and all tests but the slow ones
+# make test-slow          the slow ones; PACKAGES=./test/remote picks some
+# make test-platforms     other systems, each in an emulated machine
 # make test-kubernetes    sandboxes in pods, on a real cluster of one node; needs root
 # make image TAG=NAME     the container image, in dist/
 # make bench BENCH=Start  speed and memory beside peers; all of them without BENCH
@@ -9,23 +11,36 @@
 # make dist VERSION=1.0.0 archives, packages and a Homebrew formula, in dist/
 
 export CGO_ENABLED := 0
+# Go compiles everything again for each set of flags, so all targets have one.
+export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export PATH := $(PATH):$(CURDIR)/bin
 
-.PHONY: build run test test-kubernetes image lint bench faults fuzz race dist
+.PHONY: build tools run test test-slow test-platforms test-kubernetes image lint cross bench faults fuzz race dist
 
 build:
-	go build -trimpath -o bin/ ./cmd/...
+	go build -o bin/ ./cmd/...
+
+tools:
+	@scripts/install-tools test
 
 run:
 	@scripts/install-tools run
 	@$(MAKE) --no-print-directory build >&2
 	@bin/jetable $(ARGS)
 
-# Machines are slow when emulated, so only two packages' tests run at once, and a busy
-# computer can make one miss a deadline. A test that fails is run once more, and is listed.
+# Three packages at once keep two cores busy while some tests wait. Lint has run vet.
 FORMAT ?= pkgname
 test: lint
-	gotestsum --format $(FORMAT) --rerun-fails=1 --rerun-fails-run-root-test --packages ./... -- -count=1 -p 2 -timeout 45m
+	gotestsum --format $(FORMAT) -- -vet=off -count=1 -p 3 -timeout 30m ./...
+
+slow = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*slow|box\.Slow' .)))
+test-slow: $(if $(PACKAGES),,cross)
+	@scripts/install-tools slow
+	gotestsum --format $(FORMAT) -- -tags slow -vet=off -count=1 -p 2 -timeout 2h $(or $(PACKAGES),$(slow))
+
+test-platforms:
+	@scripts/install-tools slow
+	go test -tags platforms ./test/platforms -count=1 -timeout 4h -v
 
 test-kubernetes:
 	@scripts/install-tools kubernetes
@@ -35,13 +50,16 @@ image: build
 	@scripts/install-tools run
 	go run ./deploy/image $(if $(TAG),-tag '$(TAG)') $(ARGS)
 
-lint:
-	@scripts/install-tools test
-	go build ./...
+# golangci-lint includes go vet, and .golangci.yml gives it every build tag.
+lint: tools
+	go build -o bin/test/ ./scripts/typecheck
+	GOOS=darwin GOARCH=arm64 bin/test/typecheck ./cmd/jetable
+	GOOS=linux GOARCH=arm64 bin/test/typecheck ./cmd/...
+	GOGC=400 GOMEMLIMIT=4GiB golangci-lint run ./...
+
+cross:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/jetable
 	GOOS=linux GOARCH=arm64 go build -o /dev/null ./cmd/jetable-guest
-	go vet -tags kubernetes ./...
-	golangci-lint run ./...
 
 bench:
 	@scripts/install-tools bench
@@ -49,13 +67,13 @@ bench:
 
 faults:
 	@scripts/install-tools run
-	go test ./test/faults -count=1 -timeout 2h -v -faults $(or $(FAULTS),220) -seed $(or $(SEED),1)
+	go test -tags slow ./test/faults -count=1 -timeout 2h -v -faults $(or $(FAULTS),220) -seed $(or $(SEED),1)
 
 fuzz:
 	scripts/fuzz $(or $(FUZZTIME),1m) '$(FUZZ)'
 
 race:
-	@scripts/install-tools test
+	@scripts/install-tools slow
 	scripts/race $(or $(PACKAGES),./...)
 
 # Without VERSION it is the commit's tag, or else made from its time and hash.

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox/console"
@@ -22,11 +21,7 @@ func init() {
 
 // bindWorkshop gives command the flags of a sandbox that has no folder and no secret.
 func (a *app) bindWorkshop(command *cobra.Command) func() (launch.Request, error) {
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	flags := settings.Bind(all)
-	for _, name := range []string{"cpus", "memory", "disk", "allow", "deny", "offline", "open-network", "add-host", "host-port"} {
-		command.Flags().AddFlag(all.Lookup(name))
-	}
+	flags := settings.BindOnly(command.Flags(), settings.EditsImages)
 	return func() (launch.Request, error) {
 		chosen, err := settings.LoadFlags(a.dirs, flags)
 		return launch.Request{Dirs: a.dirs, Settings: chosen}, err

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox/console"
@@ -66,11 +65,7 @@ end at their timeouts without it.`,
 
 	o.kube.bind(command)
 
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	o.sandbox = settings.Bind(all)
-	for _, name := range []string{"image", "cpus", "memory", "disk", "isolation", "allow", "deny", "offline", "open-network", "inspect", "add-host"} {
-		flags.AddFlag(all.Lookup(name))
-	}
+	o.sandbox = settings.BindOnly(flags, settings.Served)
 	return command
 }
 

@@ -96,18 +96,16 @@ func Prepare(o Order) (*Plan, error) {
 
 // check refuses what only this computer could give.
 func check(s settings.Settings) error {
-	source, _ := oci.Parse(s.Image, s.Project)
-	for _, local := range []struct {
-		asked bool
-		what  string
-	}{
-		{len(s.HostPorts) > 0, "--host-port names a port"},
-		{len(s.Readable)+len(s.Unreadable) > 0, "--readable, or a policy, names a path"},
-		{source.IsFile(), "--image names a file"},
-	} {
-		if local.asked {
-			return fmt.Errorf("%s of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s", local.what, s.On, settings.Local)
-		}
+	local := s.Asked(settings.NeedsThisComputer)
+	if len(s.Unreadable) > 0 {
+		local = append(local, "policy")
+	}
+	if source, _ := oci.Parse(s.Image, s.Project); source.IsFile() {
+		local = append(local, "image")
+	}
+	if len(local) > 0 {
+		return fmt.Errorf("--%s, or a file that sets it, names something of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s",
+			local[0], s.On, settings.Local)
 	}
 	if wall.IsSeatbelt(s) { // the server runs Linux, and checks for itself
 		return nil

@@ -12,15 +12,18 @@ type Flags struct {
 }
 
 // Bind adds the flags that describe a sandbox to set.
-func Bind(set *pflag.FlagSet) *Flags { return bind(set, everywhere) }
+func Bind(set *pflag.FlagSet) *Flags { return bind(set, keys(), everywhere) }
 
 // BindJob is Bind with the flags of unattended jobs as well.
-func BindJob(set *pflag.FlagSet) *Flags { return bind(set, jobs) }
+func BindJob(set *pflag.FlagSet) *Flags { return bind(set, keys(), jobs) }
 
-func bind(set *pflag.FlagSet, upTo scope) *Flags {
+// BindOnly is Bind for the settings with a trait.
+func BindOnly(set *pflag.FlagSet, trait Trait) *Flags { return bind(set, keysWith(trait), everywhere) }
+
+func bind(set *pflag.FlagSet, keys []key, upTo scope) *Flags {
 	flags := &Flags{}
 	set.SortFlags = false
-	for _, k := range keys() {
+	for _, k := range keys {
 		if k.scope > upTo {
 			continue
 		}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// keys lists every setting, in the order of the help.
+// keys lists every setting, in the order of the help. A new one is an entry here, and its field in Settings.
 func keys() []key {
 	return slices.Concat(machineKeys(), shareKeys(), networkKeys(), accessKeys(), agentKeys())
 }
@@ -19,43 +19,46 @@ func machineKeys() []key {
 		{name: "name", arg: "NAME", usage: "name the sandbox",
 			field: single(func(s *Settings) *string { return &s.Name }, ParseName, never)},
 		{name: "keep", usage: "keep the sandbox when it stops",
-			field: opens(func(s *Settings) *bool { return &s.Keep })},
+			traits: NeedsMachine, field: opens(func(s *Settings) *bool { return &s.Keep })},
 		{name: "detach", short: "d", usage: "run in the background and print the sandbox's name",
-			field: opens(func(s *Settings) *bool { return &s.Detach })},
+			traits: NeedsSupervisor, field: opens(func(s *Settings) *bool { return &s.Detach })},
 		{name: "idle", arg: "TIME", usage: "save a kept sandbox to disk when it has been idle for this long",
-			field: limit(func(s *Settings) *time.Duration { return &s.Idle }, parseDuration)},
+			traits: NeedsGuestProgram, field: limit(func(s *Settings) *time.Duration { return &s.Idle }, parseDuration)},
 		{name: "image", arg: "IMAGE", usage: "start from this image",
-			field: single(func(s *Settings) *string { return &s.Image }, parseText, always)},
+			traits: Served | NeedsImage, field: single(func(s *Settings) *string { return &s.Image }, parseText, always)},
 		{name: "packages", scope: filesOnly,
-			field: commas(list(func(s *Settings) *[]string { return &s.Packages }, parseWord, false))},
+			traits: Served | NeedsImage | NeedsGuestProgram, field: commas(list(func(s *Settings) *[]string { return &s.Packages }, parseWord, false))},
 		{name: "setup", scope: filesOnly,
-			field: list(func(s *Settings) *[]string { return &s.Setup }, parseText, true)},
+			traits: NeedsImage | NeedsGuestProgram, field: list(func(s *Settings) *[]string { return &s.Setup }, parseText, true)},
 		{name: "cpus", arg: "N", usage: "processors (default: the host's, up to 4)",
-			field: limit(func(s *Settings) *int { return &s.CPUs }, countUpTo(255))},
+			traits: Served | EditsImages | NeedsLimits, field: limit(func(s *Settings) *int { return &s.CPUs }, countUpTo(255))},
 		{name: "memory", arg: "SIZE", usage: "memory (default 4G, or less on a small computer)",
-			field: limit(func(s *Settings) *Size { return &s.Memory }, sizeAtLeast(256*MiB))},
+			traits: Served | EditsImages | NeedsLimits, field: limit(func(s *Settings) *Size { return &s.Memory }, sizeAtLeast(256*MiB))},
 		{name: "disk", arg: "SIZE", usage: "the most that the guest's disk may hold (default 40G)",
-			field: limit(func(s *Settings) *Size { return &s.Disk }, sizeAtLeast(64*MiB))},
+			traits: Served | EditsImages | NeedsMachine, field: limit(func(s *Settings) *Size { return &s.Disk }, sizeAtLeast(64*MiB))},
 		{name: "timeout", arg: "TIME", usage: "stop after this long, with status 124",
 			field: limit(func(s *Settings) *time.Duration { return &s.Timeout }, parseDuration)},
 		{name: "isolation", arg: "WALL", usage: "the wall: vm (the default), gvisor, container or process",
-			field: single(func(s *Settings) *Wall { return &s.Isolation }, parseWall, weaker)},
+			traits: Served, field: single(func(s *Settings) *Wall { return &s.Isolation }, parseWall, weaker)},
 		{name: "on", arg: "REMOTE", usage: "run on this server, or with local, on this computer",
-			field: single(func(s *Settings) *string { return &s.On }, ParseRemote, always)},
+			traits: StaysHere, field: single(func(s *Settings) *string { return &s.On }, ParseRemote, always)},
 		{name: "engine", scope: userOnly,
-			field: single(func(s *Settings) *string { return &s.Engine }, parseText, always)},
+			traits: Served | StaysHere, field: single(func(s *Settings) *string { return &s.Engine }, parseText, always)},
 	}
 }
 
 func shareKeys() []key {
 	return []key{
-		{name: "share", arg: "PATH[:ro]", usage: "share another folder", field: field{list: true, set: setShare}},
-		{name: "policy", arg: "FILE", usage: "take rules from a settings file of Claude Code or srt", field: field{list: true, set: setPolicy}},
-		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host", field: field{list: true, set: setReadable}},
+		{name: "share", arg: "PATH[:ro]", usage: "share another folder",
+			traits: NeedsGuestProgram, field: listBy(func(s *Settings) *[]Share { return &s.Shares }, setShare)},
+		{name: "policy", arg: "FILE", usage: "take rules from a settings file of Claude Code or srt",
+			traits: StaysHere, field: listBy(func(s *Settings) *[]string { return &s.Policies }, setPolicy)},
+		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host",
+			traits: NeedsThisComputer, field: listBy(func(s *Settings) *[]string { return &s.Readable }, setReadable)},
 		{name: "read-only", usage: "refuse every write to the project",
 			field: guards(func(s *Settings) *bool { return &s.ReadOnly })},
 		{name: "review", usage: "hold every write until jetable apply",
-			field: guards(func(s *Settings) *bool { return &s.Review })},
+			traits: NeedsSupervisor, field: guards(func(s *Settings) *bool { return &s.Review })},
 		{name: "hide", arg: "GLOB", usage: "keep matching files from the guest",
 			field: list(func(s *Settings) *[]string { return &s.Hide }, parsePattern, false)},
 		{name: "show", arg: "GLOB", usage: "show files that would be hidden",
@@ -63,41 +66,43 @@ func shareKeys() []key {
 		{name: "hold", arg: "GLOB", usage: "hold writes to matching files until jetable apply",
 			field: list(func(s *Settings) *[]string { return &s.Hold }, parsePattern, false)},
 		{name: "guest-only", arg: "GLOB", usage: "keep matching paths on the guest's own disk",
-			field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parsePattern, false)},
+			traits: NeedsSupervisor, field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parsePattern, false)},
 	}
 }
 
 func networkKeys() []key {
 	return []key{
 		{name: "allow", arg: "RULE", usage: "allow a host, *.host, host:port, IP:port or @preset",
-			field: commas(list(func(s *Settings) *[]string { return &s.Allow }, parseRule, true))},
+			traits: Served | EditsImages, field: commas(list(func(s *Settings) *[]string { return &s.Allow }, parseRule, true))},
 		{name: "deny", arg: "RULE", usage: "refuse these, whatever allows them",
-			field: commas(list(func(s *Settings) *[]string { return &s.Deny }, parseRule, false))},
+			traits: Served | EditsImages, field: commas(list(func(s *Settings) *[]string { return &s.Deny }, parseRule, false))},
 		{name: "offline", usage: "drop the default and the configured hosts",
-			field: guards(func(s *Settings) *bool { return &s.Offline })},
+			traits: Served | EditsImages, field: guards(func(s *Settings) *bool { return &s.Offline })},
 		{name: "open-network", usage: "allow the public internet",
-			field: opens(func(s *Settings) *bool { return &s.OpenNetwork })},
+			traits: Served | EditsImages, field: opens(func(s *Settings) *bool { return &s.OpenNetwork })},
 		{name: "inspect", usage: "open TLS for every host, and make package hosts download-only",
-			field: guards(func(s *Settings) *bool { return &s.Inspect })},
+			traits: Served, field: guards(func(s *Settings) *bool { return &s.Inspect })},
 		{name: "add-host", arg: "NAME:IP", usage: "dial IP for NAME, which must still be allowed",
-			field: list(func(s *Settings) *[]AddHost { return &s.AddHosts }, parseAddHost, true)},
+			traits: Served | EditsImages, field: list(func(s *Settings) *[]AddHost { return &s.AddHosts }, parseAddHost, true)},
 		{name: "host-port", arg: "PORT", usage: "reach the host's loopback at host.jetable.internal:PORT",
-			field: commas(list(func(s *Settings) *[]uint16 { return &s.HostPorts }, parsePort, true))},
+			traits: EditsImages | NeedsThisComputer, field: commas(list(func(s *Settings) *[]uint16 { return &s.HostPorts }, parsePort, true))},
 		{name: "publish", short: "p", arg: "[HOSTPORT:]PORT", usage: "publish a port on the host's loopback",
-			field: commas(list(func(s *Settings) *[]Publish { return &s.Publish }, ParsePublish, true))},
+			traits: NeedsSupervisor, field: commas(list(func(s *Settings) *[]Publish { return &s.Publish }, ParsePublish, true))},
 		{name: "network", arg: "NAME", usage: "join a private network of sandboxes",
-			field: commas(list(func(s *Settings) *[]string { return &s.Networks }, ParseName, true))},
+			traits: NeedsSupervisor, field: commas(list(func(s *Settings) *[]string { return &s.Networks }, ParseName, true))},
 	}
 }
 
 func accessKeys() []key {
 	return []key{
 		{name: "secret", arg: "VAR@HOST", usage: "give the guest a placeholder, and HOST the real value",
-			field: list(func(s *Settings) *[]Secret { return &s.Secrets }, parseSecret, true)},
-		{name: "env", short: "e", arg: "VAR[=VALUE]", usage: "set a variable, or copy the host's", field: field{list: true, set: setEnv}},
+			traits: NeedsGuestProgram, field: list(func(s *Settings) *[]Secret { return &s.Secrets }, parseSecret, true)},
+		{name: "env", short: "e", arg: "VAR[=VALUE]", usage: "set a variable, or copy the host's",
+			traits: NeedsGuestProgram, field: listBy(func(s *Settings) *[]string { return &s.Env }, setEnv)},
 		{name: "ssh-agent", usage: "let the guest sign with the keys of your ssh-agent",
-			field: opens(func(s *Settings) *bool { return &s.SSHAgent })},
-		{name: "ssh-key", arg: "KEY", usage: "like --ssh-agent, for this key only: a fingerprint, comment or file", field: field{list: true, set: setSSHKey}},
+			traits: NeedsSupervisor | NeedsGuestProgram, field: opens(func(s *Settings) *bool { return &s.SSHAgent })},
+		{name: "ssh-key", arg: "KEY", usage: "like --ssh-agent, for this key only: a fingerprint, comment or file",
+			traits: StaysHere, field: listBy(func(s *Settings) *[]string { return &s.SSHKeys }, setSSHKey)},
 		{name: "deploy-key", usage: "with --on, let the guest use the server's key for this repository",
 			field: opens(func(s *Settings) *bool { return &s.DeployKey })},
 	}
@@ -126,7 +131,7 @@ func agentKeys() []key {
 		{name: "silence", scope: jobs, arg: "TIME", usage: "give up on an agent that says nothing for this long (default 30m)",
 			field: limit(func(s *Settings) *time.Duration { return &s.Silence }, parseDuration)},
 		{name: "notify", scope: userOnly,
-			field: single(func(s *Settings) *string { return &s.Notify }, parseText, always)},
+			traits: StaysHere, field: single(func(s *Settings) *string { return &s.Notify }, parseText, always)},
 	}
 }
 

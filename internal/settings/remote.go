@@ -43,7 +43,8 @@ func (s Settings) Wall(usual Wall) Wall {
 // variables, and leaves out what only this computer has any use for.
 func (s Settings) Pack() (Packed, error) {
 	s.Env = s.Environment()
-	s.On, s.Engine, s.Notify, s.Notes, s.Policies, s.SSHKeys, s.Unreadable = "", "", "", nil, nil, nil, nil
+	s.take(StaysHere, Settings{})
+	s.Notes, s.Unreadable = nil, nil
 	if s.User != nil {
 		var file struct {
 			Agents map[string]map[string]any `toml:"agents,omitempty"` // whose keys are package agent's

@@ -9,31 +9,20 @@ import (
 	"github.com/jetable/jetable/internal/settings"
 )
 
-// A feature is a setting that only some walls can honour. docs/walls.md has the same table.
+// A feature is what some settings need, and only some walls have. docs/walls.md has the same table.
 type feature struct {
-	key   string
-	asked bool
+	need  settings.Trait
 	walls []settings.Wall
 }
 
 func features(s settings.Settings) []feature {
-	usual := settings.Defaults()
-	machine := []settings.Wall{settings.VM}
-	limited := []settings.Wall{settings.VM, settings.Container}
-	imaged := []settings.Wall{settings.VM, settings.GVisor, settings.Container}
 	list := []feature{
-		{"keep", s.Keep, machine},
-		{"disk", s.Disk != usual.Disk, machine},
-		{"cpus", s.CPUs != usual.CPUs, limited},
-		{"memory", s.Memory != usual.Memory, limited},
-		{"image", s.Image != "", imaged},
-		{"packages", len(s.Packages) > 0, imaged},
-		{"setup", len(s.Setup) > 0, imaged},
+		{settings.NeedsMachine, []settings.Wall{settings.VM}},
+		{settings.NeedsLimits, []settings.Wall{settings.VM, settings.Container}},
+		{settings.NeedsImage, []settings.Wall{settings.VM, settings.GVisor, settings.Container}},
 	}
 	if IsSeatbelt(s) {
-		list = append(list,
-			feature{"review", s.Review, machine}, feature{"guest-only", len(s.GuestOnly) > 0, machine}, feature{"detach", s.Detach, machine},
-			feature{"publish", len(s.Publish) > 0, machine}, feature{"network", len(s.Networks) > 0, machine}, feature{"ssh-agent", s.SSHAgent, machine})
+		list = append(list, feature{settings.NeedsSupervisor, []settings.Wall{settings.VM}})
 	}
 	return list
 }
@@ -46,12 +35,12 @@ func IsSeatbelt(s settings.Settings) bool {
 // CheckFeatures refuses settings that their wall cannot honour.
 func CheckFeatures(s settings.Settings) error {
 	for _, f := range features(s) {
-		if f.asked && !slices.Contains(f.walls, s.Isolation) {
+		if asked := s.Asked(f.need); len(asked) > 0 && !slices.Contains(f.walls, s.Isolation) {
 			var others []string
 			for _, wall := range f.walls {
 				others = append(others, string(wall))
 			}
-			return fmt.Errorf("the %s wall cannot give `%s`; leave that out, or use --isolation %s", s.Isolation, f.key, strings.Join(others, " or "))
+			return fmt.Errorf("the %s wall cannot give `%s`; leave that out, or use --isolation %s", s.Isolation, asked[0], strings.Join(others, " or "))
 		}
 	}
 	return nil

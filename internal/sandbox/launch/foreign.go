@@ -3,7 +3,6 @@ package launch
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -30,12 +29,8 @@ func (r Request) specImported(ctx context.Context, spec supervisor.Spec, base im
 		return spec, fmt.Errorf("%s is an imported disk, which only a virtual machine can boot; give --isolation vm", spec.Image)
 	}
 	// These may come from a file that was written for other sandboxes. Without them the machine can only do less.
-	unused := map[string]bool{
-		"share": len(s.Shares) > 0, "secret": len(s.Secrets) > 0, "env": len(s.Env) > 0, "ssh-agent": s.SSHAgent,
-		"packages": len(s.Packages) > 0, "setup": len(s.Setup) > 0, "idle": s.Idle > 0,
-	}
-	if maps.DeleteFunc(unused, func(_ string, set bool) bool { return !set }); len(unused) > 0 {
-		progress.Say(fmt.Sprintf("%s is an imported disk, so it gets none of: %s", spec.Image, strings.Join(slices.Sorted(maps.Keys(unused)), ", ")))
+	if unused := s.Asked(settings.NeedsGuestProgram); len(unused) > 0 {
+		progress.Say(fmt.Sprintf("%s is an imported disk, so it gets none of: %s", spec.Image, strings.Join(slices.Sorted(slices.Values(unused)), ", ")))
 	}
 	r.Settings.Secrets = nil
 	if err := r.connect(&spec, base); err != nil {

@@ -25,12 +25,9 @@ func ForClients(s settings.Settings) (settings.Settings, error) {
 	if !slices.Contains(s.Deny, wire.HostName) { // an allow rule for this name opens a host port too
 		s.Deny = append(slices.Clone(s.Deny), wire.HostName)
 	}
-	return settings.Settings{
-		Isolation: s.Isolation, Engine: s.Engine, Keep: s.Isolation == settings.VM, User: s.User,
-		Image: s.Image, Packages: s.Packages, CPUs: s.CPUs, Memory: s.Memory, Disk: s.Disk,
-		Allow: s.Allow, Deny: s.Deny, Offline: s.Offline, Dropped: s.Dropped, OpenNetwork: s.OpenNetwork,
-		NoPackages: s.NoPackages, Inspect: s.Inspect, AddHosts: s.AddHosts,
-	}, nil
+	served := s.Only(settings.Served)
+	served.Keep, served.User, served.Dropped, served.NoPackages = s.Isolation == settings.VM, s.User, s.Dropped, s.NoPackages
+	return served, nil
 }
 
 func (b *Backend) request(imageName string) launch.Request {

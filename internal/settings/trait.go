@@ -1,0 +1,57 @@
+package settings
+
+// A Trait says what a setting needs, or where it belongs. Other packages ask
+// for settings by their traits, and so keep no lists of them.
+type Trait uint
+
+// The traits of the keys.
+const (
+	// Served settings are all that a stranger's sandbox may have, and serve has their flags.
+	Served Trait = 1 << iota
+	// EditsImages settings are the flags of a sandbox that changes an image.
+	EditsImages
+	// StaysHere settings are of use only to the computer that the user is at, and are not sent to a server.
+	StaysHere
+
+	// NeedsThisComputer settings name what a server cannot reach.
+	NeedsThisComputer
+	// NeedsMachine, NeedsLimits, NeedsImage and NeedsSupervisor are what some walls lack.
+	NeedsMachine
+	NeedsLimits
+	NeedsImage
+	NeedsSupervisor
+	// NeedsGuestProgram settings do nothing for an imported disk.
+	NeedsGuestProgram
+)
+
+func keysWith(trait Trait) (found []key) {
+	for _, k := range keys() {
+		if k.traits&trait != 0 {
+			found = append(found, k)
+		}
+	}
+	return found
+}
+
+// Asked names the settings with a trait that are not at their defaults.
+func (s Settings) Asked(trait Trait) (names []string) {
+	usual := Defaults()
+	for _, k := range keysWith(trait) {
+		if k.differs(&s, &usual) {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
+
+// Only returns the settings with a trait. Every other field is zero.
+func (s Settings) Only(trait Trait) (kept Settings) {
+	kept.take(trait, s)
+	return kept
+}
+
+func (s *Settings) take(trait Trait, from Settings) {
+	for _, k := range keysWith(trait) {
+		k.assign(s, &from)
+	}
+}

@@ -1,13 +1,13 @@
 package image
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image/debian"
+	"github.com/jetable/jetable/internal/image/rootfs"
 )
 
 const suite = debian.Suite
@@ -85,18 +86,6 @@ func (s Store) Bootstrap(ctx context.Context, name string, contents Contents) (I
 	return image, step.End(err)
 }
 
-// pack unpacks a tar file from its input into $1, and makes a file system of it
-// in $2. It runs under fakeroot, which keeps the owners without root.
-const pack = `set -e
-mkdir "$1"
-tar -C "$1" -xp --numeric-owner --exclude='./dev/*'
-echo "making the disk"
-# Setting a mode again has fakeroot keep it, and open the real file to its owner.
-find "$1" ! -type l ! -perm -600 -exec chmod u+ {} +
-size=$(( $(du -sm "$1" | cut -f1) * 5 / 4 + 200 ))
-mke2fs -q -t ext4 -b 4096 -m 0 -J size=64 -E lazy_itable_init=1,lazy_journal_init=1 -d "$1" "$2" "${size}M"
-`
-
 // Mmdebstrap returns the command that writes a Debian system to its standard
 // output as a tar file, from this computer's mirror. Hooks are mmdebstrap's customize hooks.
 func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks ...string) *exec.Cmd {
@@ -117,29 +106,48 @@ func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks 
 }
 
 func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
-	tree := filepath.Join(image.Dir, "tree")
+	f, err := os.OpenFile(diskPath(image.Dir, 0), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	tree := rootfs.New(f)
 	builder := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, packages...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
 	builder.Env = append(builder.Env, "JETABLE_CUSTOMIZE="+customize)
-	packer := buildCommand(ctx, output, "fakeroot", "sh", "-c", pack, "pack", tree, diskPath(image.Dir, 0))
-	if err := runPipeline(builder, packer); err != nil {
-		return fmt.Errorf("cannot build the image: %w; check the network and apt's mirror, then run jetable again", err)
+	if err := applyOutput(builder, tree); err != nil {
+		return fmt.Errorf("cannot build the image: %w", err)
 	}
+	tree.Empty("/dev") // each wall brings its own
+	if err := copyKernel(tree, *image); err != nil {
+		return err
+	}
+	image.Mirrors = readMirrors(tree)
+	image.Size, err = tree.Finish()
+	return err
+}
 
-	root, err := os.OpenRoot(tree)
+// applyOutput runs mmdebstrap, and puts the tar file that it writes on the tree.
+func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
+	builder.Stdout = nil
+	archive, err := builder.StdoutPipe()
+	if err == nil {
+		err = child.Start(builder, syscall.SIGTERM)
+	}
 	if err != nil {
 		return err
 	}
-	defer root.Close()
-	if err := copyKernel(root.FS(), *image); err != nil {
-		return err
+	if err = tree.Apply(bufio.NewReaderSize(archive, 64<<10)); err == nil {
+		_, err = io.Copy(io.Discard, archive) // tar's padding
 	}
-	image.Mirrors = readMirrors(root.FS())
-	info, err := os.Stat(diskPath(image.Dir, 0))
-	if err != nil {
-		return err
+	_ = archive.Close()
+	// Whichever end fails, the other fails with it. An archive that is cut short is mmdebstrap's doing.
+	switch failed := builder.Wait(); {
+	case failed != nil && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
+		return fmt.Errorf("mmdebstrap failed (%w); check the network and apt's mirror, then run jetable again", failed)
+	case err != nil:
+		return fmt.Errorf("making the disk failed: %w", err)
 	}
-	image.Size = info.Size()
-	return os.RemoveAll(tree)
+	return nil
 }
 
 // buildCommand passes on only the variables that a download needs, since packages' scripts see them.
@@ -157,30 +165,4 @@ func buildCommand(ctx context.Context, output io.Writer, name string, args ...st
 	// mmdebstrap cleans up after itself when its whole group is interrupted.
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGINT) }
 	return command
-}
-
-func runPipeline(first, second *exec.Cmd) error {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	first.Stdout, second.Stdin = w, r
-	err = child.Start(second, syscall.SIGTERM)
-	_ = r.Close()
-	if err != nil {
-		_ = w.Close()
-		return err
-	}
-	err = child.Start(first, syscall.SIGTERM)
-	_ = w.Close()
-	if err == nil {
-		err = first.Wait()
-	}
-	if secondErr := second.Wait(); err == nil && secondErr != nil {
-		return fmt.Errorf("making the disk failed (%w)", secondErr)
-	}
-	if err != nil {
-		return fmt.Errorf("mmdebstrap failed (%w)", err)
-	}
-	return nil
 }

@@ -1,9 +1,15 @@
 package image
 
 import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/jetable/jetable/internal/image/rootfs"
 )
 
 func TestHostMirrorsAreFollowedWithoutTheirPasswords(t *testing.T) {
@@ -39,5 +45,27 @@ func TestNamesAndPackagesStayText(t *testing.T) {
 	}
 	if err := CheckPackages([]string{"g++", "python3.13-venv", "libc6:arm64", "git=1:2.47.3-0+deb13u1"}); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAFailedBuildNamesTheEndThatFailed(t *testing.T) {
+	for script, want := range map[string]string{
+		"tar -c build.go":                        "<nil>",
+		"exit 3":                                 "mmdebstrap failed (exit status 3)",
+		"tar -c build.go; exit 3":                "mmdebstrap failed (exit status 3)",
+		"tar -c build.go | head -c 1000; exit 3": "mmdebstrap failed (exit status 3)",
+		"tar -c build.go | head -c 1000":         "making the disk failed",
+		"exec yes":                               "making the disk failed",
+	} {
+		f, err := os.Create(filepath.Join(t.TempDir(), "disk"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		tree := rootfs.New(f)
+		err = applyOutput(exec.Command("sh", "-c", script), tree)
+		if !strings.Contains(fmt.Sprint(err), want) || err == nil && !tree.Exists("build.go") {
+			t.Errorf("%s: %v", script, err)
+		}
+		_ = f.Close()
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
-// buildPath adds the folders that hold mke2fs, which a user's PATH often lacks.
+// buildPath adds the folders that hold chroot and ldconfig, which a user's PATH often lacks.
 func buildPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }
 
 // UsesMmdebstrap reports whether images are built on the host. Otherwise they begin as DebianImage.
@@ -25,7 +25,7 @@ func CheckBuildTools() []error {
 	if !UsesMmdebstrap() {
 		return nil
 	}
-	needs := [][2]string{{"mmdebstrap", "mmdebstrap"}, {"fakeroot", "fakeroot"}, {"mke2fs", "e2fsprogs"}}
+	needs := [][2]string{{"mmdebstrap", "mmdebstrap"}}
 	if os.Getuid() != 0 {
 		needs = append(needs, [2]string{"newuidmap", "uidmap"})
 	}

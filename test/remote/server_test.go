@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { box.Main(m, needServer) }
 const (
 	serverImage = "server"
 	// serverPackages leave setup one to install, nftables: apt is slow by emulation.
-	serverPackages = "systemd-sysv,dbus,libpam-systemd,iproute2,openssh-server,ca-certificates,qemu-system-x86,mmdebstrap,fakeroot,e2fsprogs,uidmap,runsc,libnftables1,unattended-upgrades"
+	serverPackages = "systemd-sysv,dbus,libpam-systemd,iproute2,openssh-server,ca-certificates,qemu-system-x86,mmdebstrap,uidmap,runsc,libnftables1,unattended-upgrades"
 	// sshPort is where the server's sshd is published, in the tests' own network namespace.
 	sshPort  = 2222
 	password = "s3 'cr\\et $x"

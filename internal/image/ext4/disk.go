@@ -63,6 +63,9 @@ type Node struct {
 	links   int
 }
 
+// Size is that of what Store was given.
+func (n *Node) Size() int64 { return n.size }
+
 // An extent is a run of blocks within one group.
 type extent struct{ start, count uint32 }
 

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/jetable/jetable/internal/image/ext4"
 	"github.com/jetable/jetable/test/fixture/layers"
@@ -75,6 +77,19 @@ func TestLayersStack(t *testing.T) {
 		}
 	}
 	finish(t, tree, disk)
+}
+
+func TestATreeReadsAsAFileSystem(t *testing.T) {
+	tree, _ := newTree(t)
+	apply(t, tree, layers.File("usr/lib/a", "text"), layers.File("usr/lib/b", ""), layers.Link("usr/c", "usr/lib/a"), layers.File("dev/null", ""))
+	tree.Empty("/dev")
+	if err := fstest.TestFS(tree, "usr/lib/a", "usr/lib/b", "usr/c", "dev"); err != nil || tree.Exists("dev/null") {
+		t.Error(err)
+	}
+	apply(t, tree, layers.Symlink("lib", "/usr/lib"))
+	if got, err := fs.ReadFile(tree, "lib/a"); string(got) != "text" {
+		t.Errorf("%q, %v", got, err)
+	}
 }
 
 func TestTheDiskKeepsEveryKindOfFile(t *testing.T) {

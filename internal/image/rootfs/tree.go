@@ -1,4 +1,4 @@
-// Package rootfs stacks the layers of a container image into an ext4 disk.
+// Package rootfs stacks tar files, such as the layers of a container image, into an ext4 disk.
 //
 // Layers are hostile. Their names, links, owners and devices only ever exist
 // in a tree in memory, and their contents in the one disk file: no name from a
@@ -123,6 +123,13 @@ func (t *Tree) put(at place, node *ext4.Node) error {
 func (t *Tree) Exists(name string) bool {
 	_, err := t.walk(name, false)
 	return err == nil
+}
+
+// Empty removes all that is in the folder at name.
+func (t *Tree) Empty(name string) {
+	if node, err := t.walk(name, false); err == nil {
+		clear(node.Children)
+	}
 }
 
 // Read returns the start of the file at name, or of each file in the folder at name.

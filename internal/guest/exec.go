@@ -23,6 +23,7 @@ func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
 		}
 		return p.attach, nil
 	}
+	kills := d.oomKills()
 	p, err := d.start(e)
 	if err != nil {
 		return nil, err
@@ -31,7 +32,7 @@ func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
 	d.processes[e.ID] = p
 	d.mu.Unlock()
 	go func() {
-		p.run()
+		p.run(func() bool { return d.oomKills() > kills })
 		d.mu.Lock()
 		delete(d.processes, e.ID)
 		d.mu.Unlock()

@@ -101,8 +101,8 @@ func (p *process) send(kind wire.Kind, data []byte) {
 	}
 }
 
-// run relays the command's output until it exits, then sends its status.
-func (p *process) run() {
+// run relays the command's output until it exits, then sends its status. starved reports whether memory ran out meanwhile.
+func (p *process) run(starved func() bool) {
 	var outputs sync.WaitGroup
 	for i, kind := range map[int]wire.Kind{1: wire.Stdout, 2: wire.Stderr} {
 		if p.ours[i] != nil {
@@ -115,13 +115,25 @@ func (p *process) run() {
 	}
 	outputs.Wait()
 	if err := syncShare(); err != nil { // whoever learns of the exit may look at the folder at once
-		p.send(wire.Stderr, []byte("jetable: "+err.Error()+"\n"))
+		p.say(err.Error())
+	}
+	if starved() {
+		p.say(outOfMemory)
 	}
 	p.send(wire.Exit, []byte{byte(status)})
 	close(p.done)
 	if p.ours[0] != p.terminal {
 		_ = p.ours[0].Close()
 	}
+}
+
+// say adds a line of jetable's own to the command's standard error.
+func (p *process) say(text string) {
+	end := "\n"
+	if p.ours[2] == nil && p.ours[0] == p.terminal { // the user's terminal is raw
+		end = "\r\n"
+	}
+	p.send(wire.Stderr, []byte("jetable: "+text+end))
 }
 
 // relay sends what is written to f, up to the command's exit. Programs left in

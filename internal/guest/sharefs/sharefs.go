@@ -129,7 +129,22 @@ func (fs *FS) startChild(device, stream *os.File, batch bool) error {
 	if err := fs.child.Start(); err != nil {
 		return errors.Join(err, fs.control.Close())
 	}
+	go keepRunning(fs.child.Process)
 	return nil
+}
+
+// keepRunning continues the server whenever it is stopped, as by `kill -STOP -1`, until it ends.
+// Whoever it was answering could otherwise not even be killed.
+func keepRunning(server *os.Process) {
+	for {
+		var info unix.Siginfo
+		// A server that has ended is no longer a child that can stop, so this fails then.
+		if err := unix.Waitid(unix.P_PID, server.Pid, &info, unix.WSTOPPED, nil); err == nil {
+			_ = server.Signal(unix.SIGCONT)
+		} else if !errors.Is(err, unix.EINTR) {
+			return
+		}
+	}
 }
 
 // Connect greets the host. After Pause, that may be another process that serves the same folders.

@@ -39,7 +39,11 @@ func (s *Sandbox) startContainer(plan Plan, dir string) error {
 
 	name := "jetable-" + strings.ToLower(rand.Text()[:12])
 	s.remedy = engineRemedy(plan.Program)
-	s.force = func() { _ = exec.Command(plan.Program, "rm", "--force", name).Run() }
+	s.force = func() {
+		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+		defer cancel()
+		_ = exec.CommandContext(ctx, plan.Program, "rm", "--force", name).Run()
+	}
 	// The engine is not killed with the supervisor. It removes the container once the guest has seen its streams close.
 	if err := s.run(exec.Command(plan.Program, plan.container(name, socket)...), syscall.SIGCONT); err != nil {
 		return err

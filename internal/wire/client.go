@@ -84,10 +84,20 @@ func (c *Client) Open(ctx context.Context, request Request) (Stream, error) {
 // Call makes a request that has nothing after its reply.
 func (c *Client) Call(ctx context.Context, request Request) error {
 	stream, err := c.Open(ctx, request)
-	if err != nil {
-		return err
+	if err == nil {
+		go stream.Close() // which waits for a guest that has stopped reading
 	}
-	return stream.Close()
+	return err
+}
+
+// Ping returns a channel that is closed when the guest program has shown that it runs, or the link has ended.
+func (c *Client) Ping() <-chan struct{} {
+	answered := make(chan struct{})
+	go func() {
+		_, _ = c.session.Ping()
+		close(answered)
+	}()
+	return answered
 }
 
 // Ask sends a request and reads its Reply. The error is a *Refusal if the reply has one.

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -26,7 +25,7 @@ func (in *instance) startCommand(e wire.Exec, client *net.UnixConn) error {
 		return fmt.Errorf("%s is running its command already; `jetable attach %[1]s` shows it", in.spec.Name)
 	}
 	in.events.Record(event.Event{Command: &event.Command{Args: e.Args}})
-	stream, err := in.machine.Guest.Open(in.life, wire.Request{Exec: &e})
+	stream, err := in.ask(in.interrupted, wire.Request{Exec: &e})
 	if err == nil && (in.spec.Keep || c.Unattended) {
 		err = errors.Join(in.update(func() {}), in.recordOutput(*c))
 	}
@@ -84,7 +83,7 @@ func (in *instance) attach(conn *net.UnixConn, terminal *wire.Terminal) error {
 // A client's newer size may overtake this one on the way, and is then sent again.
 func (in *instance) resizeCommand(size wire.Size, redraw bool) {
 	resize := func(size wire.Size) {
-		_ = in.machine.Guest.Call(in.life, wire.Request{Resize: &wire.Resize{ID: MainID, Size: size}})
+		_ = in.call(in.life, wire.Request{Resize: &wire.Resize{ID: MainID, Size: size}})
 	}
 	if redraw && size.Cols > 1 {
 		resize(wire.Size{Rows: size.Rows, Cols: size.Cols - 1})
@@ -148,9 +147,7 @@ func (in *instance) carryOn() {
 
 // rejoin takes up a command that was running when the machine was saved.
 func (in *instance) rejoin(c command) {
-	ctx, cancel := context.WithTimeout(in.life, setupPatience)
-	defer cancel()
-	stream, err := in.machine.Guest.Open(ctx, wire.Request{Exec: &wire.Exec{ID: MainID}})
+	stream, err := in.ask(in.interrupted, wire.Request{Exec: &wire.Exec{ID: MainID}})
 	if err == nil && (in.spec.Keep || c.Unattended) {
 		err = in.recordOutput(c)
 	}

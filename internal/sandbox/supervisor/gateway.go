@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"path/filepath"
 	"time"
 
@@ -50,7 +49,7 @@ func (in *instance) relaySSHAgent() {
 	}
 	filter := sshagent.New(*in.spec.SSH, in.gateway.Reached, in.events)
 	for {
-		stream, err := in.machine.Guest.Open(context.Background(), wire.Request{Accept: &wire.Accept{Path: sshagent.GuestSocket}})
+		stream, err := in.machine.Guest.Open(in.life, wire.Request{Accept: &wire.Accept{Path: sshagent.GuestSocket}})
 		if err == nil {
 			go func() { _ = filter.Serve(stream) }() // the guest's client reports the failure
 			continue

@@ -41,7 +41,7 @@ func (in *instance) saveWhenIdle() {
 }
 
 func (in *instance) usage() (wire.Usage, error) {
-	ctx, cancel := context.WithTimeout(in.life, setupPatience)
+	ctx, cancel := in.patiently(in.life)
 	defer cancel()
 	stream, err := in.machine.Guest.Open(ctx, wire.Request{Usage: &wire.Usage{}})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
@@ -19,12 +20,6 @@ import (
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wall/vm"
 	"github.com/jetable/jetable/internal/wire"
-)
-
-// How long the guest has to answer, on a host that may be very busy.
-const (
-	setupPatience = 2 * time.Minute
-	syncPatience  = 5 * time.Second
 )
 
 // An instance holds a machine and the parts that serve it. start sets them, and each is nil until then.
@@ -43,6 +38,9 @@ type instance struct {
 	machine *machine
 
 	exclusive []*os.File // locks
+
+	started bool        // it has all its parts
+	excused atomic.Bool // the guest need not answer, since it is frozen or shutting down
 }
 
 func (s *supervisor) newInstance() *instance {
@@ -55,13 +53,13 @@ func (s *supervisor) newInstance() *instance {
 func (in *instance) start(again bool) (err error) {
 	if again {
 		if err := in.spec.checkFolders(); err != nil {
-			return err
+			return fmt.Errorf("cannot start %s: %w", in.spec.Name, err)
 		}
 	}
 	// QEMU takes longest, so the rest is made ready meanwhile.
 	var starting sync.WaitGroup
 	var machineErr error
-	starting.Go(func() { in.machine, machineErr = in.startMachine(in.life, in.folder.file(machineDir), again) })
+	starting.Go(func() { in.machine, machineErr = in.startWall(in, in.interrupted, in.folder.file(machineDir), again) })
 	for _, open := range []func() error{in.openReceipt, in.lockExclusive, in.openShare, in.openGateway} {
 		if err == nil {
 			err = open()
@@ -75,6 +73,7 @@ func (in *instance) start(again bool) (err error) {
 		return err
 	}
 
+	context.AfterFunc(in.killed, in.machine.Kill)
 	go in.endWith("the gateway", func() error { return in.gateway.Serve(in.machine.Network) })
 	if in.share != nil {
 		go in.endWith("the share", func() error { return in.share.Serve(in.machine.Share) })
@@ -89,11 +88,13 @@ func (in *instance) start(again bool) (err error) {
 	}
 	go in.relaySSHAgent()
 	go in.keepTime()
+	go in.endWhenSilent()
 	go in.saveWhenIdle()
 	go in.endWith("the guest's link", func() error {
 		<-in.machine.Guest.Done()
 		return errors.New("the guest broke the protocol")
 	})
+	in.started = true
 	return nil
 }
 
@@ -124,9 +125,7 @@ func (in *instance) setUpGuest(again bool) error {
 	for _, folder := range in.spec.Folders {
 		setup.Folders = append(setup.Folders, folder.Guest)
 	}
-	ctx, cancel := context.WithTimeout(in.life, setupPatience)
-	defer cancel()
-	return in.machine.Guest.Call(ctx, wire.Request{Setup: &setup})
+	return in.call(in.interrupted, wire.Request{Setup: &setup})
 }
 
 // endWith ends the sandbox when one of its parts stops serving.
@@ -134,6 +133,7 @@ func (in *instance) endWith(part string, serve func() error) {
 	err := serve()
 	select {
 	case <-in.machine.Done(): // the cause, and reported as such
+	case <-in.life.Done():
 	case <-time.After(time.Second):
 		in.requestStop(Stop{Code: StatusFailed, Reason: fmt.Sprintf("%s failed: %v", part, err)})
 	}
@@ -144,12 +144,14 @@ func (in *instance) endWith(part string, serve func() error) {
 func (in *instance) keepTime() {
 	const period, storeEvery = 2 * time.Second, 15
 	for last, n := time.Now().Round(0), 1; ; n++ {
-		if time.Sleep(period); in.life.Err() != nil {
+		select {
+		case <-in.life.Done():
 			return
+		case <-time.After(period):
 		}
 		now := time.Now().Round(0) // without the monotonic reading, which stands still in sleep
 		if (now.Sub(last) - period).Abs() > time.Second {
-			_ = in.machine.Guest.Call(in.life, wire.Request{Clock: &wire.Clock{Time: now}})
+			_ = in.call(in.life, wire.Request{Clock: &wire.Clock{Time: now}})
 		}
 		if last = now; n%storeEvery == 0 {
 			in.storeState()
@@ -199,19 +201,4 @@ func (in *instance) closeParts(exit *event.Exit) (err error) {
 		err = errors.Join(err, in.receipt.Close())
 	}
 	return err
-}
-
-func (in *instance) endMachine(stop Stop) error {
-	defer in.machine.Kill()
-	switch {
-	case stop.Commit != nil:
-		return in.commit(*stop.Commit)
-	case in.spec.Keep && !stop.Kill:
-		in.shutDown()
-	case stop.Reason != "" && !stop.Kill: // a command that ends by itself has sent its writes already
-		ctx, cancel := context.WithTimeout(context.Background(), syncPatience)
-		defer cancel()
-		_ = in.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{}})
-	}
-	return nil
 }

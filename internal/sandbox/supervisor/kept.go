@@ -101,7 +101,10 @@ func writeDurably[T any](path string, value T) error {
 func (f *folder) settledState(spec Spec) (state, error) {
 	s, err := disk.ReadJSON[state](f.file(stateFile), keptVersion)
 	if err == nil && s.Restoring != "" {
-		_, err = f.goBack(spec, &s)
+		err = f.withCopy(spec, s.Restoring, func(c snapshotCopy) error {
+			_, err := f.goBack(spec, &s, c)
+			return err
+		})
 	}
 	return s, err
 }
@@ -125,7 +128,7 @@ func (s Spec) checkFolders() error {
 				return err
 			}
 		} else if real, err := filepath.EvalSymlinks(shared.Host); err != nil || real != shared.Host {
-			return fmt.Errorf("cannot start %s: its shared folder %s is gone, or is now a link; put a folder there again", s.Name, shared.Host)
+			return fmt.Errorf("its shared folder %s is gone, or is now a link; put a folder there again", shared.Host)
 		}
 	}
 	return nil

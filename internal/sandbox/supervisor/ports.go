@@ -73,7 +73,7 @@ func (in *instance) dialGuestPort(ctx context.Context, port uint16) (wire.Conn, 
 	if in.spec.imported() {
 		return in.gateway.DialGuest(ctx, "", port)
 	}
-	return in.machine.Guest.Open(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
+	return in.ask(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 }
 
 func (p *ports) close() {

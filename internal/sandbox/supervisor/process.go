@@ -113,22 +113,27 @@ func RunIfAsked() {
 	}
 	go func() { // while packages are initialised, the main goroutine is tied to one thread
 		if lifeline, err := child.Inherited(3); err == nil {
-			supervise(lifeline)
+			runProcess(lifeline)
 		}
 		os.Exit(0)
 	}()
 	select {}
 }
 
-func supervise(lifeline *net.UnixConn) {
+func runProcess(lifeline *net.UnixConn) {
 	spec, err := wire.Receive[Spec](lifeline, wire.MaxRequest)
 	if err != nil {
 		return
 	}
 	signalled, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, end := context.WithCancel(signalled)
-	s := newSupervisor(ctx, spec)
+	s := newSupervisor(ctx, spec, usualPatience)
 	defer s.outliveWall()
+	s.supervise(lifeline, end)
+}
+
+// supervise takes the sandbox from its start to its end. end cancels the supervisor's context.
+func (s *supervisor) supervise(lifeline *net.UnixConn, end func()) {
 	go func() {
 		_, _ = io.Copy(io.Discard, lifeline)
 		s.orphaned(end)
@@ -153,7 +158,7 @@ func (s *supervisor) outliveWall() {
 	if s.given.Wall != nil && s.current != nil && s.current.machine != nil {
 		select {
 		case <-s.current.machine.Done():
-		case <-time.After(powerOffPatience):
+		case <-time.After(s.patience.powerOff):
 		}
 	}
 }

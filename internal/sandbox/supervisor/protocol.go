@@ -1,13 +1,3 @@
-// Package supervisor is the process that owns one sandbox: its machine, its
-// share, its gateway and its receipt. There is no central daemon.
-//
-// Its starter gives it a Spec over a socket, the lifeline, and gets Ready and
-// later an Ending. The sandbox ends when the lifeline closes, unless it is
-// detached. Any process of the same user
-// can make a Request on the socket in the sandbox's folder.
-//
-// Nothing that the guest says is believed, and no wait for it is unbounded
-// once the sandbox is ending.
 package supervisor
 
 import (

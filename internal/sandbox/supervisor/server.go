@@ -28,9 +28,30 @@ func (s *supervisor) serve() {
 func (s *supervisor) handle(conn *net.UnixConn) {
 	defer conn.Close()
 	request, err := wire.Receive[Request](conn, wire.MaxRequest)
-	in := s.instance()
 	switch {
 	case err != nil:
+	case request.Stop != nil || request.Wait:
+		s.awaitEnd(conn, request.Stop)
+	case request.Lease != nil:
+		reply(conn, s.lend(*request.Lease))
+	case request.Change != nil:
+		s.stoppers.RLock()
+		defer s.stoppers.RUnlock()
+		if outcome, err := s.change(*request.Change); reply(conn, err) {
+			_ = wire.Send(conn, outcome)
+		}
+	default:
+		if in, err := s.instance(); err != nil {
+			reply(conn, err)
+		} else {
+			in.handle(conn, request)
+		}
+	}
+}
+
+// handle answers the requests that concern one machine.
+func (in *instance) handle(conn *net.UnixConn, request Request) {
+	switch {
 	case request.Guest != nil:
 		in.forward(conn, *request.Guest)
 	case request.Allow != nil:
@@ -43,19 +64,9 @@ func (s *supervisor) handle(conn *net.UnixConn) {
 	case request.Peer != nil:
 		in.admitPeer(conn, *request.Peer)
 	case request.Detach != nil:
-		s.stoppers.RLock()
-		defer s.stoppers.RUnlock()
+		in.stoppers.RLock()
+		defer in.stoppers.RUnlock()
 		reply(conn, in.detach(*request.Detach))
-	case request.Lease != nil:
-		reply(conn, s.lend(*request.Lease))
-	case request.Change != nil:
-		s.stoppers.RLock()
-		defer s.stoppers.RUnlock()
-		if outcome, err := s.change(*request.Change); reply(conn, err) {
-			_ = wire.Send(conn, outcome)
-		}
-	case request.Stop != nil || request.Wait:
-		s.awaitEnd(conn, request.Stop)
 	default:
 		reply(conn, errors.New("this sandbox was started by an older jetable, which cannot do that; start it again"))
 	}
@@ -83,7 +94,11 @@ func (in *instance) forward(conn *net.UnixConn, request wire.Request) {
 	if request.Task != nil && request.Task.Start != nil {
 		in.events.Record(event.Event{Command: &event.Command{Args: request.Task.Start.Args}})
 	}
-	stream, err := in.machine.Guest.Open(context.Background(), request)
+	open := in.ask
+	if request.Accept != nil || request.FileOp != nil || request.Task != nil && request.Task.Input != nil {
+		open = in.machine.Guest.Open // these take as long as the guest's programs and files make them
+	}
+	stream, err := open(context.Background(), request)
 	if reply(conn, err) {
 		wire.Join(conn, stream)
 	} else if err == nil {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,9 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
-	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
 )
@@ -30,12 +27,6 @@ const (
 	snapshotsDir    = "snapshots"
 	snapshotFile    = "snapshot.json"
 	snapshotVersion = 1
-)
-
-// Each restore first takes a snapshot of its own. The latest few are kept.
-const (
-	undoPrefix = "before-restore-"
-	undosKept  = 3
 )
 
 // A Snapshot is a sandbox at one instant.
@@ -130,25 +121,6 @@ func (f *folder) discard(path string) error {
 	return nil
 }
 
-// prepareRestore checks that tag can be restored, and takes the snapshot that undoes that. It returns that one's tag.
-func (f *folder) prepareRestore(tag string, take capture) (string, error) {
-	if _, err := f.readSnapshot(tag); err != nil {
-		return "", err
-	}
-	all, _ := f.snapshots()
-	undos := numbered(all, undoPrefix)
-	undo := undoPrefix + strconv.Itoa(slices.Max(append(undos, 0))+1)
-	if err := f.snapshot(undo, take); err != nil {
-		return "", err
-	}
-	for _, n := range undos[:max(0, len(undos)+1-undosKept)] {
-		if old := undoPrefix + strconv.Itoa(n); old != tag {
-			_ = f.removeSnapshot(old) // or the next restore will
-		}
-	}
-	return undo, nil
-}
-
 // numbered returns, in order, the numbers that follow prefix in the snapshots' tags.
 func numbered(all []Snapshot, prefix string) (numbers []int) {
 	for _, s := range all {
@@ -158,64 +130,4 @@ func numbered(all []Snapshot, prefix string) (numbers []int) {
 	}
 	slices.Sort(numbers)
 	return numbers
-}
-
-// goBack makes a sandbox that is not running what it was at the snapshot
-// s.Restoring. If it is cut short, calling it again completes it.
-func (f *folder) goBack(spec Spec, s *state) (result restore.Result, err error) {
-	m, err := f.readSnapshot(s.Restoring)
-	if err != nil {
-		return result, err
-	}
-	if err := f.storeState(*s); err != nil {
-		return result, err
-	}
-	work, err := disk.NewWorkDir(f.file(workDir))
-	if err != nil {
-		return result, err
-	}
-	defer work.Close()
-	from := f.snapshotPath(s.Restoring)
-	if err := copyMachine(spec, filepath.Join(from, machineDir), work.Path); err != nil {
-		return result, err
-	}
-	if err := f.discard(f.file(machineDir)); err != nil {
-		return result, err
-	}
-	if err := work.Commit(f.file(machineDir)); err != nil {
-		return result, err
-	}
-	if s.Receipt != "" {
-		dir := filepath.Join(spec.Dirs.Receipts(), s.Receipt)
-		if err := held.Copy(from, dir); err != nil {
-			return result, err
-		}
-		for _, shared := range slices.Sorted(maps.Keys(m.Marks)) {
-			rollBack(&result, dir, shared, shared == spec.Folders[0].Host, m.Marks[shared])
-		}
-	}
-	s.Command, s.Restoring = m.Command, ""
-	return result, f.storeState(*s)
-}
-
-// rollBack takes one shared folder back to a mark, and adds the outcome to all.
-func rollBack(all *restore.Result, receiptDir, shared string, isProject bool, mark journal.Mark) {
-	dir := journal.Dir(receiptDir, shared)
-	var result restore.Result
-	j, err := journal.Open(dir, shared)
-	if err == nil {
-		result, err = restore.Rollback(j, dir, mark)
-		err = errors.Join(err, j.Close())
-	}
-	if err != nil {
-		result.Failed = append(result.Failed, restore.Problem{Path: ".", Reason: err.Error()})
-	}
-	if !isProject {
-		for _, problems := range [][]restore.Problem{result.Kept, result.Failed} {
-			for i := range problems {
-				problems[i].Path = filepath.Join(shared, problems[i].Path)
-			}
-		}
-	}
-	all.Done, all.Kept, all.Failed = append(all.Done, result.Done...), append(all.Kept, result.Kept...), append(all.Failed, result.Failed...)
 }

@@ -9,14 +9,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/jetable/jetable/internal/host/event"
 )
 
 // A supervisor holds what lasts for as long as the process: the folder, the socket
 // and the sandbox's command. The rest is an instance's, which a restore replaces.
-//
-// Locks are taken in this order: swapping, mu, then those of main.
 type supervisor struct {
 	// given is the Spec as it came. Each instance adjusts its own copy.
 	given    Spec
@@ -24,6 +20,10 @@ type supervisor struct {
 	folder   *folder
 	listener *net.UnixListener
 	main     *session
+	patience patience
+	// startWall starts the guest, whose files go in dir, or are there already if again is set.
+	startWall func(in *instance, ctx context.Context, dir string, again bool) (*machine, error)
+	*stopper
 
 	// visitors are the clients that have a stream to the guest, and visits counts all there have been.
 	visitors, visits atomic.Int64
@@ -37,14 +37,14 @@ type supervisor struct {
 	stopping bool
 
 	tasks    chan func() *Stop // done one at a time, by run; each may end the sandbox
-	stops    chan Stop         // the first request to end
 	finished chan struct{}     // closed once ending is set
 	ending   Ending
 	stoppers sync.RWMutex // read-locked by each request that must be answered before the process ends
 }
 
-func newSupervisor(ctx context.Context, spec Spec) *supervisor {
-	s := &supervisor{given: spec, ctx: ctx, tasks: make(chan func() *Stop), stops: make(chan Stop, 1), finished: make(chan struct{})}
+func newSupervisor(ctx context.Context, spec Spec, p patience) *supervisor {
+	s := &supervisor{given: spec, ctx: ctx, tasks: make(chan func() *Stop), finished: make(chan struct{})}
+	s.patience, s.startWall, s.stopper = p, (*instance).startMachine, newStopper(ctx, p.task)
 	s.main, s.current = &session{ended: s.commandEnded}, s.newInstance()
 	return s
 }
@@ -116,17 +116,13 @@ func (s *supervisor) store() error {
 }
 
 // instance waits for a restore that is under way.
-func (s *supervisor) instance() *instance {
+func (s *supervisor) instance() (*instance, error) {
 	s.swapping.RLock()
 	defer s.swapping.RUnlock()
-	return s.current
-}
-
-func (s *supervisor) requestStop(stop Stop) {
-	select {
-	case s.stops <- stop:
-	default:
+	if !s.current.started {
+		return nil, errStopping
 	}
+	return s.current, nil
 }
 
 // orphaned ends the sandbox that its starter has left, unless it was meant to go on.
@@ -155,65 +151,29 @@ func (s *supervisor) do(task func(*instance) (*Stop, error)) error {
 
 // run returns when the sandbox is to end.
 func (s *supervisor) run() Stop {
-	var timeout <-chan time.Time
-	if s.given.Timeout > 0 {
-		timeout = time.After(s.given.Timeout)
+	if limit := s.given.Timeout; limit > 0 {
+		defer time.AfterFunc(limit, func() {
+			s.requestStop(Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", limit)})
+		}).Stop()
 	}
 	for {
 		select {
+		case <-s.asked: // before any task that waits
+			return s.stop
+		default:
+		}
+		select {
+		case <-s.asked:
 		case task := <-s.tasks:
 			if stop := task(); stop != nil {
-				return *stop
+				s.requestStop(*stop)
 			}
-		case stop := <-s.stops:
-			return stop
-		case <-timeout:
-			return Stop{Code: StatusTimeout, Reason: fmt.Sprintf("the time limit of %s was reached", s.given.Timeout)}
 		case <-s.lapse():
-			return s.lapsed()
+			s.requestStop(s.lapsed())
 		case <-s.current.machine.Done():
-			return s.current.machineEnded()
+			s.requestStop(s.current.machineEnded())
 		case <-s.ctx.Done():
-			return Stop{Code: StatusFailed, Reason: "jetable was killed", Kill: s.given.Lease != nil && s.given.Lease.Then.Kill}
+			s.requestStop(Stop{Code: StatusFailed, Reason: "jetable was killed", Kill: s.given.Lease != nil && s.given.Lease.Then.Kill})
 		}
 	}
-}
-
-// finish takes down whatever open has set up.
-func (s *supervisor) finish(stop Stop) {
-	in := s.current
-	s.mu.Lock()
-	s.stopping = true
-	s.mu.Unlock()
-	stop = in.explain(stop)
-	s.ending = Ending{Code: stop.Code, Reason: stop.Reason}
-	var err error
-	if in.machine != nil {
-		err = in.endMachine(stop)
-	}
-	s.main.close()
-	err = errors.Join(err, in.closeParts(&event.Exit{Code: stop.Code, Reason: stop.Reason}))
-	if s.listener != nil {
-		_ = s.listener.Close()
-	}
-	switch {
-	case s.folder == nil:
-	case !s.folder.isKept():
-		s.folder.remove()
-	default:
-		if in.machine != nil {
-			<-in.machine.Done() // the disk is not the next holder's until then
-		}
-		if s.listener != nil { // it has run
-			s.mu.Lock()
-			s.record.Stopped, s.record.Ending = time.Now(), &Ending{Code: stop.Code, Reason: stop.Reason}
-			err = errors.Join(err, s.store())
-			s.mu.Unlock()
-		}
-		s.folder.release()
-	}
-	if err != nil {
-		s.ending.Error = err.Error()
-	}
-	close(s.finished)
 }

@@ -35,7 +35,7 @@ func (in *instance) bootInstead(cause error) (*machine, error) {
 	if err := vm.ForgetMemory(dir); err != nil {
 		return nil, err
 	}
-	m, err := in.startMachine(in.life, dir, true)
+	m, err := in.startWall(in, in.interrupted, dir, true)
 	kept := fmt.Sprintf("its processes are kept in the snapshot %[2]s, which `jetable restore %[1]s %[2]s` tries again", in.spec.Name, tag)
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, kept)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"time"
 
+	"github.com/jetable/jetable/internal/host/load"
 	"github.com/jetable/jetable/internal/image"
 	enclosure "github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wall/vm"
@@ -36,6 +36,20 @@ type wall interface {
 	Fail(err error) error
 }
 
+// A watcher is a wall whose process is the whole guest, so that the host can see what that is doing.
+type watcher interface {
+	// Watch returns a function that says what the guest has done since the last call.
+	Watch() func() load.State
+}
+
+// watch takes a guest that it cannot see to be busy.
+func (m *machine) watch() func() load.State {
+	if w, ok := m.wall.(watcher); ok {
+		return w.Watch()
+	}
+	return func() load.State { return load.Busy }
+}
+
 // A saver is a wall that can save its guest, processes included.
 type saver interface {
 	// Freeze stops the guest until thaw. The other two need it frozen.
@@ -53,9 +67,6 @@ func (s Spec) Isolation() string {
 	}
 	return string(s.Wall.Kind)
 }
-
-// powerOffPatience is how long a kept guest has to shut down.
-const powerOffPatience = time.Minute
 
 // startMachine starts the guest, whose files go in dir, or are there already if again is set.
 func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*machine, error) {
@@ -88,24 +99,12 @@ func copyMachine(spec Spec, from, to string) error { return vm.Copy(spec.Machine
 // hasMemory reports whether the machine in dir would resume, and not boot.
 func hasMemory(dir string) bool { return vm.IsSaved(dir) }
 
-// shutDown lets a guest whose disk is kept put it in order.
-func (in *instance) shutDown() {
-	ctx, cancel := context.WithTimeout(context.Background(), powerOffPatience)
-	defer cancel()
-	if in.machine.Guest.Call(ctx, wire.Request{PowerOff: &wire.PowerOff{}}) == nil {
-		select {
-		case <-in.machine.Done():
-		case <-ctx.Done():
-		}
-	}
-}
-
 func (in *instance) commit(c Commit) error {
 	v, ok := in.machine.wall.(*vm.Machine)
 	if !ok {
 		return errors.New("only a virtual machine can become an image")
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
+	ctx, cancel := context.WithTimeout(in.killed, in.patience.commit)
 	defer cancel()
 	if err := v.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{Disk: true}}); err != nil {
 		return fmt.Errorf("cannot write out the disk: %w", err)

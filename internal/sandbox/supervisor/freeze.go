@@ -1,0 +1,111 @@
+package supervisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// freeze stops the guest with nothing under way between it and the share.
+func (in *instance) freeze() (w saver, thaw func() error, err error) {
+	w, ok := in.machine.wall.(saver)
+	if !ok {
+		return nil, nil, errors.New("only a sandbox in a virtual machine can be saved while it runs")
+	}
+	ctx, cancel := in.patiently(in.interrupted)
+	defer cancel()
+	var run func() error
+	if err = in.machine.Guest.Call(ctx, wire.Request{Pause: &wire.Pause{}}); err == nil {
+		run, err = w.Freeze(ctx)
+	}
+	if err != nil {
+		in.resume()
+		return nil, nil, fmt.Errorf("cannot pause the guest: %w", cmp.Or(context.Cause(ctx), err))
+	}
+	in.excused.Store(true)
+	return w, func() error {
+		err := run()
+		in.excused.Store(false)
+		select {
+		case resumed := <-in.resume():
+			return cmp.Or(err, resumed)
+		case <-in.interrupted.Done():
+			return err
+		}
+	}, nil
+}
+
+// resume ends a Pause, even if nobody waits for that: a guest needs its share to shut down.
+func (in *instance) resume() <-chan error {
+	result := make(chan error, 1)
+	go func() { result <- in.call(context.Background(), wire.Request{Resume: &wire.Resume{Time: time.Now()}}) }()
+	return result
+}
+
+func (in *instance) capture(machine, holder string) (moment, error) {
+	w, thaw, err := in.freeze()
+	if err != nil {
+		return moment{}, err
+	}
+	m, err := in.copyFrozen(w, machine, holder)
+	return m, errors.Join(err, thaw())
+}
+
+func (in *instance) copyFrozen(w saver, machine, holder string) (m moment, err error) {
+	if in.share != nil {
+		if m.Marks, err = in.markShare(); err != nil {
+			return m, err
+		}
+	}
+	err = errors.Join(w.CopyTo(machine), copyHeld(in.spec.Dirs, in.state.Receipt, holder))
+	m.Command = in.savedCommand()
+	return m, err
+}
+
+// markShare gives up on a guest that said it had paused, and left the share waiting to write to it.
+func (in *instance) markShare() (map[string]journal.Mark, error) {
+	var marks map[string]journal.Mark
+	marked := make(chan error, 1)
+	go func() {
+		var err error
+		marks, err = in.share.Mark()
+		marked <- err
+	}()
+	select {
+	case err := <-marked:
+		return marks, err
+	case <-in.interrupted.Done():
+		return nil, errStopping
+	case <-time.After(in.patience.mark):
+		return nil, errors.New("the guest has stopped reading from its shared folders")
+	}
+}
+
+// hibernate saves a kept sandbox and kills its machine, or leaves it running.
+func (in *instance) hibernate() error {
+	if !in.spec.Keep {
+		return fmt.Errorf("%s was started without --keep, so it cannot be saved; `jetable fork %[1]s NEW` makes a copy that is kept", in.spec.Name)
+	}
+	w, thaw, err := in.freeze()
+	if err != nil {
+		return err
+	}
+	c := in.savedCommand()
+	in.noteState()
+	if err = in.update(func() { in.state.Command = c }); err == nil {
+		err = w.Hibernate()
+	}
+	if err != nil {
+		if stuck := thaw(); stuck != nil {
+			return fmt.Errorf("cannot save %s: %w\nnor can it go on running: %w", in.spec.Name, err, stuck)
+		}
+		return fmt.Errorf("cannot save %s, which goes on running: %w", in.spec.Name, err)
+	}
+	in.killMachine()
+	return nil
+}

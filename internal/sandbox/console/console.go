@@ -8,17 +8,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
-
-// grace is how long a command has to end once jetable is told to.
-const grace = 3 * time.Second
 
 // Signalled is the error when jetable was told to end, and the command did not.
 type Signalled struct{ Signal syscall.Signal }
@@ -52,6 +49,10 @@ func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (s
 		command.Terminal = &wire.Terminal{Size: size(), Stdin: command.Stdin != nil && isTerminal(os.Stdin), Stderr: isTerminal(os.Stderr)}
 		command.Env = append(terminalEnvironment(), e.Env...)
 	}
+	relay := newRelay(ctx, cancel, manner)
+	relay.ping = func() {
+		_ = s.Call(ctx, supervisor.Request{Guest: &wire.Request{Hello: &wire.Hello{Version: wire.Version}}})
+	}
 	var process *sandbox.Process
 	if command.Terminal != nil && command.Terminal.Stdin {
 		raw, rawErr := makeRaw()
@@ -59,9 +60,11 @@ func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (s
 			return 0, rawErr
 		}
 		defer func() { raw.release(err != nil || status > 128) }()
+		typed := &keys{from: os.Stdin, quit: relay.abandon, interrupt: relay.typedInterrupt}
 		if manner != owning {
-			command.Stdin, command.KeepInput = &keys{from: os.Stdin, detach: func() { cancel(ErrDetached) }}, true
+			typed.detach = func() { cancel(ErrDetached) }
 		}
+		command.Stdin, command.KeepInput = readAhead(ctx, typed), manner != owning
 		command.Suspended = func() {
 			raw.suspend()
 			_ = process.Resize(ctx, size())
@@ -69,65 +72,12 @@ func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (s
 		}
 	}
 
-	started := make(chan *sandbox.Process, 1)
-	go relaySignals(ctx, cancel, signals, started, manner)
+	go relay.run(signals)
 	if process, err = s.Exec(ctx, command); err != nil {
 		return 0, err
 	}
-	started <- process
+	relay.start(process)
 	return process.Wait(ctx)
-}
-
-// relaySignals passes signals on. It gives up on a command that outlasts the
-// grace, or a third interrupt in quick succession: the guest need not obey.
-func relaySignals(ctx context.Context, giveUp func(error), signals <-chan os.Signal, started <-chan *sandbox.Process, manner manner) {
-	var process *sandbox.Process
-	var interrupts []time.Time
-	resized := make(chan struct{}, 1)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case process = <-started:
-			go relaySizes(ctx, process, resized)
-		case received := <-signals:
-			s := received.(syscall.Signal)
-			switch {
-			case s == syscall.SIGPIPE:
-				continue
-			case s == syscall.SIGWINCH:
-				select {
-				case resized <- struct{}{}:
-				default:
-				}
-				continue
-			case manner == visiting, manner == leaving && s == syscall.SIGHUP:
-				giveUp(ErrDetached)
-				return
-			case process == nil:
-				giveUp(Signalled{s})
-				return
-			case s == syscall.SIGTERM || s == syscall.SIGHUP:
-				time.AfterFunc(grace, func() { giveUp(Signalled{s}) })
-			default:
-				if interrupts = append(interrupts, time.Now()); len(interrupts) >= 3 && time.Since(interrupts[len(interrupts)-3]) < grace {
-					giveUp(Signalled{s})
-				}
-			}
-			go func() { _ = process.Signal(ctx, s) }()
-		}
-	}
-}
-
-func relaySizes(ctx context.Context, process *sandbox.Process, resized <-chan struct{}) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-resized:
-			_ = process.Resize(ctx, size())
-		}
-	}
 }
 
 // Interruptible returns a context that ends, with a Signalled, when jetable is told to end.

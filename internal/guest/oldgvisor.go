@@ -10,11 +10,28 @@ import (
 	"runtime"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/guest/confine"
 )
 
-// mendOldGVisor works round the runsc of Debian 12, which refuses the flag
-// AT_NO_AUTOMOUNT. A newer `ls` or `stat` sets it, and so fails on every file.
-func mendOldGVisor() error {
+// mendOldGVisor works round the faults of an older runsc, such as Debian 12's, where it has them.
+func mendOldGVisor() error { return errors.Join(mendStatx(), mendEmptyWrites()) }
+
+// mendEmptyWrites is for terminals on which a write of no bytes waits for ever. Claude Code makes one as it exits.
+func mendEmptyWrites() error {
+	terminal, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil // so nothing can wait on one
+	}
+	defer unix.Close(terminal)
+	if _, err := unix.Write(terminal, nil); !errors.Is(err, unix.EAGAIN) {
+		return nil
+	}
+	return confine.SkipEmptyWrites()
+}
+
+// mendStatx is for a kernel that refuses the flag AT_NO_AUTOMOUNT. A newer `ls` or `stat` sets it, and so fails on every file.
+func mendStatx() error {
 	if !errors.Is(unix.Statx(unix.AT_FDCWD, "/", unix.AT_NO_AUTOMOUNT, 0, new(unix.Statx_t)), unix.EINVAL) {
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/model"
 )
@@ -35,5 +36,18 @@ func TestAgentsCompleteATurn(t *testing.T) {
 			holds(t, "the conversation", m.Last().Body, "disposable virtual machine", "A rule of my own.")
 			sawOnlyTheRealKey(t, m)
 		})
+	}
+}
+
+func TestEveryAgentWorksOnATerminalBehindEveryWall(t *testing.T) {
+	for _, a := range []terminalAgent{
+		claude,
+		{"codex", "CODEX_API_KEY", `for shortcuts|context left`, "/quit"},
+		{"gemini", "GEMINI_API_KEY", `Type your message`, "/quit"},
+		{"opencode", "ANTHROPIC_API_KEY", `Ask anything`, "/exit"},
+	} {
+		for _, wall := range []settings.Wall{settings.VM, settings.GVisor, settings.Container, settings.Process} {
+			t.Run(a.name+"/"+string(wall), func(t *testing.T) { a.talkAndExit(t, wall) })
+		}
 	}
 }

@@ -54,17 +54,17 @@ func ToDescriptors() error { return restrict(readerFilter(uint32(os.Getpid()))) 
 func restrict(calls program) error {
 	runtime.LockOSThread() // the filter takes no_new_privs from this thread to the others
 	defer runtime.UnlockOSThread()
-	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), install(calls))
+	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), install(unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, calls))
 	if err != nil {
 		return fmt.Errorf("cannot filter system calls: %w", err)
 	}
 	return nil
 }
 
-func install(program []unix.SockFilter) error {
+func install(flags uintptr, program []unix.SockFilter) error {
 	whole := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
 	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
-		unix.SECCOMP_FILTER_FLAG_TSYNC|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&whole)))
+		unix.SECCOMP_FILTER_FLAG_TSYNC|flags, uintptr(unsafe.Pointer(&whole)))
 	if errno != 0 {
 		return errno
 	}

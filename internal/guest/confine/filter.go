@@ -19,6 +19,8 @@ const (
 const (
 	allow  = unix.SECCOMP_RET_ALLOW
 	refuse = unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)
+	// With no error, the call returns 0.
+	succeed = unix.SECCOMP_RET_ERRNO
 	// Programs that are told a call does not exist use an older one.
 	absent = unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)
 )

@@ -1,0 +1,53 @@
+//go:build linux
+
+package agents
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/model"
+)
+
+// A terminalAgent says how to talk to an agent's own screen.
+type terminalAgent struct{ name, keyVariable, ready, exit string }
+
+var claude = terminalAgent{"claude", "ANTHROPIC_API_KEY", `bypass.{1,12}permissions.{1,12}on`, "/exit"}
+
+// An older gVisor's terminal never returns from the empty write that Claude Code ends with.
+func TestClaudeCodeExitsBehindGVisor(t *testing.T) { claude.talkAndExit(t, settings.GVisor) }
+
+// talkAndExit has one turn on a terminal, and leaves as a user would.
+func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
+	b := box.New(t).Behind(wall, "")
+	b.Env = append(b.Env, a.keyVariable+"="+key, "TERM=xterm-256color")
+	args := []string{a.name}
+	if wall == settings.Process {
+		args = append(args, a.installOnHost(b)...)
+	}
+	m := serveModel(t, model.Say("Bonjour."))
+	terminal := b.Terminal(b.HostCommand("sh", append([]string{"-c", `"$0" "$@"; echo "jetable ended with $?."`, box.Program()}, args...)...))
+	terminal.Expect(a.ready)
+	terminal.Type("Salutations")
+	terminal.Expect(`Salutations`)
+	terminal.Type("\r")
+	terminal.Expect(`Bonjour\.`)
+	holds(t, "the conversation", m.Last().Body, "Salutations")
+	terminal.Type(a.exit)
+	terminal.Expect(strings.TrimPrefix(a.exit, "/"))
+	terminal.Type("\r")
+	box.Equal(t, terminal.Expect(`jetable ended with (\d+)\.`)[1], "0")
+}
+
+// installOnHost copies the agent out of its image, since the process wall runs this computer's own. It returns the flags that show it.
+func (a terminalAgent) installOnHost(b *box.Box) []string {
+	const pack = `tar -C /usr/local -c bin lib/node_modules`
+	dir := filepath.Join(b.Home, "agent")
+	b.Host("mkdir " + dir + "; " + box.Program() + " run --offline --isolation gvisor --agent " + a.name + " -- " + pack + " | tar -x -C " + dir)
+	b.Env = append(b.Env, "PATH="+filepath.Join(dir, "bin")+":"+os.Getenv("PATH"))
+	return []string{"--readable", dir}
+}

@@ -48,7 +48,10 @@ func serveEnclosed(description string) error {
 			err = wire.Serve(e.control, func() {}, d.handle)
 		}
 		if share != nil {
-			time.AfterFunc(time.Second, func() { os.Exit(0) })
+			time.AfterFunc(time.Second, func() {
+				_ = unix.Kill(-1, unix.SIGKILL) // a thread that waits for a stopped server would keep this process from exiting
+				os.Exit(0)
+			})
 			_ = share.Close() // the server lets go of the device, which frees all who wait for it
 		}
 		if errors.Is(err, io.EOF) {

@@ -11,7 +11,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -76,17 +75,13 @@ func TestAHostileGuestHurtsNeitherHostNorNeighbour(t *testing.T) {
 			return len(found) > 0
 		}
 	}
-	// An emulated guest may thrash for minutes before it kills the program.
-	exhausted := func(b *box.Box) bool {
-		return slices.ContainsFunc(processes(), func(p process) bool { return p.private() > guestMiB*3/4 }) || logged("status 137", 1)(b)
-	}
 	for _, attack := range []struct {
 		name, script string
 		// underWay reports whether it has taken hold.
 		underWay func(*box.Box) bool
 	}{
 		{"fork bomb", `bomb() { echo forked; bomb & bomb & wait; }; bomb`, logged("forked", 200)},
-		{"memory", `while :; do tail /dev/zero; echo "status $?"; done`, exhausted},
+		{"memory", `while :; do tail /dev/zero; echo "status $?"; done`, logged("status 137", 2)},
 		{"full disk", `fallocate -l 1T /all; while :; do dd if=/dev/zero bs=1M conv=fsync >>/more; sleep 1; done`, logged("No space left on device", 2)},
 		{"share", `n=0; while :; do n=$((n+1)); echo x >f$n; echo y >>f$n; echo x >>jetable.toml; test -e none$n; echo "wrote $n"; done`, logged("wrote", 200)},
 		{"gateway", `python3 -c "$0"`, func(*box.Box) bool { return connections.Load() > 200 }},

@@ -1,6 +1,8 @@
 // Package jetable runs commands in disposable virtual machines. A sandbox sees
 // at most one folder, reaches a short list of hosts, and holds no key.
 //
+// Sandboxes run on this computer, or on a server that `jetable remote setup` has prepared.
+//
 // The jetable command need not be installed, but what `jetable doctor` asks for
 // must be, QEMU above all. The first start builds an image, which takes some
 // minutes and is reported on standard error. Later ones take under a second.
@@ -14,29 +16,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 
-	"github.com/spf13/pflag"
-
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
 )
-
-// Options describe a sandbox. They apply on top of the user's config.toml and
-// the project's jetable.toml, as a command line does.
-type Options struct {
-	// Project is the folder that the sandbox sees, and where its commands start. If it is empty, it sees none.
-	Project string
-	// Flags are those of `jetable run`, such as "--allow=example.com", "--memory=2G" or "--keep".
-	Flags []string
-}
 
 // A Home is where jetable keeps its files. A field that is empty stands for the
 // folder that the jetable command uses.
@@ -61,39 +48,74 @@ func (h Home) Start(ctx context.Context, o Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings, err := o.settings(d)
+	chosen, err := o.settings(d)
 	if err != nil {
 		return nil, err
 	}
-	spec, err := launch.Spec(ctx, launch.Request{Settings: settings, Dirs: d, Confirm: func(risk string) error {
+	s := newSandbox(d, chosen.On)
+	s.inner, err = s.host.Start(ctx, sandbox.Request{Settings: chosen, Confirm: func(risk string) error {
 		return errors.New(risk + "; give a folder within it")
 	}})
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, s.host.Close())
 	}
-	s, err := sandbox.Start(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	if settings.Detach {
-		if err := s.Detach(ctx, supervisor.Detach{Stay: true}); err != nil {
-			return nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx), true))
+	if chosen.Detach {
+		if err := s.inner.Detach(ctx, sandbox.Detach{Stay: true}); err != nil {
+			return nil, errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 		}
 	}
-	return &Sandbox{s}, nil
+	return s, nil
 }
 
 // Open returns the sandbox of that name, whoever started it. It may have stopped.
+// If this computer has none, it is the one that was started from here on a server.
 func (h Home) Open(name string) (*Sandbox, error) {
-	d, err := h.dirs()
+	s, err := h.OpenOn(context.Background(), settings.Local, name)
+	if d, dirsErr := h.dirs(); err != nil && dirsErr == nil {
+		if server := remote.Where(d, name); server != "" {
+			return h.OpenOn(context.Background(), server, name)
+		}
+	}
+	return s, err
+}
+
+// OpenOn is Open among the sandboxes of one host: a server's name, or "local".
+func (h Home) OpenOn(ctx context.Context, host, name string) (*Sandbox, error) {
+	d, server, err := h.find(host)
 	if err != nil {
 		return nil, err
 	}
-	s, err := sandbox.Open(d, name)
+	s := newSandbox(d, server)
+	if s.inner, err = s.host.Open(ctx, name); err != nil {
+		return nil, errors.Join(err, s.host.Close())
+	}
+	return s, nil
+}
+
+// List returns the names of the sandboxes that are running or kept on a host.
+func (h Home) List(ctx context.Context, host string) (names []string, err error) {
+	d, server, err := h.find(host)
 	if err != nil {
 		return nil, err
 	}
-	return &Sandbox{s}, nil
+	chosen := remote.Choose(sandbox.User{Dirs: d}, server)
+	defer chosen.Close()
+	all, err := chosen.List(ctx)
+	for _, s := range all {
+		if s.State != sandbox.Gone {
+			names = append(names, s.Name)
+		}
+	}
+	return names, err
+}
+
+// find returns the folders, and the server that host names, which is empty for this computer.
+func (h Home) find(host string) (d dirs.Dirs, server string, err error) {
+	if server, err = settings.ParseRemote(host); err != nil {
+		return d, "", fmt.Errorf("bad host %.80q: %w", host, err)
+	}
+	d, err = h.dirs()
+	return d, server, err
 }
 
 func (h Home) dirs() (d dirs.Dirs, err error) {
@@ -106,27 +128,4 @@ func (h Home) dirs() (d dirs.Dirs, err error) {
 		}
 	}
 	return d, err
-}
-
-func (o Options) settings(d dirs.Dirs) (s settings.Settings, err error) {
-	set := pflag.NewFlagSet("", pflag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	flags := settings.Bind(set)
-	if err := set.Parse(o.Flags); err != nil {
-		return s, fmt.Errorf("%w; see `jetable run --help`", err)
-	}
-	if set.NArg() > 0 {
-		return s, fmt.Errorf("%q is not a flag; give commands to Run", set.Arg(0))
-	}
-	if o.Project == "" {
-		if s, err = settings.LoadFlags(d, flags); set.Changed("share") || set.Changed("ssh-agent") || set.Changed("ssh-key") {
-			err = errors.New("--share and --ssh-agent need a Project")
-		}
-	} else if o.Project, err = hostpath.Real(o.Project); err == nil {
-		s, err = settings.Load(d, o.Project, flags)
-	}
-	if s.Fresh, s.Stay = false, false; err == nil && wall.IsSeatbelt(s) {
-		err = errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")
-	}
-	return s, err
 }

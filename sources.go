@@ -3,7 +3,7 @@ package jetable
 import (
 	"embed"
 
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/wall/guestbin"
 )
 
@@ -14,5 +14,5 @@ var guestSources embed.FS
 
 func init() {
 	guestbin.Sources = guestSources
-	supervisor.RunIfAsked()
+	local.SuperviseIfAsked()
 }

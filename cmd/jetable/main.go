@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/jetable/jetable" // carries the guest program's source, and takes over a process that is to be a supervisor
 	"github.com/jetable/jetable/internal/cli"
 )
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/jetable/jetable/internal/settings"
@@ -39,6 +40,9 @@ func note(s settings.Settings) string {
 		fmt.Fprintf(&b, "- Only the project, %s, persists: it is the user's own folder, shared live. Leave your results there.\n", s.Project)
 	}
 	for _, share := range s.Shares {
+		if s.Fresh && share.Path == filepath.Join(s.Project, ".git") { // only there to take the commits
+			continue
+		}
 		how := "shared too, and persists"
 		if share.ReadOnly {
 			how = "shared read-only"

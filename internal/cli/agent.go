@@ -7,8 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/remote"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -40,33 +39,7 @@ func (a *app) runAgent(cmd *cobra.Command, flags *settings.Flags, name string, a
 	if err != nil {
 		return err
 	}
-	request := launch.Request{Settings: chosen}
-	if chosen.On != "" {
-		request.Args = args
-		return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: true, AgentRuns: true}, false)
-	}
-	equipped, err := a.addAgent(&request)
-	if err != nil {
-		return err
-	}
-	if !equipped.Ready && len(args) == 0 {
-		a.say(equipped.Definition.SignInHelp())
-	}
-	request.Args, request.Interactive = equipped.Plan.Command(args...), true
-	return a.launch(cmd.Context(), request)
-}
-
-// addAgent equips a sandbox for the agent that its settings name.
-func (a *app) addAgent(request *launch.Request) (launch.Agent, error) {
-	request.Dirs = a.dirs
-	chosen, err := request.AddAgent()
-	if err != nil {
-		return chosen, err
-	}
-	for _, warning := range chosen.Plan.Warnings {
-		a.say(warning)
-	}
-	return chosen, nil
+	return a.launch(cmd.Context(), sandbox.Request{Settings: chosen, Args: args, WithAgent: true, AgentRuns: true})
 }
 
 // userAgents returns every agent, before any command has begun.

@@ -3,21 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newAllowCommand) }
-
-var errNoneHere = errors.New("no sandbox is running in this folder")
 
 func newAllowCommand(a *app) *cobra.Command {
 	var name string
@@ -42,21 +37,28 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 				return err
 			}
 			list := strings.Join(rules, ", ")
-			switch s, err := a.sandboxHere(name); {
+			switch s, err := a.openHere(cmd, name); {
 			case errors.Is(err, errNoneHere) && save:
 			case errors.Is(err, errNoneHere):
 				return fmt.Errorf("%w; name one with --name, or keep the rule for the next with --save", err)
 			case err != nil:
 				return err
 			default:
-				if err := a.with(s.Name, func(s *jetable.Sandbox) error { return s.Allow(cmd.Context(), rules...) }); err != nil {
+				allower, err := sandbox.As[sandbox.Allower](s, "allow more to")
+				if err == nil {
+					err = allower.Allow(cmd.Context(), rules)
+				}
+				if err != nil {
 					return err
 				}
-				project = s.Project
-				a.say(s.Name + " may now reach " + list)
+				project = s.Record().Project
+				a.say(s.Record().Name + " may now reach " + list)
 			}
 			if !save {
 				return nil
+			}
+			if project == "" {
+				return errors.New("the rules were not saved, since the sandbox has no project on this computer")
 			}
 			path, err := settings.SaveAllow(a.dirs, project, rules)
 			if err == nil {
@@ -67,7 +69,7 @@ an address or a CIDR block. Without a port, a rule covers ports 80 and 443.`,
 	}
 	command.Flags().StringVar(&name, "name", "", "the `sandbox`; by default the one running in this folder")
 	command.Flags().BoolVar(&save, "save", false, "also keep the rules in the project's "+settings.ProjectFile)
-	return command
+	return onAnyHost(command)
 }
 
 func currentFolder() (string, error) {
@@ -76,34 +78,4 @@ func currentFolder() (string, error) {
 		return "", fmt.Errorf("cannot find the current folder: %w", err)
 	}
 	return dir, nil
-}
-
-// sandboxHere returns the named sandbox, or with no name, the one that runs in this folder or one above it.
-func (a *app) sandboxHere(name string) (*sandbox.Sandbox, error) {
-	if name != "" {
-		return sandbox.Open(a.dirs, name)
-	}
-	dir, err := currentFolder()
-	if err != nil {
-		return nil, err
-	}
-	var here []string
-	entries, _ := os.ReadDir(a.dirs.Sandboxes())
-	for _, entry := range entries {
-		record, err := supervisor.ReadRecord(a.dirs, entry.Name())
-		if err != nil || record.Project == "" || !strings.HasPrefix(dir+"/", record.Project+"/") {
-			continue
-		}
-		if conn, err := supervisor.Dial(a.dirs, record.Name); err == nil {
-			_ = conn.Close()
-			here = append(here, record.Name)
-		}
-	}
-	switch len(here) {
-	case 0:
-		return nil, errNoneHere
-	case 1:
-		return sandbox.Open(a.dirs, here[0])
-	}
-	return nil, fmt.Errorf("several sandboxes run in this folder; choose with --name from %s", strings.Join(here, ", "))
 }

@@ -14,10 +14,11 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 // app is what every command shares.
@@ -25,8 +26,9 @@ type app struct {
 	dirs dirs.Dirs
 	// yes answers every question.
 	yes bool
-	// chosen, unless nil, is the receipt that the command is about.
-	chosen *receipt.Receipt
+	// chosen is the command's host, once it has one, and on is that one's name, unless it is this computer.
+	chosen sandbox.Recorder
+	on     string
 }
 
 // exitStatus is the error that ends jetable with that status, and no message.
@@ -35,7 +37,7 @@ type exitStatus int
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // say prints one remark. Control characters in it are shown, not obeyed.
-func (a *app) say(text string) { progress.Say(text) }
+func (a *app) say(text string) { progress.Say(remote.Hint(a.on, text)) }
 
 // isTerminal reports whether f is a terminal.
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -8,6 +8,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/remote"
 )
 
 func init() { register(newApplyCommand) }
@@ -26,22 +27,19 @@ func newApplyCommand(a *app) *cobra.Command {
 		Example:           "  jetable apply\n  jetable apply -- src",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, paths, err := a.receiptAndPaths(cmd, args)
+			r, paths, err := a.receiptAndPaths(cmd, args, true)
 			if err != nil {
 				return err
 			}
 			options.Paths = paths
-			sayLeft := func() bool { return false }
-			if r.On != "" {
-				if options.Except, sayLeft, err = a.guardedChanges(r, paths, takeHeld); err != nil {
-					return err
-				}
-			}
-			result, err := restore.Apply(r, options)
+			result, guarded, err := remote.Apply(r, options, takeHeld)
 			if err != nil {
 				return err
 			}
-			left := sayLeft()
+			left := len(guarded) > 0
+			if left {
+				a.sayStillHeld(r, guarded, takeHeld)
+			}
 			switch {
 			case len(result.Done) > 0:
 				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
@@ -64,5 +62,13 @@ func newApplyCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed (undo brings it back)")
 	command.Flags().BoolVar(&takeHeld, "held", false, "from a server, also take hooks, tools' settings and what --hold names")
-	return command
+	return ofAnyHost(command)
+}
+
+func (a *app) sayStillHeld(r *receipt.Receipt, paths []string, takeHeld bool) {
+	why := "programs on this computer may take orders from them"
+	if takeHeld {
+		why = "they are not as `jetable diff` last showed them"
+	}
+	a.say(printable.Line(fmt.Sprintf("still held, since %s: %s; read with `jetable diff --held %s`, take with `jetable apply --held %[3]s`", why, receipt.Some(paths), r.ID)))
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -20,68 +21,103 @@ func init() {
 }
 
 func newAttachCommand(a *app) *cobra.Command {
-	return namesSandbox(&cobra.Command{
+	return namesSandbox(onAnyHost(&cobra.Command{
 		Use:   "attach NAME",
 		Short: "Put a detached sandbox's command on this terminal",
 		Long: "Put a detached sandbox's command on this terminal, with its screen as it was.\n" +
 			console.DetachKeys + " leaves it running, and so does closing the terminal.",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := a.awake(cmd.Context(), args[0])
+			s, err := a.awake(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			return a.attach(cmd.Context(), s)
 		},
-	}, 1, 1)
+	}), 1, 1)
 }
 
-func (a *app) attach(ctx context.Context, s *sandbox.Sandbox) error {
+// attach joins a sandbox's command or its job, or sums up one that has left its results on a server.
+func (a *app) attach(ctx context.Context, s sandbox.Sandbox) error {
+	if j, ok := s.(job.Followed); ok {
+		_ = tether(ctx, s) // it may have ended
+		return a.followJob(ctx, j, os.Stderr, false)
+	}
+	info, err := s.Inspect(ctx)
+	if err == nil && info.State == sandbox.Gone {
+		a.say(fmt.Sprintf("%s has ended; `jetable logs %[1]s` shows what it printed", info.Name))
+		return a.wait(ctx, s)
+	} else if err == nil {
+		err = tether(ctx, s)
+	}
+	if err != nil {
+		return err
+	}
 	status, err := console.Attach(ctx, s)
 	switch {
 	case errors.Is(err, console.ErrDetached):
 		a.sayDetached(s)
 		return nil
-	case errors.Is(err, sandbox.ErrEnded) && s.HasCommand(ctx):
-		a.say(s.Name + " was attached from another terminal")
+	case a.wasTaken(ctx, s, err):
 		return nil
 	case err != nil && !errors.Is(err, sandbox.ErrEnded):
 		return err
-	case err == nil && s.Stay:
+	case err == nil && s.Record().Stay:
 		return exitStatus(status)
 	}
-	ending, err := s.Wait(ctx)
-	return a.report(s, ending, err)
+	return a.wait(ctx, s)
 }
 
-func (a *app) sayDetached(s *sandbox.Sandbox) {
-	a.say(fmt.Sprintf("%s goes on; `jetable attach %[1]s` returns to it, and `jetable stop %[1]s` stops it", s.Name))
+func tether(ctx context.Context, s sandbox.Sandbox) error {
+	if tethered, ok := s.(sandbox.Tethered); ok {
+		return tethered.Tether(ctx)
+	}
+	return nil
+}
+
+// wasTaken reports, and says, whether err means that a detached sandbox's command has gone to another terminal.
+func (a *app) wasTaken(ctx context.Context, s sandbox.Sandbox, err error) bool {
+	taken := errors.Is(err, sandbox.ErrEnded) && sandbox.HasCommand(ctx, s)
+	if taken {
+		a.say(s.Record().Name + " was attached from another terminal")
+	}
+	return taken
+}
+
+func (a *app) wait(ctx context.Context, s sandbox.Sandbox) error {
+	ending, err := s.Wait(ctx)
+	return a.report(s.Record(), ending, err)
+}
+
+func (a *app) sayDetached(s sandbox.Sandbox) {
+	a.say(fmt.Sprintf("%s goes on; `jetable attach %[1]s` returns to it, and `jetable stop %[1]s` stops it", s.Record().Name))
 }
 
 // runAgain runs a kept sandbox's command once more, on this terminal.
-func (a *app) runAgain(ctx context.Context, s *sandbox.Sandbox, stay bool) error {
-	spec, err := supervisor.ReadSpec(a.dirs, s.Name)
-	if err != nil || len(spec.Args) == 0 {
-		return fmt.Errorf("%s has no command to run again; `jetable exec %[1]s` opens a shell in it", s.Name)
+func (a *app) runAgain(ctx context.Context, s sandbox.Sandbox, args []string, stay bool) error {
+	if len(args) == 0 {
+		return fmt.Errorf("%s has no command to run again; `jetable exec %[1]s` opens a shell in it", s.Record().Name)
 	}
-	return a.attend(ctx, s, wire.Exec{Args: spec.Args}, stay)
+	if err := tether(ctx, s); err != nil {
+		return err
+	}
+	return a.attend(ctx, s, wire.Exec{Args: args}, stay)
 }
 
 func newWaitCommand(a *app) *cobra.Command {
-	return namesSandbox(&cobra.Command{
+	return namesSandbox(onAnyHost(&cobra.Command{
 		Use:   "wait NAME",
 		Short: "Wait for a sandbox to stop, and exit with its status",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := sandbox.Open(a.dirs, args[0])
+			s, err := a.open(cmd, args[0])
 			if err == nil {
-				ending, err := s.Wait(cmd.Context())
-				return a.report(s, ending, err)
+				return a.wait(cmd.Context(), s)
 			}
-			if r, findErr := receipt.Find(a.dirs.Receipts(), args[0]); findErr == nil {
+			if r, findErr := receipt.Find(a.dirs.Receipts(), args[0]); findErr == nil && a.on == "" {
 				if ending, ok := sandbox.EndingOf(r); ok {
-					return a.report(&sandbox.Sandbox{Record: supervisor.Record{Receipt: r.ID}}, ending, nil)
+					return a.report(sandbox.Record{Receipt: r.ID}, ending, nil)
 				}
 			}
 			return err
 		},
-	}, 1, 1)
+	}), 1, 1)
 }

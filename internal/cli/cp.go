@@ -9,7 +9,6 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/transfer"
 )
@@ -34,12 +33,12 @@ Write the sandbox's side as NAME:PATH. A relative PATH is in the project.`,
 			if (fromName == "") == (toName == "") || args[0] == "" || args[1] == "" {
 				return usage
 			}
-			ctx, stop := console.Interruptible(cmd.Context())
-			defer stop()
-			if guest.Sandbox, err = a.awake(ctx, fromName+toName); err != nil {
+			if guest.Sandbox, err = a.awake(cmd, fromName+toName); err != nil {
 				return err
 			}
-			guest.Others, _ = sandbox.List(a.dirs) // one that cannot be read is no reason to refuse
+			ctx, stop := console.Interruptible(cmd.Context())
+			defer stop()
+			guest.Others, _ = a.here().List(ctx) // one that cannot be read is no reason to refuse
 			var skipped []string
 			if toName != "" {
 				err = guest.In(ctx, from, to)

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/history/patch"
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/remote"
 )
 
 func init() { register(newDiffCommand) }
@@ -29,12 +29,12 @@ func newDiffCommand(a *app) *cobra.Command {
 		Example:           "  jetable diff --stat\n  jetable diff -- src '*.md'",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, paths, err := a.receiptAndPaths(cmd, args)
+			r, paths, err := a.receiptAndPaths(cmd, args, true)
 			if err != nil {
 				return err
 			}
-			if r.On != "" && !o.stat {
-				if err := noteShown(cmd.Context(), r, paths); err != nil {
+			if !o.stat {
+				if err := remote.NoteShown(cmd.Context(), r, paths); err != nil {
 					a.say("cannot note what was shown, for apply --held: " + err.Error())
 				}
 			}
@@ -48,7 +48,7 @@ func newDiffCommand(a *app) *cobra.Command {
 	flags.BoolVar(&o.raw, "raw", false, "do not spell out control characters in lines, as git apply needs")
 	flags.StringVar(&o.colour, "color", "auto", "`when` to colour: auto, always or never")
 	flags.Lookup("color").NoOptDefVal = "always"
-	return command
+	return ofAnyHost(command)
 }
 
 func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) error {
@@ -57,21 +57,10 @@ func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) 
 	if !known {
 		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
 	}
-	changes, err := r.Changes()
+	changes, inGit, err := patch.Select(r, paths, o.held, o.all)
 	if err != nil {
 		return err
 	}
-	inGit := 0
-	changes = slices.DeleteFunc(changes, func(c receipt.Change) bool {
-		if !paths.Has(c.New.Folder, c.New.Name) && !paths.Has(c.Old.Folder, c.Old.Name) || c.Undone || o.held && !c.Held {
-			return true
-		}
-		if !o.all && c.InGit() && !paths.Mentions(".git") {
-			inGit++
-			return true
-		}
-		return false
-	})
 
 	printer := patch.Printer{Colour: colour, Raw: o.raw}
 	if len(changes) > 0 {

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -21,7 +23,7 @@ func newExecCommand(a *app) *cobra.Command {
 			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
 				return errors.New("no sandbox was named; use `jetable exec NAME -- COMMAND`")
 			}
-			s, err := a.awake(cmd.Context(), args[0])
+			s, err := a.awake(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -29,7 +31,12 @@ func newExecCommand(a *app) *cobra.Command {
 				args = loginShell
 			}
 			e.Args = args
-			stop := stopFor(console.Run(cmd.Context(), s, e))
+			status, err := console.Run(cmd.Context(), s, e)
+			if errors.Is(err, sandbox.ErrEnded) {
+				_, lost := s.Inspect(cmd.Context()) // it may be the connection that has ended
+				err = cmp.Or(lost, err)
+			}
+			stop := stopFor(status, err)
 			if stop.Reason != "" {
 				a.say(stop.Reason)
 			}
@@ -37,5 +44,5 @@ func newExecCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&e.Root, "root", false, "run it as root")
-	return namesSandbox(command, 0, math.MaxInt)
+	return namesSandbox(onAnyHost(command), 0, math.MaxInt)
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/jetable/jetable/internal/doctor/exposure"
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
 )
@@ -43,13 +44,17 @@ settings. The status is 1 if something is within reach that the settings do not 
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	flags := settings.Bind(command.Flags())
+	_ = command.Flags().MarkHidden("on")
 	command.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("on") {
+			return errors.New("`jetable exposure` works on this computer only; leave out --on, or run it on the server")
+		}
 		chosen, err := a.settings(flags)
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: chosen, Dirs: a.dirs, Confirm: a.confirm}
-		if err := request.ConfirmFolders(); err != nil {
+		request := sandbox.Request{Settings: chosen, Confirm: a.confirm}
+		if err := a.here().ConfirmFolders(&request); err != nil {
 			return err
 		}
 		walls := settings.Walls()
@@ -59,7 +64,7 @@ settings. The status is 1 if something is within reach that the settings do not 
 		report := exposureReport{Version: 1, Items: append([]exposure.Item{}, exposure.Scan(chosen.Project, os.Environ())...)}
 		for _, request.Settings.Isolation = range walls {
 			if _, err = wall.Program(request.Settings); err == nil {
-				err = exposure.Try(cmd.Context(), request, report.Items)
+				err = exposure.Try(cmd.Context(), local.At(a.dirs), request, report.Items)
 			}
 			tried := wallReport{Name: request.Settings.Isolation, Tried: err == nil}
 			if err != nil {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 func init() {
@@ -80,8 +79,8 @@ func (o gcOptions) would(done, dry string) string {
 func (a *app) retention() receipt.Retention {
 	policy := receipt.DefaultRetention
 	policy.InUse = func(r *receipt.Receipt) bool {
-		record, err := supervisor.ReadRecord(a.dirs, r.Sandbox)
-		return err == nil && record.Receipt == r.ID
+		s, err := a.here().Get(r.Sandbox)
+		return err == nil && s.Record().Receipt == r.ID
 	}
 	return policy
 }

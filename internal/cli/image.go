@@ -10,7 +10,7 @@ import (
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -44,7 +44,7 @@ func (a *app) imageArg(args []string) string {
 }
 
 func newImageBuildCommand(a *app) *cobra.Command {
-	var build launch.Build
+	var build local.Build
 	command := &cobra.Command{
 		Use:   "build [NAME]",
 		Short: "Build an image afresh from Debian's packages",
@@ -55,7 +55,7 @@ func newImageBuildCommand(a *app) *cobra.Command {
 			if build.Name = append(args, image.DefaultName)[0]; build.From != "" {
 				build.From = a.imageArg([]string{build.From})
 			}
-			_, err := launch.Request{Dirs: a.dirs}.Build(ctx, build)
+			_, err := a.here().Builder(settings.Settings{}).Build(ctx, build)
 			return err
 		},
 	}
@@ -85,14 +85,14 @@ func newImagePullCommand(a *app) *cobra.Command {
 			}
 			ctx, stop := console.Interruptible(cmd.Context())
 			defer stop()
-			request := launch.Request{Dirs: a.dirs}
+			builder := a.here().Builder(settings.Settings{})
 			if pull.Name == image.DefaultName { // it lends its kernel, so it must exist before it is locked
 				if _, err := a.images().Get(pull.Name); err != nil {
 					return errors.New("an OCI image boots with the default image's kernel; run `jetable image build` first")
 				}
 			}
 			before, _ := a.images().History(pull.Name)
-			if _, err := request.Pull(ctx, pull); err != nil {
+			if _, err := builder.Pull(ctx, pull); err != nil {
 				return err
 			}
 			after, err := a.images().History(pull.Name)

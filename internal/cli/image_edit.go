@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -19,12 +19,12 @@ func init() {
 	imageCommands = append(imageCommands, newImageEditCommand, newImageUpdateCommand, newImageRollbackCommand)
 }
 
-// bindWorkshop gives command the flags of a sandbox that has no folder and no secret.
-func (a *app) bindWorkshop(command *cobra.Command) func() (launch.Request, error) {
+// bindBuilder gives command the flags of a sandbox that has no folder and no secret.
+func (a *app) bindBuilder(command *cobra.Command) func() (local.Builder, error) {
 	flags := settings.BindOnly(command.Flags(), settings.EditsImages)
-	return func() (launch.Request, error) {
+	return func() (local.Builder, error) {
 		chosen, err := settings.LoadFlags(a.dirs, flags)
-		return launch.Request{Dirs: a.dirs, Settings: chosen}, err
+		return a.here().Builder(chosen), err
 	}
 }
 
@@ -37,7 +37,7 @@ If that ends with status 0, the machine's disk becomes the image's next version.
 Otherwise nothing changes. Sandboxes that exist are not disturbed.`,
 		Example: "  jetable image edit\n  jetable image edit -- sudo npm install -g pnpm",
 	}
-	request := a.bindWorkshop(command)
+	request := a.bindBuilder(command)
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		program, note := loginShell, "edited in a shell"
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 && dash < len(args) {
@@ -81,7 +81,7 @@ func newImageUpdateCommand(a *app) *cobra.Command {
 		Short: "Update an image's packages and agents, as its next version",
 		Args:  cobra.MaximumNArgs(1),
 	}
-	request := a.bindWorkshop(command)
+	request := a.bindBuilder(command)
 	command.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := request()
 		if err != nil {

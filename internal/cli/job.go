@@ -1,16 +1,14 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"slices"
-	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -21,9 +19,9 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -59,20 +57,17 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 			a.recoverJobs()
 		}
 		if options.list {
-			if server := a.serverOf(flags); server != "" {
-				return a.connect(cmd.Context(), server, away.listJobs)
-			}
-			return a.listJobs()
+			return a.listJobs(cmd.Context(), a.choose(a.serverOf(flags)))
 		}
 		instructions, chosen, err := a.readJob(flags, options, args)
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: chosen, Dirs: a.dirs, Confirm: a.confirm}
-		if chosen.On != "" && !options.dryRun {
-			return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: true, Instructions: instructions}, options.background)
+		request := sandbox.Request{Settings: chosen, Confirm: a.confirm}
+		if runner, ok := a.choose(chosen.On).(job.Runner); ok && !options.dryRun {
+			return a.handOverJob(cmd.Context(), runner, instructions, request, options.background)
 		}
-		j, err := job.New(instructions, request)
+		j, err := job.New(instructions, local.At(a.dirs), request)
 		switch {
 		case err != nil:
 			return err
@@ -130,46 +125,6 @@ func runJob(cmd *cobra.Command, j *job.Job, background bool) error {
 	return nil
 }
 
-// backgroundJob returns a jetable that runs a job in a session of its own.
-func backgroundJob(args ...string) (*exec.Cmd, error) {
-	self, err := os.Executable()
-	command := exec.Command(self, append([]string{"job", "--background"}, args...)...)
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return command, err
-}
-
-// awaitClaim starts a background job, and returns its name once it has taken its file.
-func awaitClaim(command *exec.Cmd) (string, error) {
-	answer, err := command.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	var complaint strings.Builder
-	command.Stderr, command.WaitDelay = &complaint, time.Second
-	if err := command.Start(); err != nil {
-		return "", err
-	}
-	if name, err := bufio.NewReader(answer).ReadString('\n'); err == nil {
-		return strings.TrimSpace(name), nil
-	}
-	err = command.Wait()
-	line := strings.TrimSpace(complaint.String())
-	return "", errors.New(cmp.Or(strings.TrimPrefix(line, "jetable: "), fmt.Sprint("the job did not start: ", err)))
-}
-
-// detachJob hands a job, whose questions the user has answered, to another process.
-func detachJob(args []string) error {
-	command, err := backgroundJob(append([]string{"--yes"}, args...)...)
-	if err != nil {
-		return err
-	}
-	name, err := awaitClaim(command)
-	if err == nil {
-		fmt.Println(name)
-	}
-	return err
-}
-
 // recoverJobs records the outcome of the jobs that a restart cut short.
 func (a *app) recoverJobs() {
 	for _, r := range job.Recover(a.dirs) {
@@ -199,12 +154,17 @@ func (a *app) jobFor(args []string, r *receipt.Receipt) (job.Record, bool) {
 	return job.Record{}, false
 }
 
-func (a *app) listJobs() error {
-	records, err := job.List(a.dirs)
+func (a *app) listJobs(ctx context.Context, host sandbox.Host) (err error) {
+	var records []job.Record
+	if runner, ok := host.(job.Runner); !ok {
+		records, err = job.List(a.dirs)
+	} else if records, err = runner.Jobs(ctx); err != nil {
+		return err
+	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSTARTED\tOUTCOME\tFILE")
 	for _, r := range records {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Name, r.Started.Local().Format(time.DateTime), r.Outcome, printable.Line(r.File))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", printable.Line(r.Name), r.Started.Local().Format(time.DateTime), printable.Line(string(r.Outcome)), printable.Line(cmp.Or(r.File, "-")))
 	}
 	return errors.Join(table.Flush(), err)
 }

@@ -8,24 +8,16 @@ import (
 	"github.com/jetable/jetable/internal/cli/render"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
-// networkLog prints the gateway's decisions for a sandbox, which may have
-// ended. With no name in args, that is this folder's latest.
-func (a *app) networkLog(ctx context.Context, args []string, follow bool) error {
-	r, err := a.findReceipt(args)
-	if err != nil {
-		return err
-	}
-	show := func(e receipt.Entry) {
+// networkLog prints the gateway's decisions for a sandbox, which may have ended.
+func networkLog(ctx context.Context, host sandbox.Recorder, r *receipt.Receipt, follow bool) error {
+	return host.Events(ctx, r, follow, func(e receipt.Entry) {
 		if line := networkLine(e, r.Sandbox); line != "" {
 			fmt.Println(line)
 		}
-	}
-	if follow {
-		return r.Follow(ctx, show)
-	}
-	return r.Entries(show)
+	})
 }
 
 func networkLine(e receipt.Entry, sandbox string) string {

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"text/tabwriter"
@@ -12,17 +12,9 @@ import (
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 func init() { register(newListCommand) }
-
-// listed is a sandbox as `ls --json` shows it.
-type listed struct {
-	supervisor.Record
-	State     sandbox.State         `json:"state"`
-	Snapshots []supervisor.Snapshot `json:"snapshots"`
-}
 
 func newListCommand(a *app) *cobra.Command {
 	var asJSON, quiet bool
@@ -31,40 +23,48 @@ func newListCommand(a *app) *cobra.Command {
 		Aliases: []string{"ps"},
 		Short:   "List the sandboxes that are running or kept",
 		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			all, err := sandbox.List(a.dirs)
-			rows := []listed{}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			host, err := a.host(cmd)
+			if err != nil {
+				return err
+			}
+			all, err := host.List(cmd.Context())
+			if err != nil && !errors.As(err, new(*sandbox.Damaged)) {
+				return err
+			}
+			rows := []sandbox.Info{}
 			for _, s := range all {
-				snapshots, _ := s.Snapshots()
-				row := listed{s.Record, s.State(), append([]supervisor.Snapshot{}, snapshots...)}
-				if row.State != sandbox.Running { // by now these could be anyone's
-					row.Supervisor, row.Machine, row.Ports = 0, 0, nil
+				if s.Snapshots = append([]sandbox.Snapshot{}, s.Snapshots...); s.State != sandbox.Gone {
+					rows = append(rows, s)
 				}
-				rows = append(rows, row)
 			}
 			switch {
 			case asJSON:
-				out := json.NewEncoder(os.Stdout)
-				out.SetIndent("", "  ")
-				return cmp.Or(out.Encode(rows), err)
+				return cmp.Or(printJSON(rows), err)
 			case quiet:
 				for _, row := range rows {
 					fmt.Println(row.Name)
 				}
+				return err
 			case len(rows) > 0:
-				return cmp.Or(printSandboxes(rows), err)
+				err = cmp.Or(printSandboxes(rows), err)
 			case err == nil:
-				a.say("no sandbox is running or kept; `jetable receipt --list` shows those that have ended")
+				a.say("no sandbox is running or kept" + a.onServer() + "; `jetable receipt --list` shows those that have ended")
+			}
+			for _, s := range all {
+				if s.State == sandbox.Gone && s.Receipt != "" {
+					a.say(fmt.Sprintf("%s has results on the server; `jetable receipt %s` fetches them", s.Name, s.Receipt))
+				}
 			}
 			return err
 		},
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	command.Flags().BoolVarP(&quiet, "quiet", "q", false, "print only the names")
-	return command
+	return onAnyHost(command)
 }
 
-func printSandboxes(rows []listed) error {
+func printSandboxes(rows []sandbox.Info) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSTATE\tKEPT\tIMAGE\tPROJECT\tCOMMAND")
 	for _, row := range rows {

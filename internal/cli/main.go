@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 // statusFailed means that jetable itself failed or refused.
-const statusFailed = supervisor.StatusFailed
+const statusFailed = sandbox.StatusFailed
 
 // commands holds a constructor for each subcommand.
 var commands []func(*app) *cobra.Command
@@ -30,6 +30,12 @@ func Main(args []string) int {
 	root.SetArgs(args)
 
 	err := root.ExecuteContext(context.Background())
+	if a.chosen != nil {
+		_ = a.chosen.Close()
+		if signalled, ok := errors.AsType[console.Signalled](err); ok {
+			return signalled.Status()
+		}
+	}
 	if err == nil {
 		return 0
 	}
@@ -57,7 +63,6 @@ func (a *app) commandTree() *cobra.Command {
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}
-	a.addOn(root)
 	groupCommands(root)
 	return root
 }

@@ -1,15 +1,16 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wire"
 )
 
 func init() { register(newPublishCommand) }
@@ -26,7 +27,7 @@ HOSTPORT 0 is any free port. It prints every port that is published.`,
   jetable publish --name api 8080:80 0:5432
   jetable publish --rm 8080`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			var change supervisor.Ports
+			var change sandbox.Ports
 			for _, arg := range args {
 				p, err := settings.ParsePublish(arg)
 				if err != nil {
@@ -38,32 +39,38 @@ HOSTPORT 0 is any free port. It prints every port that is published.`,
 					change.Add = append(change.Add, gateway.Publish(p))
 				}
 			}
-			s, err := a.sandboxHere(name)
+			s, err := a.openHere(cmd, name)
 			if errors.Is(err, errNoneHere) {
 				return fmt.Errorf("%w; name one with --name, or start one with -p", err)
 			} else if err != nil {
 				return err
 			}
-			conn, err := s.Open(cmd.Context(), supervisor.Request{Ports: &change})
+			publisher, err := sandbox.As[sandbox.Publisher](s, "publish the ports of")
 			if err != nil {
 				return err
 			}
-			defer conn.Close()
-			all, err := wire.Receive[[]gateway.Publish](conn, wire.MaxReply)
+			all, err := publisher.Publish(cmd.Context(), change)
 			for _, p := range all {
 				fmt.Printf("localhost:%d -> %d\n", p.Host, p.Guest)
+			}
+			if _, tethered := s.(sandbox.Tethered); tethered && err == nil {
+				return a.listenFor(cmd.Context(), s)
 			}
 			return err
 		},
 	}
 	command.Flags().StringVar(&name, "name", "", "the `sandbox`; by default the one running in this folder")
 	command.Flags().BoolVar(&remove, "rm", false, "stop publishing on these ports of this computer")
-	return command
+	return onAnyHost(command)
 }
 
-// sayPorts tells where a new sandbox's ports are.
-func (a *app) sayPorts(ports []gateway.Publish) {
-	for _, p := range ports {
-		a.say(fmt.Sprintf("port %d is at localhost:%d", p.Guest, p.Host))
+// listenFor keeps a tethered sandbox's ports open until it ends, or the user interrupts.
+func (a *app) listenFor(ctx context.Context, s sandbox.Sandbox) error {
+	ctx, stop := console.Interruptible(ctx)
+	defer stop()
+	a.say("the ports answer until Ctrl-C")
+	if _, err := s.Wait(ctx); ctx.Err() == nil {
+		return err
 	}
+	return nil
 }

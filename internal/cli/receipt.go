@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,8 +13,7 @@ import (
 
 	"github.com/jetable/jetable/internal/cli/render"
 	"github.com/jetable/jetable/internal/history/receipt"
-	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 func init() { register(newReceiptCommand) }
@@ -33,12 +33,15 @@ func newReceiptCommand(a *app) *cobra.Command {
 			if list {
 				return a.listReceipts(asJSON)
 			}
-			r, err := a.findReceipt(args)
+			r, host, err := a.findReceipt(cmd, args)
+			if err == nil && !follow {
+				err = fetch(cmd.Context(), host, r, nil)
+			}
 			switch {
 			case err != nil:
 				return err
 			case follow:
-				return followReceipt(cmd, r, asJSON)
+				return followReceipt(cmd.Context(), host, r, asJSON)
 			case asHTML:
 				return a.writePage(r)
 			}
@@ -47,7 +50,7 @@ func newReceiptCommand(a *app) *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printReceiptJSON(report)
+				return printJSON(report)
 			}
 			return paged(func(w io.Writer) { render.Text(w, report, all) })
 		},
@@ -60,49 +63,7 @@ func newReceiptCommand(a *app) *cobra.Command {
 	flags.BoolVar(&all, "all", false, "also list git's own files in .git")
 	command.MarkFlagsMutuallyExclusive("json", "html")
 	command.MarkFlagsMutuallyExclusive("html", "list", "follow")
-	return command
-}
-
-const aboutIDs = "ID is a receipt's ID, the start of one, or a sandbox's name. Without it,\nthe receipt is that of the sandbox that last started in this folder."
-
-// findReceipt returns the receipt that id names, or this folder's latest if id is empty.
-func (a *app) findReceipt(id []string) (*receipt.Receipt, error) {
-	if a.chosen != nil {
-		return a.chosen, nil
-	}
-	if len(id) > 0 {
-		return receipt.Find(a.dirs.Receipts(), id[0])
-	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return nil, fmt.Errorf("find this folder: %w; give the receipt's ID, from `jetable receipt --list`", err)
-	}
-	return receipt.Latest(a.dirs.Receipts(), dir)
-}
-
-// receiptAndPaths reads the arguments "[ID] [-- PATH...]".
-func (a *app) receiptAndPaths(cmd *cobra.Command, args []string) (*receipt.Receipt, *receipt.Selection, error) {
-	dash := cmd.ArgsLenAtDash()
-	if dash < 0 {
-		dash = len(args)
-	}
-	usage := fmt.Sprintf("paths go after two dashes: %s [ID] -- PATH", cmd.CommandPath())
-	if dash > 1 {
-		return nil, nil, errors.New("more than one ID; " + usage)
-	}
-	r, err := a.findReceipt(args[:dash])
-	if errors.Is(err, receipt.ErrNotFound) && dash == 1 {
-		return nil, nil, fmt.Errorf("%w, and %s", err, usage)
-	} else if err != nil {
-		return nil, nil, err
-	}
-	dir, _ := os.Getwd()
-	for _, path := range args[dash:] {
-		if path == "" {
-			return nil, nil, errors.New(`a path is empty; write "." for the whole folder`)
-		}
-	}
-	return r, r.Select(dir, args[dash:]), nil
+	return ofAnyHost(command)
 }
 
 func (a *app) listReceipts(asJSON bool) error {
@@ -119,13 +80,13 @@ func (a *app) listReceipts(asJSON bool) error {
 		}
 	}
 	if asJSON {
-		return errors.Join(err, printReceiptJSON(headers))
+		return errors.Join(err, printJSON(headers))
 	}
 	return errors.Join(err, paged(func(w io.Writer) { render.List(w, reports) }))
 }
 
-func followReceipt(cmd *cobra.Command, r *receipt.Receipt, asJSON bool) error {
-	return r.Follow(cmd.Context(), func(e receipt.Entry) {
+func followReceipt(ctx context.Context, host sandbox.Recorder, r *receipt.Receipt, asJSON bool) error {
+	return host.Events(ctx, r, true, func(e receipt.Entry) {
 		if line := render.Entry(e); asJSON {
 			data, _ := json.Marshal(e)
 			fmt.Println(render.SafeJSON(data))
@@ -148,23 +109,10 @@ func (a *app) writePage(r *receipt.Receipt) error {
 	return errors.Join(render.HTML(out, r), out.Flush())
 }
 
-func printReceiptJSON[T *receipt.Report | []receipt.Header](value T) error {
+func printJSON[T *receipt.Report | []receipt.Header | []sandbox.Info](value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err == nil {
 		_, err = fmt.Println(render.SafeJSON(data))
 	}
 	return err
-}
-
-func completeReceipts(_ *cobra.Command, args []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveDefault
-	}
-	if found, err := dirs.Find(); err == nil {
-		all, _ := receipt.List(found.Receipts())
-		for _, r := range all {
-			ids = append(ids, cobra.CompletionWithDesc(r.ID, r.Started.Local().Format("Jan 2 15:04 ")+printable.Line(r.Project)))
-		}
-	}
-	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 }

@@ -5,8 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/remote"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall/vm"
 )
@@ -18,6 +17,9 @@ func init() {
 
 // loginShell starts the guest user's shell, whichever the image has.
 var loginShell = []string{"/bin/sh", "-c", `exec "$SHELL"`}
+
+// serialConsole is all that an imported disk can run.
+var serialConsole = []string{vm.Console}
 
 func newRunCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -42,19 +44,11 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 		if err != nil {
 			return err
 		}
-		request := launch.Request{Settings: chosen, Dirs: a.dirs, Args: program(args)}
-		if chosen.On != "" && len(request.Args) > 0 {
-			return a.launchAway(cmd.Context(), remote.Order{Request: request, WithAgent: cmd.Flags().Changed("agent")}, false)
-		}
-		if _, imported := request.Imported(); imported && len(args) == 0 && chosen.On == "" {
-			request.Args, request.Interactive = []string{vm.Console}, true
+		request := sandbox.Request{Settings: chosen, Args: program(args), WithAgent: cmd.Flags().Changed("agent")}
+		if len(args) == 0 && chosen.On == "" && a.here().IsImported(chosen) {
+			request.Args = serialConsole
 		} else if len(request.Args) == 0 {
 			return errors.New("there is no command to run; give one, as in `jetable run -- make test`")
-		}
-		if cmd.Flags().Changed("agent") {
-			if _, err := a.addAgent(&request); err != nil {
-				return err
-			}
 		}
 		return a.launch(cmd.Context(), request)
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 func init() {
@@ -29,29 +28,37 @@ func newSnapshotCommand(a *app) *cobra.Command {
 		Long: `Save a sandbox's memory, disk and shared folders at one instant, for jetable restore.
 With no tag, it lists the snapshots. They last as long as the sandbox does.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, err := sandbox.Open(a.dirs, args[0])
 			switch {
-			case err != nil:
 			case len(args) == 1 && remove:
-				err = errors.New("no snapshot was named; use `jetable snapshot --rm NAME TAG`")
+				return errors.New("no snapshot was named; use `jetable snapshot --rm NAME TAG`")
 			case len(args) == 1:
-				err = a.listSnapshots(s)
-			case remove:
-				_, err = s.Change(cmd.Context(), supervisor.Change{Forget: args[1]})
-			default:
-				_, err = s.Change(cmd.Context(), supervisor.Change{Snapshot: args[1]})
+				return a.listSnapshots(cmd, args[0])
 			}
-			return err
+			s, err := openAs[sandbox.Snapshotter](a, cmd, args[0], "take snapshots of")
+			if err != nil {
+				return err
+			} else if remove {
+				return s.RemoveSnapshot(cmd.Context(), args[1])
+			}
+			return s.Snapshot(cmd.Context(), args[1])
 		},
 	}
 	command.Flags().BoolVar(&remove, "rm", false, "remove the snapshot")
-	return namesSandbox(command, 1, 2)
+	return namesSandbox(onAnyHost(command), 1, 2)
 }
 
-func (a *app) listSnapshots(s *sandbox.Sandbox) error {
-	all, err := s.Snapshots()
+func (a *app) listSnapshots(cmd *cobra.Command, name string) error {
+	s, err := a.open(cmd, name)
+	if err != nil {
+		return err
+	}
+	info, err := s.Inspect(cmd.Context())
+	if err != nil {
+		return err
+	}
+	all, err := info.Snapshots, info.SnapshotFault
 	if len(all) == 0 {
-		a.say(fmt.Sprintf("%s has no snapshot; `jetable snapshot %[1]s TAG` takes one", s.Name))
+		a.say(fmt.Sprintf("%s has no snapshot; `jetable snapshot %[1]s TAG` takes one", info.Name))
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
@@ -60,26 +67,32 @@ func (a *app) listSnapshots(s *sandbox.Sandbox) error {
 		holds := "disk, folders"
 		if snapshot.Memory {
 			holds = "memory, " + holds
+		} else if info.FoldersOnly {
+			holds = "folders"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", snapshot.Tag, snapshot.Taken.Local().Format(time.DateTime), holds)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", printable.Line(snapshot.Tag), snapshot.Taken.Local().Format(time.DateTime), holds)
 	}
 	return errors.Join(err, table.Flush())
 }
 
 func newRestoreCommand(a *app) *cobra.Command {
-	return namesSandbox(&cobra.Command{
+	return namesSandbox(onAnyHost(&cobra.Command{
 		Use:   "restore NAME TAG",
 		Short: "Take a sandbox and its shared folders back to a snapshot",
 		Long: `Take a sandbox and its shared folders back to a snapshot.
 A file that you have changed since is listed and left as it is. The state before
 becomes a snapshot too, so a restore can be taken back.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			s, outcome, err := a.change(cmd, args[0], supervisor.Change{Restore: args[1]})
+			s, err := openAs[sandbox.Snapshotter](a, cmd, args[0], "restore")
+			if err != nil {
+				return err
+			}
+			outcome, err := s.Restore(cmd.Context(), args[1])
 			if err != nil {
 				return err
 			}
 			a.say(fmt.Sprintf("restored %s and %s; `jetable restore %[1]s %[3]s` takes that back",
-				s.Name, receipt.Count(len(outcome.Files.Done), "shared path"), outcome.Undo))
+				args[0], receipt.Count(len(outcome.Files.Done), "shared path")+a.onServer(), printable.Line(printable.Word(outcome.Undo))))
 			for _, p := range outcome.Files.Kept {
 				a.say(printable.Line("kept " + p.Path + ": " + p.Reason))
 			}
@@ -89,7 +102,7 @@ becomes a snapshot too, so a restore can be taken back.`,
 			}
 			return err
 		},
-	}, 2, 2)
+	}), 2, 2)
 }
 
 func newForkCommand(a *app) *cobra.Command {
@@ -102,20 +115,11 @@ its own name and receipt, and holds its writes until jetable apply NEW.`,
 			if args[1] == "" {
 				return errors.New("the copy needs a name; use `jetable fork NAME NEW`")
 			}
-			_, _, err := a.change(cmd, args[0], supervisor.Change{Fork: args[1]})
+			s, err := openAs[sandbox.Forker](a, cmd, args[0], "fork")
+			if err == nil {
+				_, err = s.Fork(cmd.Context(), args[1])
+			}
 			return err
 		},
 	}, 2, 2)
-}
-
-func (a *app) change(cmd *cobra.Command, name string, c supervisor.Change) (*sandbox.Sandbox, supervisor.Outcome, error) {
-	s, err := sandbox.Open(a.dirs, name)
-	if err != nil {
-		return nil, supervisor.Outcome{}, err
-	}
-	outcome, err := s.Change(cmd.Context(), c)
-	if outcome.Notice != "" {
-		a.say(outcome.Notice)
-	}
-	return s, outcome, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -37,12 +38,12 @@ With the lines that --config prints, any program can reach it as NAME` + sshd.Su
 			case len(args) == 0:
 				return errors.New("no sandbox was named; use `jetable ssh NAME`")
 			}
-			s, err := a.awake(cmd.Context(), strings.TrimSuffix(strings.ToLower(args[0]), sshd.Suffix))
-			if err == nil {
-				err = s.CheckRunning()
-			}
+			s, err := a.awake(cmd, strings.TrimSuffix(strings.ToLower(args[0]), sshd.Suffix))
 			if err != nil {
 				return err
+			}
+			if info, err := s.Inspect(cmd.Context()); err != nil || info.State != sandbox.Running {
+				return cmp.Or(err, sandbox.NotRunning(s.Record()))
 			}
 			if proxy {
 				signal.Ignore(syscall.SIGHUP) // ssh sends it as it leaves, and the commands are yet to be told
@@ -70,7 +71,7 @@ func sshOptions() ([]string, error) {
 	return sshd.Options(append(proxy, self, "ssh", "--proxy")), err
 }
 
-func becomeSSH(s *sandbox.Sandbox, options, more []string) error {
+func becomeSSH(s sandbox.Sandbox, options, more []string) error {
 	program, err := exec.LookPath("ssh")
 	if err != nil {
 		return errors.New("ssh is not installed; install OpenSSH's client, or use `jetable exec`")
@@ -79,5 +80,5 @@ func becomeSSH(s *sandbox.Sandbox, options, more []string) error {
 	for _, option := range options {
 		args = append(args, "-o", option)
 	}
-	return syscall.Exec(program, append(append(args, s.Name+sshd.Suffix), more...), os.Environ())
+	return syscall.Exec(program, append(append(args, s.Record().Name+sshd.Suffix), more...), os.Environ())
 }

@@ -23,7 +23,7 @@ func newUndoCommand(a *app) *cobra.Command {
 		Example:           "  jetable undo\n  jetable undo -- src/main.go docs\n  jetable undo --redo",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, paths, err := a.receiptAndPaths(cmd, args)
+			r, paths, err := a.receiptAndPaths(cmd, args, false)
 			if err != nil {
 				return err
 			}
@@ -50,7 +50,7 @@ func newUndoCommand(a *app) *cobra.Command {
 	}
 	command.Flags().BoolVar(&redo, "redo", false, "take back the last undo")
 	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed since (--redo brings it back)")
-	return command
+	return ofAnyHost(command)
 }
 
 func (a *app) sayNothingToUndo(r *receipt.Receipt) {

@@ -61,7 +61,7 @@ git push --quiet --no-verify origin`
 )
 
 func (j *Job) clone(ctx context.Context) error {
-	j.workdir = path.Join(wire.Home, "fresh", path.Base(j.sandbox.Workdir))
+	j.workdir = path.Join(wire.Home, "fresh", path.Base(j.sandbox.Record().Workdir))
 	return j.git(ctx, "clone the repository", cloneScript)
 }
 
@@ -71,8 +71,8 @@ func (j *Job) bringBack(ctx context.Context) error {
 
 func (j *Job) git(ctx context.Context, what, script string) error {
 	var output tail
-	status, err := j.sandbox.Run(ctx, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Workdir, j.workdir, j.Branch}},
+	status, err := sandbox.Run(ctx, j.sandbox, sandbox.Command{
+		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Record().Workdir, j.workdir, j.Branch}},
 		Stdout: &output, Stderr: &output,
 	})
 	if err == nil && status != 0 {

@@ -14,7 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -24,8 +24,9 @@ type Job struct {
 	dirs         dirs.Dirs
 	instructions *Instructions
 	settings     settings.Settings
-	request      launch.Request
-	agent        launch.Agent
+	plan         *local.Plan
+	// forwarded says that the user is at another computer.
+	forwarded bool
 
 	// Claim sets these.
 	log     *os.File
@@ -33,27 +34,19 @@ type Job struct {
 	display display
 
 	// Run sets these.
-	sandbox   *sandbox.Sandbox
+	sandbox   sandbox.Sandbox
 	workdir   string
 	session   string
 	lastWords string
 }
 
-// New finds every fault that can be found before the file is claimed.
-func New(in *Instructions, request launch.Request) (*Job, error) {
+// New finds every fault that can be found before the file is claimed. A job runs on the computer that has its sandbox.
+func New(in *Instructions, host local.Host, request sandbox.Request) (j *Job, err error) {
 	s := request.Settings
-	j := &Job{dirs: request.Dirs, instructions: in, settings: s}
-	j.Record = Record{Version: recordVersion, Name: cmp.Or(s.Name, launch.NewName(s.Project)), Project: s.Project, Outcome: Running}
+	j = &Job{dirs: host.Dirs, instructions: in, settings: s, forwarded: request.Forwarded != nil}
+	j.Record = Record{Version: recordVersion, Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Project: s.Project, Outcome: Running}
 	// The job keeps the time itself: it has work to save, and a machine that stays has no limit.
-	request.Settings.Name, request.Settings.Timeout, request.Settings.Detach = j.Name, 0, false
-
-	var err error
-	if j.agent, err = request.AddAgent(); err != nil {
-		return nil, err
-	}
-	if !j.agent.Ready {
-		return nil, errors.New(j.agent.Definition.SignInHelp())
-	}
+	request.Settings.Name, request.Settings.Timeout, request.Settings.Detach, request.WithAgent = j.Name, 0, false, true
 	if s.Fresh {
 		j.Branch = "jetable/" + j.Name
 		if err := shareGit(&request.Settings); err != nil {
@@ -62,9 +55,14 @@ func New(in *Instructions, request launch.Request) (*Job, error) {
 	} else if s.ReadOnly {
 		return nil, errors.New("a job leaves its results in its folder, which is read-only; use --review, or share the sources with --share PATH:ro")
 	}
-	request.Args, _ = j.agent.Plan.Turn("")
-	j.request = request
-	return j, request.Check()
+	if j.plan, err = host.Prepare(request); err != nil {
+		return nil, err
+	}
+	if !j.plan.Agent.Ready {
+		return nil, errors.New(j.plan.Agent.Definition.SignInHelp())
+	}
+	j.plan.Spec.Args, _ = j.plan.Agent.Plan.Turn("")
+	return j, nil
 }
 
 // Claim takes the file, after which the caller must Run the job. It returns the job's log.

@@ -1,17 +1,35 @@
 package job
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 )
 
-// A job that runs on a server works from a copy of its file. The user's own is claimed and marked all the same.
+// A Runner is a Host that runs jobs itself, so that they go on without this computer.
+// Such a job works from a copy of its file. The user's own is claimed and marked all the same.
+type Runner interface {
+	// StartJob returns when the job has begun.
+	StartJob(ctx context.Context, in *Instructions, r sandbox.Request) (Followed, error)
+	Jobs(ctx context.Context) ([]Record, error)
+}
+
+// Followed is the sandbox of a Runner's job, even before that has started. Wait gives the status of the job's outcome.
+type Followed interface {
+	sandbox.Sandbox
+	// Follow writes the job's progress, as text, until it or ctx ends.
+	Follow(ctx context.Context, screen io.Writer) error
+	// Interrupt stops the job as Ctrl-C does.
+	Interrupt(ctx context.Context) error
+}
 
 // Content returns the file as it was read.
 func (in *Instructions) Content() []byte { return in.content }

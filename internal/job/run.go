@@ -13,8 +13,6 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 // An ending is an outcome and its explanation, as an error.
@@ -47,7 +45,7 @@ func (j *Job) Run(ctx context.Context, screen io.Writer) Outcome {
 	defer j.release()
 	j.display.log, j.display.screen = j.log, screen
 	j.display.say("job %s: took %s", j.Name, filepath.Base(j.File))
-	for _, warning := range j.agent.Plan.Warnings {
+	for _, warning := range j.plan.Agent.Plan.Warnings {
 		j.display.say("%s", warning)
 	}
 
@@ -74,19 +72,16 @@ func (j *Job) Run(ctx context.Context, screen io.Writer) Outcome {
 }
 
 func (j *Job) start(ctx context.Context) error {
-	spec, err := launch.Spec(ctx, j.request)
+	started, err := j.plan.Start(ctx)
 	if err != nil {
 		return err
 	}
-	if j.sandbox, err = sandbox.Start(ctx, spec); err != nil {
-		return err
-	}
-	j.Receipt, j.workdir = j.sandbox.Receipt, j.sandbox.Workdir
+	j.sandbox, j.Receipt, j.workdir = started, started.Record().Receipt, started.Record().Workdir
 	if err = errors.Join(j.keepEarlierReport(), j.save(j.dirs)); err == nil && j.settings.Fresh {
 		err = j.clone(ctx)
 	}
 	if err != nil {
-		_, _ = j.sandbox.Stop(supervisor.Stop{Code: NotStarted.Status(), Reason: err.Error()})
+		_, _ = j.sandbox.Stop(context.Background(), sandbox.Stop{Code: NotStarted.Status(), Reason: err.Error()})
 	}
 	return err
 }
@@ -199,13 +194,13 @@ func (j *Job) leave(end ending) ending {
 		}
 		j.display.say("the machine cannot stay: %v", err)
 	}
-	stop := supervisor.Stop{Code: end.outcome.Status()}
+	stop := sandbox.Stop{Code: end.outcome.Status()}
 	if end.outcome != Done {
 		stop.Reason = end.detail
 	}
-	actual, err := j.sandbox.Stop(stop)
+	actual, err := j.sandbox.Stop(context.Background(), stop)
 	switch {
-	case end.outcome == Crashed && err == nil && actual.Code != supervisor.StatusFailed:
+	case end.outcome == Crashed && err == nil && actual.Code != sandbox.StatusFailed:
 		return ending{Stopped, cmp.Or(actual.Reason, "it was stopped")}
 	case end.outcome == Crashed && err == nil:
 		return ending{Crashed, actual.Reason}
@@ -216,11 +211,11 @@ func (j *Job) leave(end ending) ending {
 }
 
 func (j *Job) stay() error {
-	if err := j.sandbox.Detach(context.Background(), supervisor.Detach{Stay: true}); err != nil {
+	if err := j.sandbox.Detach(context.Background(), sandbox.Detach{Stay: true}); err != nil {
 		return err
 	}
 	j.display.say("the machine stays up until `jetable stop %s`", j.Name)
-	for _, p := range j.sandbox.Ports {
+	for _, p := range j.sandbox.Record().Ports {
 		address := fmt.Sprintf("http://localhost:%d", p.Host)
 		j.Addresses = append(j.Addresses, address)
 		j.display.say("its port %d is at %s", p.Guest, address)
@@ -229,7 +224,7 @@ func (j *Job) stay() error {
 }
 
 func (j *Job) sumUp() {
-	if report, err := j.report((*receipt.Receipt).Report); j.Receipt != "" && err == nil && j.request.Forwarded == nil {
+	if report, err := j.report((*receipt.Receipt).Report); j.Receipt != "" && err == nil && !j.forwarded {
 		for _, line := range report.Summary() {
 			j.display.say("%s", line)
 		}

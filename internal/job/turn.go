@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/jetable/jetable/internal/agent"
@@ -18,12 +17,12 @@ import (
 // turn runs the agent once, with the check's feedback if this is not its first
 // try. It returns why the agent failed, if it did.
 func (j *Job) turn(ctx context.Context, feedback string) (failure string, err error) {
-	args, resumes := j.agent.Plan.Turn(j.session)
+	args, resumes := j.plan.Agent.Plan.Turn(j.session)
 	prompt := feedback
 	if !resumes {
 		prompt = j.firstPrompt() + "\n" + feedback
 	}
-	title := j.agent.Definition.Title
+	title := j.plan.Agent.Definition.Title
 	if j.Tries == 1 {
 		j.display.say("%s starts", title)
 	} else {
@@ -86,17 +85,7 @@ func (j *Job) exec(ctx context.Context, who string, c sandbox.Command) (int, err
 		c.Stdout, c.Stderr = io.MultiWriter(c.Stdout, alive), io.MultiWriter(c.Stderr, alive)
 	}
 	c.Dir = j.workdir
-	process, err := j.sandbox.Exec(ctx, c)
-	if err != nil {
-		return 0, err
-	}
-	status, err := process.Wait(ctx)
-	if ctx.Err() != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		_ = process.Signal(ctx, syscall.SIGKILL)
-	}
-	return status, err
+	return sandbox.Run(ctx, j.sandbox, c)
 }
 
 type onWrite func()

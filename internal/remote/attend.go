@@ -15,8 +15,6 @@ import (
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
-	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -25,20 +23,13 @@ import (
 type Ports []*gateway.Published
 
 // Publish opens all of the ports, or none.
-func (s *Server) Publish(name string, wanted []settings.Publish) (open Ports, err error) {
-	dial := func(_ context.Context, port uint16) (wire.Conn, error) {
-		stream, err := s.link.Open(link.Request{Name: name, Supervisor: true})
-		if err != nil {
-			return nil, err
-		}
-		if err := wire.Ask(stream, supervisor.Request{Guest: &wire.Request{Dial: &wire.Dial{Port: port}}}); err != nil {
-			_ = stream.Close()
-			return nil, err
-		}
-		return stream, nil
+func (s *Server) Publish(name string, wanted []gateway.Publish) (open Ports, err error) {
+	control := sandbox.Control(func(context.Context) (sandbox.Conn, error) { return s.supervisor(name) })
+	dial := func(ctx context.Context, port uint16) (wire.Conn, error) {
+		return control.Guest(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 	}
 	for _, p := range wanted {
-		published, err := gateway.Listen(gateway.Publish(p), dial)
+		published, err := gateway.Listen(p, dial)
 		if err != nil {
 			open.Close()
 			return nil, err
@@ -120,11 +111,9 @@ func (t *Task) Widen(ctx context.Context, rules []string) error {
 	})
 }
 
-// Find returns the sandbox of that name. One whose state is among wake is started
-// first, with the secrets that t, its task if there is one here, was first started with.
-func (s *Server) Find(name string, t *Task, wake ...sandbox.State) (link.Listed, error) {
-	found, err := Call[link.Listed](s, link.Request{Name: name, Find: &link.Find{}})
-	if err != nil || !slices.Contains(wake, found.State) {
+// restart starts a kept sandbox again, with the secrets that t, its task if there is one here, was first started with.
+func (s *Server) restart(name string, t *Task) (found link.Listed, err error) {
+	if found, err = Call[link.Listed](s, link.Request{Name: name, Find: &link.Find{}}); err != nil {
 		return found, err
 	}
 	restart := &link.Find{Restart: true, Secrets: map[string]string{}}
@@ -136,4 +125,12 @@ func (s *Server) Find(name string, t *Task, wake ...sandbox.State) (link.Listed,
 		}
 	}
 	return Call[link.Listed](s, link.Request{Name: name, Find: restart})
+}
+
+// ports returns those that the task was started with.
+func (t *Task) ports() (all []gateway.Publish) {
+	for _, p := range t.Publish {
+		all = append(all, gateway.Publish(p))
+	}
+	return all
 }

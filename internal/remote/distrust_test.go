@@ -146,9 +146,12 @@ func TestASecretIsSentOnlyToWakeItsOwnTask(t *testing.T) {
 	c := newTurncoat(t)
 	t.Setenv("DUMMY_KEY", "dummy-value")
 	c.task.Secrets = []string{"DUMMY_KEY"}
+	c.must(c.task.save())
 	for want, owner := range []string{"theirs", "mine"} {
 		c.owner.Store(&owner)
-		_, err := c.server.Find("work", c.task, sandbox.Saved)
+		s, err := (&Host{User: sandbox.User{Dirs: c.server.dirs}, name: "vps", server: c.server}).Open(t.Context(), "work")
+		c.must(err)
+		err = s.(sandbox.Resumer).Wake(t.Context())
 		if got := c.secrets.Load(); err != nil || got != int64(want) {
 			t.Errorf("%s: %d secrets were sent, %v", owner, got, err)
 		}

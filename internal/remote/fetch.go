@@ -11,7 +11,7 @@ import (
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -104,7 +104,7 @@ func (t *Task) look(s *Server) (status link.Status, err error) {
 		copied += len(batch)
 	}
 	if status.Ended && copied == 0 && !t.Done {
-		t.Receipt.Witness().Record(event.Event{Exit: &event.Exit{Code: supervisor.StatusFailed, Reason: "it never started, or the server has lost it"}})
+		t.Receipt.Witness().Record(event.Event{Exit: &event.Exit{Code: sandbox.StatusFailed, Reason: "it never started, or the server has lost it"}})
 	}
 	return status, nil
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/textfile"
 	"github.com/jetable/jetable/internal/remote/link"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/share"
@@ -97,8 +99,8 @@ func (r Repository) KnownHosts() (string, error) {
 	return "", fmt.Errorf("%s is not in your known_hosts; connect to it once from this computer, as with `git fetch`", r.Host)
 }
 
-// DeployKey returns the public half of the server's key for a repository, as a line of authorized_keys.
-func (s *Server) DeployKey(key link.Key) (string, error) {
+// deployKey returns the public half of the server's key for a repository, as a line of authorized_keys.
+func (s *Server) deployKey(key link.Key) (string, error) {
 	text, err := Call[string](s, link.Request{Key: &key})
 	if err != nil {
 		return "", err
@@ -108,4 +110,17 @@ func (s *Server) DeployKey(key link.Key) (string, error) {
 		return "", fmt.Errorf("%s did not answer with a public key: %w", s.Name, err)
 	}
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(public))) + " jetable@" + s.Name, nil
+}
+
+// DeployKey returns the public half of the server's key for a repository, which is made, or else removed.
+func DeployKey(ctx context.Context, user sandbox.User, server string, r Repository, remove bool) (public string, err error) {
+	key := link.Key{Repository: r.String(), Remove: remove}
+	if !remove {
+		if key.KnownHosts, err = r.KnownHosts(); err != nil {
+			return "", err
+		}
+	}
+	h := &Host{User: user, name: server}
+	defer h.Close()
+	return ask(ctx, h, func(s *Server) (string, error) { return s.deployKey(key) })
 }

@@ -1,13 +1,11 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -16,16 +14,11 @@ import (
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
-
-// ErrLost means that the connection ended in the middle of something.
-var ErrLost = errors.New("was lost")
 
 // A Server is a connection to one.
 type Server struct {
@@ -111,7 +104,7 @@ func (s *Server) Done() <-chan struct{} { return s.link.Done() }
 func (s *Server) Explain(err error) error {
 	refusal, refused := errors.AsType[*wire.Refusal](err)
 	switch {
-	case err == nil || errors.Is(err, ErrLost):
+	case err == nil || errors.Is(err, sandbox.ErrLost):
 		return err
 	case refused && refusal.Status == link.StatusUnknown:
 		return fmt.Errorf("the jetable on %s (%s) is older than this one (%s), and cannot do that (%.100s); %s",
@@ -125,7 +118,7 @@ func (s *Server) Explain(err error) error {
 		}
 	}
 	if s.Lost() {
-		return fmt.Errorf("the connection to %s %w", s.Name, ErrLost)
+		return fmt.Errorf("the connection to %s %w", s.Name, sandbox.ErrLost)
 	}
 	return err
 }
@@ -154,78 +147,26 @@ func receiveReply(stream io.Reader) error {
 	return err
 }
 
-// Sandbox returns a handle that runs commands in the sandbox of that name.
-func (s *Server) Sandbox(name string, record supervisor.Record) *sandbox.Sandbox {
-	record.Name = name
-	return sandbox.Elsewhere(record, func() (*net.UnixConn, error) {
-		stream, err := s.link.Open(link.Request{Name: name, Supervisor: true})
-		if err != nil {
-			return nil, s.Explain(err)
-		}
-		ours, file, err := child.SocketPair()
-		if err != nil {
-			return nil, errors.Join(err, stream.Close())
-		}
-		defer file.Close()
-		theirs, err := net.FileConn(file)
-		if err != nil {
-			return nil, errors.Join(err, stream.Close(), ours.Close())
-		}
-		go link.Relay(stream, theirs.(*net.UnixConn))
-		return ours, nil
-	})
-}
-
-// maxRemarks bounds the lines of a server's standard error that are shown.
-const maxRemarks = 1000
-
-// remarks shows what ssh and the server say on standard error, as text. Until
-// the link stands it only keeps that, to explain a failure.
-type remarks struct {
-	server string
-	early  child.Tail
-
-	mu    sync.Mutex
-	lines *Lines
-}
-
-func (r *remarks) show() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	count := 0
-	r.lines = &Lines{Each: func(line string) {
-		if count++; count <= maxRemarks && line != "" {
-			progress.Say("on " + r.server + ": " + strings.TrimPrefix(line, "jetable: "))
-		}
-	}}
-	if said := r.early.String(); said != "" {
-		fmt.Fprintln(os.Stderr, printable.Text(strings.ReplaceAll(said, "\r", "")))
+// supervisor connects to that of the named sandbox.
+func (s *Server) supervisor(name string) (sandbox.Conn, error) {
+	stream, err := s.link.Open(link.Request{Name: name, Supervisor: true})
+	if err != nil {
+		return nil, s.Explain(err)
 	}
+	return stream, nil
 }
 
-func (r *remarks) Write(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.lines == nil {
-		return r.early.Write(p)
+// drained returns conn as a socket whose Close goes on reading it, so that a command that is left running is not held up.
+func drained(conn sandbox.Conn) (sandbox.Conn, error) {
+	ours, file, err := child.SocketPair()
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
-	return r.lines.Write(p)
-}
-
-// Lines cuts a server's text into lines of bounded length, that are safe on a terminal.
-type Lines struct {
-	Each    func(line string)
-	pending []byte
-}
-
-func (l *Lines) Write(p []byte) (int, error) {
-	const maxLine = 16 << 10
-	for part := range bytes.Lines(p) {
-		l.pending = append(l.pending, part[:min(len(part), maxLine-len(l.pending))]...)
-		if bytes.HasSuffix(part, []byte("\n")) {
-			l.Each(printable.Text(string(bytes.TrimRight(l.pending, "\r\n"))))
-			l.pending = l.pending[:0]
-		}
+	defer file.Close()
+	theirs, err := net.FileConn(file)
+	if err != nil {
+		return nil, errors.Join(err, conn.Close(), ours.Close())
 	}
-	return len(p), nil
+	go link.Relay(conn, theirs.(*net.UnixConn))
+	return ours, nil
 }

@@ -2,199 +2,80 @@ package remote
 
 import (
 	"cmp"
-	"crypto/rand"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
+	"context"
 
-	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/gateway/meter"
-	"github.com/jetable/jetable/internal/gateway/preset"
-	"github.com/jetable/jetable/internal/gateway/sshagent"
-	"github.com/jetable/jetable/internal/history/receipt"
-	"github.com/jetable/jetable/internal/host/event"
-	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
-	"github.com/jetable/jetable/internal/remote/listing"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
-	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
-// An Order is what the user wants run on a server.
-type Order struct {
-	launch.Request
-	// WithAgent equips the sandbox for an agent. With AgentRuns, Args are that one's arguments.
-	WithAgent, AgentRuns bool
-	Instructions         *job.Instructions
-}
-
-// A Plan is an Order that has been checked, with all that it takes from this computer.
-type Plan struct {
-	task         *Task
-	header       receipt.Header
-	start        link.Start
-	instructions *job.Instructions
-}
-
-// Prepare finds the mistakes that need no connection, and asks the user's questions.
-func Prepare(o Order) (*Plan, error) {
-	s := &o.Settings
-	server, err := Load(o.Dirs, s.On)
+// Start implements sandbox.Host. Unless the settings detach it, the sandbox is tethered.
+func (h *Host) Start(ctx context.Context, r sandbox.Request) (sandbox.Sandbox, error) {
+	s, err := h.start(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}
-	s.Name, s.Isolation = cmp.Or(s.Name, launch.NewName(s.Project)), s.Wall(server.Wall)
-	if err := check(*s); err != nil {
+	return s, nil
+}
+
+// StartJob implements job.Runner.
+func (h *Host) StartJob(ctx context.Context, in *job.Instructions, r sandbox.Request) (job.Followed, error) {
+	r.WithAgent = true
+	s, err := h.start(ctx, r, in)
+	if err != nil {
 		return nil, err
 	}
-	p := &Plan{instructions: o.Instructions, start: link.Start{Agent: o.WithAgent, AgentRuns: o.AgentRuns, Args: o.Args}}
-	if in := o.Instructions; in != nil {
-		p.start.Job = &link.Job{File: filepath.Base(in.Path), Content: in.Content()}
-		if err := job.Prepare(s); err != nil {
-			return nil, err
-		}
+	if r.Settings.Detach {
+		s.sayUntethered()
 	}
-	if s.DeployKey {
-		repository, err := Origin(s.Project)
+	return &jobHandle{handle: s}, nil
+}
+
+func (h *Host) start(ctx context.Context, r sandbox.Request, in *job.Instructions) (_ *handle, err error) {
+	p, err := h.prepare(r, in)
+	if err != nil {
+		return nil, err
+	}
+	server, err := h.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s, tethered := &handle{host: h, name: p.header.Sandbox, task: p.task}, !r.Settings.Detach
+	defer func() {
 		if err != nil {
-			return nil, err
+			_ = s.Close()
 		}
-		p.start.Repository, s.Allow = repository.String(), append(slices.Clone(s.Allow), repository.Address())
-	}
-	forwarded, err := o.Forward(o.WithAgent)
-	if err != nil {
-		return nil, err
-	}
-	r := record{Version: recordVersion, ID: strings.ToLower(rand.Text()[:12]), Folders: forwarded.Folders, Private: private(o.Dirs), Publish: s.Publish}
-	if err := r.checkApart(); err != nil {
-		return nil, err
-	}
-	for _, secret := range forwarded.Secrets {
-		r.Secrets = append(r.Secrets, cmp.Or(secret.From, secret.Name))
-	}
-	if r.SSH = forwarded.SSH; r.SSH != nil {
-		forwarded.SSH = &sshagent.Grant{OnServer: true}
-		if r.Allow, r.Deny, err = loginRules(*s); err != nil {
+	}()
+	if tethered { // first, since a port may be in use
+		if s.ports, err = server.Publish(s.name, p.task.ports()); err != nil {
 			return nil, err
 		}
 	}
-	p.task, p.start.Forwarded = &Task{record: r}, forwarded
-	p.start.Prices, _ = os.ReadFile(filepath.Join(o.Dirs.Config, meter.PricesName))
-	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
-	if o.WithAgent {
-		p.header.Agent = s.Agent
-	}
-	p.start.Settings, err = s.Pack()
-	return p, err
-}
-
-// check refuses what only this computer could give.
-func check(s settings.Settings) error {
-	local := s.Asked(settings.NeedsThisComputer)
-	if len(s.Unreadable) > 0 {
-		local = append(local, "policy")
-	}
-	if source, _ := oci.Parse(s.Image, s.Project); source.IsFile() {
-		local = append(local, "image")
-	}
-	if len(local) > 0 {
-		return fmt.Errorf("--%s, or a file that sets it, names something of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s",
-			local[0], s.On, settings.Local)
-	}
-	if wall.IsSeatbelt(s) { // the server runs Linux, and checks for itself
-		return nil
-	}
-	return wall.CheckFeatures(s)
-}
-
-// loginRules returns the hosts that the user has named. An open network adds none.
-func loginRules(s settings.Settings) (allow, deny []string, err error) {
-	agents, err := agent.Load(s.User)
+	started, err := h.run(ctx, server, p)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	rules, err := preset.Network(s, preset.Resolve(preset.Image{}, os.Getenv), agents.Presets(), nil)
-	return rules.Allow, rules.Deny, err
+	for _, notice := range started.Notices {
+		h.Say(notice)
+	}
+	if s.record, s.args = s.own(started.Record), started.Args; tethered {
+		h.SayPorts(s.ports.List())
+		err = s.sign(server)
+	}
+	return s, err
 }
 
-// Task returns the task, which has no receipt until it is started.
-func (p *Plan) Task() *Task { return p.task }
-
-// Name is the sandbox's.
-func (p *Plan) Name() string { return p.header.Sandbox }
-
-// Start sends the folders and starts the task. A sandbox then waits for its command, and a job has begun.
-// If the connection is lost on the way and the task has a receipt, it may have started.
-func (p *Plan) Start(s *Server) (started link.Started, err error) {
-	if err := p.send(s); err != nil {
-		return started, err
-	}
-	t := p.task
-	stream, err := s.link.Open(link.Request{Task: t.ID, Start: &p.start})
+// run carries out a plan, unless the user gives up first.
+func (h *Host) run(ctx context.Context, server *Server, p *plan) (link.Started, error) {
+	ctx, stop := h.Interruptible(ctx)
+	defer stop()
+	defer context.AfterFunc(ctx, server.Close)()
+	started, err := p.run(server)
 	if err == nil {
-		defer stream.Close()
-		if p.instructions == nil {
-			started, err = wire.Receive[link.Started](stream, link.MaxAnswer)
-		} else {
-			err = p.claim(stream)
-		}
+		return started, nil
 	}
-	if err = s.Explain(err); err != nil && (t.Job == nil || !errors.Is(err, ErrLost)) {
-		if t.Job != nil {
-			_ = t.Job.Learn(job.NotStarted, "")
-		}
-		_, t.Receipt = os.RemoveAll(t.Receipt.Dir), nil
+	if p.task.Receipt != nil {
+		h.Say("the job may have begun; `jetable attach " + p.header.Sandbox + "` finds out")
 	}
-	return started, err
-}
-
-// send uploads the folders, and starts the receipt that remembers them.
-func (p *Plan) send(s *Server) (err error) {
-	t := p.task
-	sent := make([]listing.Listing, len(t.Folders))
-	var hidden []string
-	for i, f := range t.Folders {
-		var paths []string
-		if sent[i], paths, err = t.upload(s, f); err != nil {
-			return err
-		}
-		for _, path := range paths {
-			if i > 0 {
-				path = filepath.Join(f.Host, path)
-			}
-			hidden = append(hidden, path)
-		}
-	}
-	if t.Receipt, err = receipt.CreateCopy(s.dirs.Receipts(), p.header); err != nil {
-		return err
-	}
-	for i, f := range t.Folders {
-		err = errors.Join(err, sent[i].Save(t.listingFile(f.Host, "sent")))
-	}
-	for _, path := range hidden[:min(len(hidden), 1000)] {
-		t.Receipt.Witness().Record(event.Event{Hidden: &event.Hidden{Path: path}})
-	}
-	if err = errors.Join(err, t.save()); err != nil {
-		_, t.Receipt = os.RemoveAll(t.Receipt.Dir), nil
-	}
-	return err
-}
-
-// claim takes the user's own file, now that the server has found no fault, and tells the server to go.
-func (p *Plan) claim(stream *link.Stream) error {
-	claimed, err := p.instructions.Take(p.header.Sandbox, p.header.Project)
-	if err != nil {
-		return err
-	}
-	claimed.Receipt, p.task.Job = p.task.Receipt.ID, &claimed
-	if err := p.task.save(); err != nil {
-		return err
-	}
-	return wire.Ask(stream, true)
+	return started, cmp.Or(context.Cause(ctx), err)
 }

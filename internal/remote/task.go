@@ -14,6 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/listing"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
@@ -134,4 +135,24 @@ func (r record) checkApart() error {
 
 func (t *Task) rules(f share.Folder) (*pathrule.Set, error) {
 	return listing.Rules(f, t.Folders, t.Private...)
+}
+
+// own replaces what a server says of this computer with what was decided here.
+func (t *Task) own(r sandbox.Record) sandbox.Record {
+	r.Name, r.Receipt, r.Project, r.Shared, r.Ports = t.Receipt.Sandbox, t.Receipt.ID, t.Receipt.Project, nil, nil
+	for _, f := range t.Folders {
+		r.Shared = append(r.Shared, f.Host)
+	}
+	return r
+}
+
+// Where returns the server that still has a sandbox of that name which this computer started, or "".
+func Where(d dirs.Dirs, name string) string {
+	servers, _ := List(d)
+	for _, r := range servers {
+		if t := Named(d, r.Name, name); t != nil && !t.Done {
+			return r.Name
+		}
+	}
+	return ""
 }

@@ -6,12 +6,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"net"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -33,15 +32,15 @@ type Command struct {
 
 // A Process is a command that has started.
 type Process struct {
-	sandbox *Sandbox
+	sandbox Sandbox
 	command Command
-	conn    *net.UnixConn
+	conn    Conn
 }
 
 // Exec starts a command. If the guest cannot, the error is a *wire.Refusal.
-func (s *Sandbox) Exec(ctx context.Context, c Command) (*Process, error) {
-	c.ID, c.Dir = cmp.Or(c.ID, rand.Text()), cmp.Or(c.Dir, s.Workdir)
-	conn, err := s.Open(ctx, supervisor.Request{Guest: &wire.Request{Exec: &c.Exec}})
+func Exec(ctx context.Context, s Sandbox, c Command) (*Process, error) {
+	c.ID, c.Dir = cmp.Or(c.ID, rand.Text()), cmp.Or(c.Dir, s.Record().Workdir)
+	conn, err := s.Guest(ctx, wire.Request{Exec: &c.Exec})
 	if err != nil {
 		return nil, err
 	}
@@ -50,13 +49,19 @@ func (s *Sandbox) Exec(ctx context.Context, c Command) (*Process, error) {
 	return p, nil
 }
 
-// Run runs a command to its end, and returns its exit status.
-func (s *Sandbox) Run(ctx context.Context, c Command) (int, error) {
-	p, err := s.Exec(ctx, c)
+// Run runs a command to its end, and returns its exit status. If ctx ends first, the command is killed.
+func Run(ctx context.Context, s Sandbox, c Command) (int, error) {
+	p, err := Exec(ctx, s, c)
 	if err != nil {
 		return 0, err
 	}
-	return p.Wait(ctx)
+	status, err := p.Wait(ctx)
+	if ctx.Err() != nil {
+		killing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = p.Signal(killing, syscall.SIGKILL) // it may have ended
+	}
+	return status, err
 }
 
 func (p *Process) feed() {
@@ -105,10 +110,21 @@ func (p *Process) Wait(ctx context.Context) (int, error) {
 
 // Signal signals the command and its children.
 func (p *Process) Signal(ctx context.Context, signal syscall.Signal) error {
-	return p.sandbox.Call(ctx, supervisor.Request{Guest: &wire.Request{Signal: &wire.Signal{ID: p.command.ID, Name: unix.SignalName(signal)}}})
+	return closed(p.sandbox.Guest(ctx, wire.Request{Signal: &wire.Signal{ID: p.command.ID, Name: unix.SignalName(signal)}}))
 }
 
 // Resize changes the size of the command's terminal.
 func (p *Process) Resize(ctx context.Context, size wire.Size) error {
-	return p.sandbox.Call(ctx, supervisor.Request{Guest: &wire.Request{Resize: &wire.Resize{ID: p.command.ID, Size: size}}})
+	return closed(p.sandbox.Guest(ctx, wire.Request{Resize: &wire.Resize{ID: p.command.ID, Size: size}}))
+}
+
+// HasCommand reports whether the sandbox is running its own command, and is not about to stop.
+func HasCommand(ctx context.Context, s Sandbox) bool {
+	probe := wire.Request{Signal: &wire.Signal{ID: MainID, Name: "SIGWINCH"}} // which asks for no more than a redraw
+	return closed(s.Guest(ctx, probe)) == nil
+}
+
+// Dial connects to a TCP port on which something in the sandbox listens.
+func Dial(ctx context.Context, s Sandbox, port uint16) (Conn, error) {
+	return s.Guest(ctx, wire.Request{Dial: &wire.Dial{Port: port}})
 }

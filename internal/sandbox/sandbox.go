@@ -1,149 +1,96 @@
-// Package sandbox starts sandboxes and talks to them, through their supervisors.
 package sandbox
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
-	"time"
+	"syscall"
 
-	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
-	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Sandbox is a handle on a sandbox.
-type Sandbox struct {
-	supervisor.Record
-	// Notice is what its start had to tell the user.
-	Notice string
-	dirs   dirs.Dirs
-	// lifeline is nil unless this process started the sandbox, which then ends with it, unless it is detached.
-	lifeline *net.UnixConn
-	// dial is nil unless the supervisor is on another computer.
-	dial func() (*net.UnixConn, error)
+// A Sandbox is a handle on one. Exec, Run and Dial are written on top of it.
+type Sandbox interface {
+	// Record is what was known when it was started or opened. Its Receipt and its folders are this computer's.
+	Record() Record
+	// Inspect looks at the sandbox now.
+	Inspect(ctx context.Context) (Info, error)
+	// Guest makes a request of the guest, and returns its stream, which outlasts ctx. A refusal is a *wire.Refusal.
+	Guest(ctx context.Context, r wire.Request) (Conn, error)
+	// Detach lets the sandbox outlive this process.
+	Detach(ctx context.Context, d Detach) error
+	// Stop ends the sandbox, and says how it ended: as how says, unless it had ended already. Its receipt is complete by then.
+	Stop(ctx context.Context, how Stop) (Ending, error)
+	// Wait is Stop for a sandbox that is to end by itself.
+	Wait(ctx context.Context) (Ending, error)
+	// Remove deletes the sandbox with its disk and snapshots, and kills it first if force is set. Its receipt stays.
+	Remove(ctx context.Context, force bool) error
+	// Close lets go of the handle. A sandbox that is detached, or that another started, goes on.
+	Close() error
 }
 
-// Elsewhere returns a handle on a sandbox whose supervisor dial reaches. It can
-// make requests and run commands, and knows nothing of the sandbox's folder.
-func Elsewhere(record supervisor.Record, dial func() (*net.UnixConn, error)) *Sandbox {
-	return &Sandbox{Record: record, dial: dial}
+// A Conn is a stream to a guest.
+type Conn interface {
+	net.Conn
+	CloseWrite() error
 }
 
-func (s *Sandbox) connect() (*net.UnixConn, error) {
-	if s.dial != nil {
-		return s.dial()
-	}
-	conn, err := supervisor.Dial(s.dirs, s.Name)
-	if err != nil {
-		return nil, s.notRunning()
-	}
-	return conn, nil
+// These are the supervisor's words, which every host uses.
+type (
+	// A Record describes a sandbox.
+	Record = supervisor.Record
+	// Detach says how a sandbox goes on.
+	Detach = supervisor.Detach
+	// Stop says how to end one.
+	Stop = supervisor.Stop
+	// An Ending says how it ended.
+	Ending = supervisor.Ending
+	// Ports changes which ports are published.
+	Ports = supervisor.Ports
+	// A Snapshot is a sandbox at one instant.
+	Snapshot = supervisor.Snapshot
+	// A Change takes, removes or restores a snapshot, or forks.
+	Change = supervisor.Change
+	// An Outcome says what that did.
+	Outcome = supervisor.Outcome
+	// A Lease is the terms on which a client of `serve` has a sandbox.
+	Lease = supervisor.Lease
+)
+
+// MainID is the ID of the sandbox's own command. An Exec of it with no Args attaches to it.
+const MainID = supervisor.MainID
+
+// The exit statuses that are jetable's own. StatusStopped is that of a command that was cut short by Halt.
+const (
+	StatusTimeout = supervisor.StatusTimeout
+	StatusFailed  = supervisor.StatusFailed
+	StatusStopped = 128 + int(syscall.SIGTERM)
+)
+
+// Info is a sandbox as `ls --json` shows it.
+type Info struct {
+	Record
+	State     State      `json:"state"`
+	Snapshots []Snapshot `json:"snapshots"`
+	// SnapshotFault says why some are left out of Snapshots.
+	SnapshotFault error `json:"-"`
+	// Args is the command that it was started for, if it is kept or this handle started it.
+	Args []string `json:"-"`
+	// FoldersOnly says that its snapshots hold neither memory nor disk.
+	FoldersOnly bool `json:"-"`
 }
 
-// Start starts a sandbox, and returns when it can run commands.
-func Start(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) {
-	lifeline, ready, err := supervisor.Launch(ctx, spec)
-	if err != nil {
-		return nil, err
-	}
-	return &Sandbox{Record: ready.Record, Notice: ready.Notice, dirs: spec.Dirs, lifeline: lifeline}, nil
-}
+// A State is what a sandbox is doing.
+type State string
 
-// Open returns the sandbox of that name, which may have stopped.
-func Open(d dirs.Dirs, name string) (*Sandbox, error) {
-	parsed, err := settings.ParseName(name)
-	if err != nil {
-		return nil, supervisor.Unknown(name)
-	}
-	record, err := supervisor.ReadRecord(d, parsed)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, supervisor.Unknown(name)
-	}
-	return &Sandbox{Record: record, dirs: d}, err
-}
-
-// ErrNotRunning means that a sandbox has no supervisor.
-var ErrNotRunning = errors.New("is not running")
-
-// CheckRunning returns an ErrNotRunning unless the sandbox runs.
-func (s *Sandbox) CheckRunning() error {
-	if s.Running() {
-		return nil
-	}
-	return s.notRunning()
-}
-
-func (s *Sandbox) notRunning() error {
-	if s.Keep {
-		return fmt.Errorf("the sandbox %s %w; `jetable start %[1]s` starts it", s.Name, ErrNotRunning)
-	}
-	return fmt.Errorf("the sandbox %s %w", s.Name, ErrNotRunning)
-}
-
-// Open makes a request, and returns its connection once the supervisor has agreed.
-func (s *Sandbox) Open(ctx context.Context, request supervisor.Request) (*net.UnixConn, error) {
-	conn, err := s.connect()
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
-	if err := wire.Ask(conn, request); err != nil {
-		_ = conn.Close()
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return nil, err
-	}
-	return conn, nil
-}
-
-// Call makes a request that has nothing after its reply.
-func (s *Sandbox) Call(ctx context.Context, request supervisor.Request) error {
-	conn, err := s.Open(ctx, request)
-	if err != nil {
-		return err
-	}
-	return conn.Close()
-}
-
-// Stop ends the sandbox, and says how it ended: as stop says, unless it had
-// ended already. Its receipt is complete by then.
-func (s *Sandbox) Stop(stop supervisor.Stop) (supervisor.Ending, error) {
-	return s.await(context.Background(), supervisor.Request{Stop: &stop})
-}
-
-// Wait returns when the sandbox has ended, and says how.
-func (s *Sandbox) Wait(ctx context.Context) (supervisor.Ending, error) {
-	return s.await(ctx, supervisor.Request{Wait: true})
-}
-
-func (s *Sandbox) await(ctx context.Context, request supervisor.Request) (supervisor.Ending, error) {
-	conn, err := s.Open(ctx, request)
-	if _, refused := errors.AsType[*wire.Refusal](err); refused || ctx.Err() != nil {
-		return supervisor.Ending{}, err
-	}
-	if err == nil {
-		defer conn.Close()
-	}
-	if s.lifeline != nil {
-		defer s.lifeline.Close()
-		if err != nil {
-			_ = s.lifeline.CloseWrite()
-		}
-		conn = s.lifeline
-	} else if err != nil {
-		return s.ended(err)
-	}
-	ending, err := wire.Receive[supervisor.Ending](conn, wire.MaxReply)
-	if err != nil {
-		return ending, supervisor.Lost(s.dirs, s.Name)
-	}
-	if ending.Error != "" {
-		return ending, errors.New(ending.Error)
-	}
-	return ending, nil
-}
+// The states.
+const (
+	Running State = "running"
+	// Busy is on the way between two others.
+	Busy State = "busy"
+	// Stopped has its disk, and Saved its memory too.
+	Stopped State = "stopped"
+	Saved   State = "saved"
+	// Gone has ended for good, and its host may still have results to fetch.
+	Gone State = "gone"
+)

@@ -68,7 +68,7 @@ func TestControlPlane(t *testing.T) {
 		ids := strings.Fields(control(t, s, "before-restart"))
 		s.Stop(syscall.SIGKILL)
 		for id, wanted := range map[string]sandbox.State{ids[1]: sandbox.Stopped, ids[2]: sandbox.Saved} {
-			box.Await(t, "a timeout", func() bool { return sandbox.Named(local.Home(b.Dirs()), id).State() == wanted })
+			box.Await(t, "a timeout", func() bool { return local.Config{Dirs: b.Dirs()}.Host().Named(id).State() == wanted })
 		}
 		s.Start()
 		control(t, s, "after-restart", "IDS="+strings.Join(ids, " "))

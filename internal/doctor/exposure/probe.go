@@ -15,8 +15,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
@@ -60,31 +59,31 @@ func (item Item) mark() string {
 
 // Try starts a sandbox as the request describes, reaches for each item from
 // inside, and notes the verdict in the item.
-func Try(ctx context.Context, request launch.Request, items []Item) error {
+func Try(ctx context.Context, host local.Host, request sandbox.Request, items []Item) error {
 	s := &request.Settings
 	s.Name, s.Keep, s.Detach, s.Publish, s.Networks, s.Timeout = "", false, false, nil, nil, 5*time.Minute
-	spec, err := launch.Spec(ctx, request)
+	plan, err := host.Prepare(request)
 	if err != nil {
 		return err
 	}
-	spec.Project = request.Dirs.State // so that its receipt does not become the project's latest
-	box, err := sandbox.Start(ctx, spec)
+	plan.Spec.Project = host.Dirs.State // so that its receipt does not become the project's latest
+	box, err := plan.Start(ctx)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(filepath.Join(request.Dirs.Receipts(), cmp.Or(box.Receipt, "none")))
+	defer os.RemoveAll(filepath.Join(host.Dirs.Receipts(), cmp.Or(box.Record().Receipt, "none")))
 
 	command := wire.Exec{Args: []string{"/bin/sh", "-c", probe, "probe"}, Root: s.Isolation == settings.VM}
 	for _, item := range items {
 		command.Args = append(command.Args, string(item.Kind), item.witness)
 	}
 	var output bytes.Buffer
-	_, err = box.Run(ctx, sandbox.Command{Exec: command, Stdout: &output})
-	_, stopErr := box.Stop(supervisor.Stop{})
+	_, err = sandbox.Run(ctx, box, sandbox.Command{Exec: command, Stdout: &output})
+	_, stopErr := box.Stop(context.WithoutCancel(ctx), sandbox.Stop{})
 	if err := errors.Join(err, stopErr); err != nil {
 		return err
 	}
-	return judge(items, strings.Fields(output.String()), *s, spec.Folders)
+	return judge(items, strings.Fields(output.String()), *s, plan.Spec.Folders)
 }
 
 func judge(items []Item, marks []string, s settings.Settings, folders []share.Folder) error {

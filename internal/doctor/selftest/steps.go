@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/local"
 )
 
 // private is the content of all that the guest must not see.
@@ -97,11 +98,15 @@ func (t *trial) save(ctx context.Context) error {
 }
 
 func (t *trial) kill(ctx context.Context) error {
-	record, err := supervisor.ReadRecord(dirs.Under(t.home), name)
+	s, err := local.At(dirs.Under(t.home)).Open(ctx, name)
 	if err != nil {
 		return err
 	}
-	if record.Supervisor <= 0 || record.Machine <= 0 || !supervisor.InUse(dirs.Under(t.home), name) {
+	record, err := s.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	if record.State != sandbox.Running || record.Supervisor <= 0 || record.Machine <= 0 {
 		return errors.New("the sandbox has stopped by itself")
 	}
 	if err := syscall.Kill(record.Supervisor, syscall.SIGKILL); err != nil {

@@ -22,6 +22,9 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
+// Command is the hidden one that ssh runs on a server.
+const Command = link.Command
+
 // An End serves one link.
 type End struct {
 	dirs dirs.Dirs
@@ -32,7 +35,7 @@ type End struct {
 	// preparing holds the locks of the tasks that are being set up.
 	preparing map[string]*os.File
 	// started keeps the lifelines open, and agents the sockets that lead to the user's ssh-agent.
-	started []*sandbox.Sandbox
+	started []sandbox.Sandbox
 	agents  map[string]*net.UnixListener
 }
 
@@ -47,12 +50,12 @@ func New(d dirs.Dirs, home string) (*End, error) {
 }
 
 // Serve answers until the link is lost.
-func (e *End) Serve(ctx context.Context, conn io.ReadWriteCloser) error {
+func (e *End) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	ctx, cancel := context.WithCancel(ctx)
 	var starting sync.WaitGroup
 	defer starting.Wait() // so that a half-made image is cleared away
 	defer cancel()
-	return link.Serve(conn, link.Patience, func(s *link.Stream) {
+	return link.Serve(link.Pipes{ReadCloser: in, WriteCloser: out}, link.Patience, func(s *link.Stream) {
 		request, err := readRequest(s)
 		if err != nil {
 			reply(s, err)
@@ -96,7 +99,7 @@ func (e *End) handle(ctx context.Context, s *link.Stream, r link.Request) {
 	case r.Name != "":
 		e.handleSandbox(ctx, s, r)
 	case r.List:
-		answer(s, e.list)
+		answer(s, func() ([]link.Listed, error) { return e.list(ctx) })
 	case r.Jobs:
 		answer(s, e.jobs)
 	case r.Key != nil:

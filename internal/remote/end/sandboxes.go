@@ -8,44 +8,45 @@ import (
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
 func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Request) {
-	s, err := sandbox.Open(e.dirs, r.Name)
+	host, notice := local.At(e.dirs), ""
+	if r.Find != nil {
+		host.Notices = func(text string) { notice = text }
+	}
+	s, err := host.Get(r.Name)
 	switch {
 	case err != nil && (r.Wait || r.Stop != nil):
-		answer(stream, func() (supervisor.Ending, error) { return e.endingOf(r.Name, err) })
+		answer(stream, func() (sandbox.Ending, error) { return e.endingOf(r.Name, err) })
 	case err != nil:
 		reply(stream, err)
 	case r.Supervisor:
-		conn, err := supervisor.Dial(e.dirs, s.Name)
-		if err != nil {
-			err = s.CheckRunning()
-		}
-		if reply(stream, err) && conn != nil {
+		if conn, err := s.Connect(ctx); reply(stream, err) {
 			link.Relay(stream, conn)
 		}
 	case r.Find != nil:
 		answer(stream, func() (link.Listed, error) {
-			if r.Find.Restart && !s.Running() {
-				err = s.Restart(ctx, func(name string) string { return r.Find.Secrets[name] })
+			if r.Find.Restart && s.State() != sandbox.Running {
+				if err := s.ResumeWith(ctx, func(name string) string { return r.Find.Secrets[name] }); err != nil {
+					return link.Listed{}, err
+				}
 			}
-			found := e.describe(s)
-			if spec, err := supervisor.ReadSpec(e.dirs, s.Name); err == nil {
-				found.Args = spec.Args
-			}
+			info, err := s.Inspect(ctx)
+			found := e.describe(info)
+			found.Notice = notice
 			return found, err
 		})
 	case r.Change != nil:
-		answer(stream, func() (supervisor.Outcome, error) { return e.change(ctx, s, *r.Change) })
+		answer(stream, func() (sandbox.Outcome, error) { return e.change(ctx, s, *r.Change) })
 	case r.Stop != nil:
-		answer(stream, func() (supervisor.Ending, error) { return s.Stop(*r.Stop) })
+		answer(stream, func() (sandbox.Ending, error) { return s.Stop(context.WithoutCancel(ctx), *r.Stop) })
 	case r.Halt != nil:
-		answer(stream, func() (supervisor.Ending, error) { return s.Halt(*r.Halt) })
+		answer(stream, func() (sandbox.Ending, error) { return sandbox.Halt(context.WithoutCancel(ctx), s, *r.Halt) })
 	case r.Wait:
-		answer(stream, func() (supervisor.Ending, error) { return s.Wait(ctx) })
+		answer(stream, func() (sandbox.Ending, error) { return s.Wait(ctx) })
 	case r.Remove != nil:
 		reply(stream, s.Remove(ctx, r.Remove.Force))
 	default:
@@ -54,21 +55,21 @@ func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Req
 }
 
 // endingOf says how a sandbox that is gone ended, or else returns unknown.
-func (e *End) endingOf(name string, unknown error) (supervisor.Ending, error) {
+func (e *End) endingOf(name string, unknown error) (sandbox.Ending, error) {
 	if r, err := receipt.Find(e.dirs.Receipts(), name); err == nil {
 		if ending, ok := sandbox.EndingOf(r); ok {
 			return ending, nil
 		}
 	}
-	return supervisor.Ending{}, unknown
+	return sandbox.Ending{}, unknown
 }
 
 // change takes or restores a snapshot. Behind a wall that cannot be saved, that is of the folders alone.
-func (e *End) change(ctx context.Context, s *sandbox.Sandbox, c supervisor.Change) (supervisor.Outcome, error) {
+func (e *End) change(ctx context.Context, s *local.Sandbox, c sandbox.Change) (sandbox.Outcome, error) {
 	if c.Fork != "" {
-		return supervisor.Outcome{}, errors.New("a sandbox on a server cannot be forked")
+		return sandbox.Outcome{}, errors.New("a sandbox on a server cannot be forked")
 	}
-	if t := e.taskOf(s.Project); t != nil && t.hasLightWall() {
+	if t := e.taskOf(s.Record().Project); t != nil && t.hasLightWall() {
 		return t.changeFolders(ctx, c)
 	}
 	return s.Change(ctx, c)
@@ -79,9 +80,8 @@ func (t *task) hasLightWall() bool {
 	return r != nil && r.Isolation != string(settings.VM)
 }
 
-func (e *End) describe(s *sandbox.Sandbox) link.Listed {
-	l := link.Listed{Record: s.Record, State: s.State(), Notice: s.Notice}
-	l.Snapshots, _ = s.Snapshots()
+func (e *End) describe(s sandbox.Info) link.Listed {
+	l := link.Listed{Record: s.Record, State: s.State, Snapshots: s.Snapshots, Args: s.Args}
 	if t := e.taskOf(s.Project); t != nil {
 		l.Task, l.Project, l.Snapshots = t.id, t.Folders[0].Host, append(l.Snapshots, t.snapshots()...)
 		l.FoldersOnly = t.hasLightWall()
@@ -89,8 +89,8 @@ func (e *End) describe(s *sandbox.Sandbox) link.Listed {
 	return l
 }
 
-func (e *End) list() (rows []link.Listed, err error) {
-	all, err := sandbox.List(e.dirs)
+func (e *End) list(ctx context.Context) (rows []link.Listed, err error) {
+	all, err := local.At(e.dirs).List(ctx)
 	for _, s := range all {
 		rows = append(rows, e.describe(s))
 	}

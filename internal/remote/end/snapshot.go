@@ -12,7 +12,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/remote/listing"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -32,18 +32,18 @@ func (t *task) contents() listing.Store {
 	return listing.Store(filepath.Join(t.dir, snapshotsDir, "contents"))
 }
 
-func (t *task) snapshots() (all []supervisor.Snapshot) {
+func (t *task) snapshots() (all []sandbox.Snapshot) {
 	entries, _ := os.ReadDir(t.tagPath(""))
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil {
-			all = append(all, supervisor.Snapshot{Tag: entry.Name(), Taken: info.ModTime()})
+			all = append(all, sandbox.Snapshot{Tag: entry.Name(), Taken: info.ModTime()})
 		}
 	}
-	slices.SortFunc(all, func(a, b supervisor.Snapshot) int { return a.Taken.Compare(b.Taken) })
+	slices.SortFunc(all, func(a, b sandbox.Snapshot) int { return a.Taken.Compare(b.Taken) })
 	return all
 }
 
-func (t *task) changeFolders(ctx context.Context, c supervisor.Change) (out supervisor.Outcome, err error) {
+func (t *task) changeFolders(ctx context.Context, c sandbox.Change) (out sandbox.Outcome, err error) {
 	given := cmp.Or(c.Snapshot, c.Forget, c.Restore)
 	tag, err := settings.ParseName(given)
 	if err != nil {

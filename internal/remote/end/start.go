@@ -19,7 +19,7 @@ import (
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -42,31 +42,31 @@ func (t *task) start(ctx context.Context, s *link.Stream, r link.Request) {
 }
 
 // request returns what the user asks for, with this computer's paths, and records the task.
-func (t *task) request(start link.Start, jobID int) (r launch.Request, err error) {
+func (t *task) request(start link.Start, jobID int) (r sandbox.Request, err error) {
 	if r.Settings, err = start.Settings.Unpack(); err != nil {
 		return r, unknown(err)
 	}
-	b := start.Forwarded
-	if len(b.Folders) == 0 || t.Name != "" {
+	f := start.Forwarded
+	if len(f.Folders) == 0 || t.Name != "" {
 		return r, errors.New("the task has no folder, or has started already")
 	}
-	b.Root, b.PricesFile = t.file(filesDir), t.file(meter.PricesName)
+	f.Root, f.PricesFile = t.file(filesDir), t.file(meter.PricesName)
 	if start.Prices != nil {
-		err = os.WriteFile(b.PricesFile, start.Prices, 0o600)
+		err = os.WriteFile(f.PricesFile, start.Prices, 0o600)
 	}
-	if b.SSH != nil || start.Repository != "" {
-		b.SSH = &sshagent.Grant{OnServer: true, Socket: t.file(agentSockets)}
+	if f.SSH != nil || start.Repository != "" {
+		f.SSH = &sshagent.Grant{OnServer: true, Socket: t.file(agentSockets)}
 	}
 	if err == nil && start.Repository != "" {
-		err = t.grantDeployKey(b.SSH, start.Repository)
+		err = t.grantDeployKey(f.SSH, start.Repository)
 	}
 	if err != nil {
 		return r, err
 	}
-	r.Settings.Project = t.copyOf(b.Folders[0].Host)
-	r.Dirs, r.Forwarded, r.Secrets, r.Args = t.dirs, &b, b.Secrets, start.Args
+	r.Settings.Project = t.copyOf(f.Folders[0].Host)
+	r.Forwarded, r.Args, r.WithAgent, r.AgentRuns = &f, start.Args, start.Agent, start.AgentRuns
 	r.Confirm = func(string) error { return nil } // the user's computer has asked
-	t.record = record{Version: recordVersion, Name: r.Settings.Name, Folders: b.Folders, Job: jobID}
+	t.record = record{Version: recordVersion, Name: r.Settings.Name, Folders: f.Folders, Job: jobID}
 	return r, errors.Join(disk.WriteJSON(t.file(recordFile), t.record), disk.Sync(t.file(recordFile)))
 }
 
@@ -75,36 +75,21 @@ func (t *task) startSandbox(ctx context.Context, start link.Start) (started link
 	if err != nil {
 		return started, err
 	}
-	if _, imported := request.Imported(); imported {
+	host := local.At(t.dirs)
+	if host.IsImported(request.Settings) {
 		return started, errors.New("an imported disk cannot be started from another computer; choose another --image")
 	}
-	if start.Agent {
-		chosen, err := request.AddAgent()
-		if err != nil {
-			return started, err
-		}
-		if start.AgentRuns {
-			request.Args = chosen.Plan.Command(start.Args...)
-		}
-		if start.AgentRuns && !chosen.Ready && len(start.Args) == 0 {
-			started.Notices = append(started.Notices, chosen.Definition.SignInHelp())
-		}
-	}
-	spec, err := launch.Spec(ctx, request)
-	if err != nil {
-		return started, err
-	}
-	s, err := sandbox.Start(ctx, spec)
+	host.Notices = func(text string) { started.Notices = append(started.Notices, text) }
+	s, err := host.Start(ctx, request)
 	if err != nil {
 		return started, err
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.started = append(t.started, s)
-	if started.Record, started.Args = s.Record, request.Args; s.Notice != "" {
-		started.Notices = append(started.Notices, s.Notice)
-	}
-	return started, nil
+	info, err := s.Inspect(ctx)
+	started.Record, started.Args = s.Record(), info.Args
+	return started, err
 }
 
 // spawnJob hands the stream to a process in a session of its own. The request goes over a socket, since it holds secrets.
@@ -174,7 +159,7 @@ func (t *task) claimJob(user io.ReadWriter, start link.Start) (*job.Job, error) 
 	if err != nil {
 		return nil, err
 	}
-	j, err := job.New(instructions, request)
+	j, err := job.New(instructions, local.At(t.dirs), request)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire"
@@ -136,9 +137,9 @@ func (t *task) status() (status link.Status) {
 		t.record = now.record
 	}
 	kept := false
-	if s, err := sandbox.Open(t.dirs, t.Name); err == nil && s.Project == t.copyOf(t.Folders[0].Host) {
+	if s, err := local.At(t.dirs).Get(t.Name); err == nil && s.Record().Project == t.copyOf(t.Folders[0].Host) {
 		state := s.State()
-		status.Running, kept = status.Running || state == sandbox.Running || state == sandbox.Busy, s.Keep
+		status.Running, kept = status.Running || state == sandbox.Running || state == sandbox.Busy, s.Record().Keep
 	}
 	_, err := os.Stat(t.file(filesDir))
 	status.Ended, status.Missing, status.Job = !status.Running && !kept, err != nil || t.Name == "", t.job()

@@ -4,8 +4,6 @@ import (
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -48,12 +46,13 @@ type Request struct {
 	Supervisor bool `json:"supervisor,omitempty"`
 	// Find is answered with a Listed, after Restart if that is set.
 	Find *Find `json:"find,omitempty"`
-	// Change is answered with a supervisor.Outcome, and Stop, Halt and Wait with a supervisor.Ending.
-	Change *supervisor.Change `json:"change,omitempty"`
-	Stop   *supervisor.Stop   `json:"stop,omitempty"`
-	Halt   *supervisor.Stop   `json:"halt,omitempty"`
-	Wait   bool               `json:"wait,omitempty"`
-	Remove *Remove            `json:"remove,omitempty"`
+	// Change is answered with a sandbox.Outcome, and Stop, Halt and Wait with a sandbox.Ending.
+	// Halt comes from released clients, which leave it to the server to word the Stop.
+	Change *sandbox.Change `json:"change,omitempty"`
+	Stop   *sandbox.Stop   `json:"stop,omitempty"`
+	Halt   *sandbox.Stop   `json:"halt,omitempty"`
+	Wait   bool            `json:"wait,omitempty"`
+	Remove *Remove         `json:"remove,omitempty"`
 
 	// List is answered with a Listed for each sandbox, and Jobs with a job.Record for each job.
 	List bool `json:"list,omitempty"`
@@ -71,8 +70,8 @@ type Offer struct {
 
 // Start describes a task. It holds secrets, and is never stored.
 type Start struct {
-	Settings  settings.Packed  `json:"settings"`
-	Forwarded launch.Forwarded `json:"brought"`
+	Settings  settings.Packed   `json:"settings"`
+	Forwarded sandbox.Forwarded `json:"brought"`
 	// Agent equips the sandbox for the agent that the settings name. With AgentRuns, Args are its arguments.
 	Agent     bool     `json:"agent,omitempty"`
 	AgentRuns bool     `json:"agent_runs,omitempty"`
@@ -92,9 +91,9 @@ type Job struct {
 
 // Started says that a sandbox waits for its command. It ends with the link unless it gets that.
 type Started struct {
-	Record  supervisor.Record `json:"record"`
-	Args    []string          `json:"args"`
-	Notices []string          `json:"notices,omitempty"`
+	Record  sandbox.Record `json:"record"`
+	Args    []string       `json:"args"`
+	Notices []string       `json:"notices,omitempty"`
 }
 
 // Look asks how a task is doing.
@@ -126,11 +125,11 @@ type Find struct {
 
 // Listed is a sandbox. Its Project is the path on the user's computer.
 type Listed struct {
-	supervisor.Record
-	State     sandbox.State         `json:"state"`
-	Snapshots []supervisor.Snapshot `json:"snapshots"`
-	Task      string                `json:"task,omitempty"`
-	Notice    string                `json:"notice,omitempty"`
+	sandbox.Record
+	State     sandbox.State      `json:"state"`
+	Snapshots []sandbox.Snapshot `json:"snapshots"`
+	Task      string             `json:"task,omitempty"`
+	Notice    string             `json:"notice,omitempty"`
 	// Args is the command of one that is kept.
 	Args []string `json:"args,omitempty"`
 	// FoldersOnly says that its wall cannot be saved in a snapshot.

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -29,11 +28,11 @@ func (s Signalled) Status() int { return 128 + int(s.Signal) }
 var terminalVariables = []string{"TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"}
 
 // Run runs a command on this process's streams, and returns its exit status.
-func Run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+func Run(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
 	return run(ctx, s, e, owning)
 }
 
-func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (status int, err error) {
+func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner manner) (status int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	signals := make(chan os.Signal, 8)
@@ -45,13 +44,15 @@ func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (s
 	if isTerminal(os.Stdin) && !inForeground() {
 		command.Stdin = nil // reading would suspend jetable, though the command may want no input
 	}
-	if isTerminal(os.Stdout) && (manner != visiting || s.Terminal != nil) {
+	if isTerminal(os.Stdout) && (manner != visiting || s.Record().Terminal != nil) {
 		command.Terminal = &wire.Terminal{Size: size(), Stdin: command.Stdin != nil && isTerminal(os.Stdin), Stderr: isTerminal(os.Stderr)}
 		command.Env = append(terminalEnvironment(), e.Env...)
 	}
 	relay := newRelay(ctx, cancel, manner)
 	relay.ping = func() {
-		_ = s.Call(ctx, supervisor.Request{Guest: &wire.Request{Hello: &wire.Hello{Version: wire.Version}}})
+		if conn, err := s.Guest(ctx, wire.Request{Hello: &wire.Hello{Version: wire.Version}}); err == nil {
+			_ = conn.Close()
+		}
 	}
 	var process *sandbox.Process
 	if command.Terminal != nil && command.Terminal.Stdin {
@@ -73,7 +74,7 @@ func run(ctx context.Context, s *sandbox.Sandbox, e wire.Exec, manner manner) (s
 	}
 
 	go relay.run(signals)
-	if process, err = s.Exec(ctx, command); err != nil {
+	if process, err = sandbox.Exec(ctx, s, command); err != nil {
 		return 0, err
 	}
 	relay.start(process)

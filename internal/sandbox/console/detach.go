@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -27,18 +26,18 @@ const (
 )
 
 // RunDetachable is Run for a command that the detach keys leave running.
-func RunDetachable(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+func RunDetachable(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
 	return run(ctx, s, e, lending)
 }
 
 // RunRemote is RunDetachable for a command on another computer, which also outlives this terminal.
-func RunRemote(ctx context.Context, s *sandbox.Sandbox, e wire.Exec) (int, error) {
+func RunRemote(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
 	return run(ctx, s, e, leaving)
 }
 
 // Attach joins a detached sandbox's command, until it ends or the user leaves.
-func Attach(ctx context.Context, s *sandbox.Sandbox) (int, error) {
-	return run(ctx, s, wire.Exec{ID: supervisor.MainID}, visiting)
+func Attach(ctx context.Context, s sandbox.Sandbox) (int, error) {
+	return run(ctx, s, wire.Exec{ID: sandbox.MainID}, visiting)
 }
 
 // Unattended returns e as it is to run with nobody there. It gets a terminal if

@@ -43,8 +43,8 @@ func (r *Request) AddAgent() (Agent, error) {
 		return Agent{}, err
 	}
 	wanted := agent.Request{Settings: r.Settings, Dirs: r.Dirs, Placeholder: placeholder, Getenv: os.Getenv}
-	if b := r.Forwarded; b != nil {
-		wanted.Copied, wanted.Settings.Project = &b.AgentFiles, r.usersProject()
+	if f := r.Forwarded; f != nil {
+		wanted.Copied, wanted.Settings.Project = &f.AgentFiles, r.UsersProject()
 		wanted.Settings.Review = true // as it is for the agent, whose changes wait for apply
 	}
 	for _, s := range r.Secrets {
@@ -58,7 +58,7 @@ func (r *Request) AddAgent() (Agent, error) {
 	r.Agent = d.Name
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
 	if script := d.InstallScript(); script != "" {
-		r.Recipes = append(r.Recipes, Recipe{Title: "installing " + d.Title, Script: script})
+		r.Installs = append(r.Installs, Install{Title: "installing " + d.Title, Script: script})
 	}
 	for _, f := range plan.Folders {
 		r.Folders = append(r.Folders, share.Folder{Host: f.Host, Guest: f.Guest, Plain: true, Uncached: f.Uncached})

@@ -16,7 +16,7 @@ import (
 // folders returns what the guest sees of the host, the project first.
 func (r Request) folders() ([]share.Folder, error) {
 	if r.Forwarded != nil {
-		return slices.Concat(r.Forwarded.copies(), r.Folders), nil
+		return slices.Concat(copies(r.Forwarded), r.Folders), nil
 	}
 	s := r.Settings
 	if s.Project == "" {
@@ -125,13 +125,13 @@ func remainders(glob, above []string) (left []string) {
 	return slices.Compact(left)
 }
 
-// ConfirmFolders asks now the questions that Spec would about the shared folders, which then asks no more.
-func (r *Request) ConfirmFolders() error {
-	if _, err := r.folders(); err != nil {
-		return err
+// ConfirmFolders returns the shared folders once the user has answered for them, who is then asked no more.
+func (r *Request) ConfirmFolders() ([]share.Folder, error) {
+	folders, err := r.folders()
+	if err == nil {
+		r.Confirm = func(string) error { return nil }
 	}
-	r.Confirm = func(string) error { return nil }
-	return nil
+	return folders, err
 }
 
 // linkIn returns a symlink on the way to path that lies in dir.

@@ -15,30 +15,37 @@ import (
 
 // Imported returns the request's image, if that is an imported disk.
 func (r Request) Imported() (base image.Image, ok bool) {
-	base, err := image.Store{Dir: r.Dirs.Images()}.Get(r.Settings.Image)
+	base, err := r.Store().Get(r.Settings.Image)
 	return base, err == nil && base.Foreign != nil
 }
 
-// specImported is the rest of Spec for an imported disk, which has a network and nothing else of the host's.
-func (r Request) specImported(ctx context.Context, spec supervisor.Spec, base image.Image) (_ supervisor.Spec, err error) {
-	s := r.Settings
+func (r Request) checkImported() error {
 	if !slices.Equal(r.Args, []string{vm.Console}) {
-		return spec, fmt.Errorf("%s is an imported disk, in which jetable can run nothing; start it with `jetable run --image %[1]s` and no command", spec.Image)
+		return fmt.Errorf("%s is an imported disk, in which jetable can run nothing; start it with `jetable run --image %[1]s` and no command", r.ImageName())
 	}
-	if s.Isolation != settings.VM {
-		return spec, fmt.Errorf("%s is an imported disk, which only a virtual machine can boot; give --isolation vm", spec.Image)
+	if r.Settings.Isolation != settings.VM {
+		return fmt.Errorf("%s is an imported disk, which only a virtual machine can boot; give --isolation vm", r.ImageName())
 	}
+	return nil
+}
+
+// completeImported is Complete for an imported disk, which has a network and nothing else of the host's.
+func (r Request) completeImported(ctx context.Context, spec *supervisor.Spec, base image.Image) (err error) {
+	if err := r.checkImported(); err != nil { // the name may have changed hands since Begin
+		return err
+	}
+	s := r.Settings
 	// These may come from a file that was written for other sandboxes. Without them the machine can only do less.
 	if unused := s.Asked(settings.NeedsGuestProgram); len(unused) > 0 {
 		progress.Say(fmt.Sprintf("%s is an imported disk, so it gets none of: %s", spec.Image, strings.Join(slices.Sorted(slices.Values(unused)), ", ")))
 	}
 	r.Settings.Secrets = nil
-	if err := r.connect(&spec, base); err != nil {
-		return spec, err
+	if err := r.connect(spec, base); err != nil {
+		return err
 	}
 	spec.Env, spec.Files, spec.Publish = nil, nil, r.published()
-	shape := r.shape(base)
+	shape := r.Shape(base)
 	shape.Disk = max(shape.Disk, base.Size)
 	spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape)
-	return spec, err
+	return err
 }

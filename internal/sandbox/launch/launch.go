@@ -1,20 +1,17 @@
-// Package launch turns settings into a supervisor's Spec. On the way it makes
-// what is missing: the image, the images derived from it, and the template.
+// Package launch turns a request into a supervisor's Spec: Begin does the part
+// that needs no image, and Complete the rest. It starts no sandbox.
 package launch
 
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
@@ -22,23 +19,17 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Request is the user's settings, and what a command adds to them.
+// A Request is the user's, and what is added to it on the way.
 type Request struct {
-	Settings settings.Settings
-	Dirs     dirs.Dirs
-	// Confirm states a risk, and returns nil if the user takes it.
-	Confirm func(risk string) error
+	sandbox.Request
+	Dirs dirs.Dirs
 
-	// Args is the command that the sandbox is for.
-	Args []string
-	// Interactive says that it needs a terminal, even when it is detached.
-	Interactive bool
-	// Agent is the agent's name, if the command is one.
+	// Agent is the agent's name, if there is one.
 	Agent string
 	// Hosts are allowed unless the sandbox is offline.
 	Hosts []string
-	// Recipes are applied to the image, in order.
-	Recipes []Recipe
+	// Installs are run on the image, in order.
+	Installs []Install
 	// Folders are jetable's own, shared after the user's.
 	Folders []share.Folder
 	// Exclusive names those of Folders that two sandboxes must not have at once.
@@ -47,28 +38,27 @@ type Request struct {
 	Secrets []gateway.Secret
 	Env     []string
 	Files   []wire.File
-
-	// Forwarded is set when the user is at another computer.
-	Forwarded *Forwarded
 }
 
-// Spec describes the sandbox. Mistakes are reported before any slow work begins.
-func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
+// An Install is a script that puts an agent in an image.
+type Install struct{ Title, Script string }
+
+// Begin finds the mistakes, and asks the user's questions. Nothing is asked after it.
+func (r *Request) Begin() (spec supervisor.Spec, err error) {
 	s := r.Settings
-	spec := supervisor.Spec{
-		Name: cmp.Or(s.Name, NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
-		Image: cmp.Or(s.Image, image.DefaultName), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
+	spec = supervisor.Spec{
+		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
+		Image: r.ImageName(), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep, Idle: s.Idle,
 	}
-	if b := r.Forwarded; b != nil {
-		spec.Unattended, spec.PricesFile = true, b.PricesFile
+	if f := r.Forwarded; f != nil {
+		spec.Unattended, spec.PricesFile = true, f.PricesFile
 	}
-	if base, ok := r.Imported(); ok {
-		return r.specImported(ctx, spec, base)
+	if _, ok := r.Imported(); ok {
+		return spec, r.checkImported()
 	}
-	var err error
-	if spec.Folders, err = r.folders(); err != nil {
+	if spec.Folders, err = r.ConfirmFolders(); err != nil {
 		return spec, err
 	}
 	if spec.Secrets, err = r.secrets(); err != nil {
@@ -78,62 +68,59 @@ func Spec(ctx context.Context, r Request) (supervisor.Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	if err := r.checkSettings(); err != nil {
+	r.Files = append(identity, r.Files...)
+	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil { // the rules, but for those of the image's mirrors
 		return spec, err
 	}
+	return spec, r.checkWall()
+}
 
-	base, err := r.base(ctx)
-	if err != nil {
-		return spec, err
+// Complete adds to what Begin gave the network, the variables, the files, and the wall around base.
+func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image.Image) (err error) {
+	if base.Foreign != nil {
+		return r.completeImported(ctx, spec, base)
 	}
-	if err := r.connect(&spec, base); err != nil {
-		return spec, err
+	if err := r.connect(spec, base); err != nil {
+		return err
 	}
-	spec.Files, spec.Publish = append(spec.Files, identity...), r.published()
-	if spec.SSH != nil {
+	if spec.Publish = r.published(); spec.SSH != nil {
 		spec.Env = append(spec.Env, "SSH_AUTH_SOCK="+sshagent.GuestSocket)
 	}
 	for _, secret := range spec.Secrets {
 		spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)
 	}
-	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, s.Environment()), append(spec.Files, r.Files...)
+	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, r.Settings.Environment()), append(spec.Files, r.Files...)
 
-	if s.Isolation != settings.VM {
-		err = r.enclose(ctx, &spec, base)
-		return spec, err
+	if r.Settings.Isolation != settings.VM {
+		return r.enclose(ctx, spec, base)
 	}
-	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, r.shape(base)); err != nil {
-		return spec, err
+	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, r.Shape(base)); err != nil {
+		return err
 	}
 	spec.Machine, err = spec.Machine.WithTemplate(ctx)
+	return err
+}
+
+// Stage describes a sandbox whose disk may become an image. It has no secret, and no folder unless the settings have a project.
+func (r Request) Stage(machine vm.Plan) (spec supervisor.Spec, err error) {
+	spec = supervisor.Spec{Name: sandbox.NewName("image"), Dirs: r.Dirs, Machine: machine, Project: r.Settings.Project, Image: r.ImageName()}
+	if spec.Project != "" {
+		if spec.Folders, err = r.folders(); err != nil {
+			return spec, err
+		}
+	}
+	err = r.connect(&spec, machine.Image)
+	spec.Env = slices.Concat(spec.Env, r.Env)
 	return spec, err
 }
 
-// Check finds the mistakes that Spec would, and does none of its slow work.
-func (r Request) Check() error {
-	if _, err := r.folders(); err != nil {
-		return err
-	}
-	return r.checkSettings()
-}
-
-// checkSettings finds the mistakes in the network's rules and the wall's, which need no image.
-func (r Request) checkSettings() error {
-	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil {
-		return err
-	}
-	return r.checkWall()
-}
-
-func (r Request) shape(base image.Image) vm.Shape {
+// Shape is that of the request's machine, on base.
+func (r Request) Shape(base image.Image) vm.Shape {
 	return vm.Shape{Image: base, CPUs: r.Settings.CPUs, Memory: int64(r.Settings.Memory), Disk: int64(r.Settings.Disk)}
 }
 
-// NewName returns a name that is also a host name, and tells the project.
-func NewName(project string) string {
-	words := strings.FieldsFunc(strings.ToLower(filepath.Base(project)), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
-	})
-	stem := cmp.Or(strings.Join(words, "-"), "sandbox")
-	return strings.TrimRight(stem[:min(len(stem), 24)], "-") + "-" + strings.ToLower(rand.Text()[:6])
-}
+// Store has the images.
+func (r Request) Store() image.Store { return image.Store{Dir: r.Dirs.Images()} }
+
+// ImageName is the one that the user knows.
+func (r Request) ImageName() string { return cmp.Or(r.Settings.Image, image.DefaultName) }

@@ -44,7 +44,7 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
 	if base.Digest != "" { // whoever made the OCI image chose its mirrors
-		own, _ := r.store().Get(image.DefaultName) // without it, none is known
+		own, _ := r.Store().Get(image.DefaultName) // without it, none is known
 		spec.Policy.PublicOnly = packages.Unfamiliar(own.Mirrors.Apt)
 	}
 	spec.Presets = packages.All(nil)
@@ -111,8 +111,8 @@ func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) 
 
 // user returns who commits, and with which keys. The grant is nil if there are none.
 func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
-	if b := r.Forwarded; b != nil {
-		return b.Identity, b.SSH, nil
+	if f := r.Forwarded; f != nil {
+		return f.Identity, f.SSH, nil
 	}
 	id := gitid.Read(r.Settings.Project, os.Getenv)
 	if r.Settings.DeployKey && r.Settings.On == "" {

@@ -27,7 +27,7 @@ func (r Request) checkWall() error {
 		return err
 	}
 	if s.Isolation == settings.Container {
-		for _, folder := range r.sharedPaths() {
+		for _, folder := range r.SharedPaths() {
 			if err := wall.CheckShare(folder, os.Getenv); err != nil {
 				return err
 			}
@@ -37,7 +37,8 @@ func (r Request) checkWall() error {
 	return err
 }
 
-func (r Request) sharedPaths() (paths []string) {
+// SharedPaths returns the shared folders, each as it was given and with its links resolved.
+func (r Request) SharedPaths() (paths []string) {
 	for _, wanted := range append([]settings.Share{{Path: r.Settings.Project}}, r.Settings.Shares...) {
 		if host, err := filepath.EvalSymlinks(wanted.Path); err == nil && wanted.Path != "" {
 			paths = append(paths, wanted.Path, host)
@@ -48,17 +49,9 @@ func (r Request) sharedPaths() (paths []string) {
 
 func (r Request) view() (wall.View, error) {
 	return wall.NewView(wall.Host{
-		Getenv: os.Getenv, Readable: r.Settings.Readable, Unreadable: r.Settings.Unreadable, Shared: r.sharedPaths(),
+		Getenv: os.Getenv, Readable: r.Settings.Readable, Unreadable: r.Settings.Unreadable, Shared: r.SharedPaths(),
 		Private: []string{r.Dirs.Config, r.Dirs.Data, r.Dirs.State}, Sockets: wall.ListeningSockets(),
 	})
-}
-
-// base returns the image, or what stands for one behind the process wall.
-func (r Request) base(ctx context.Context) (image.Image, error) {
-	if r.Settings.Isolation == settings.Process {
-		return r.hostImage(ctx)
-	}
-	return r.image(ctx)
 }
 
 // findOnHost checks that the process wall, which installs nothing, shows the agent's program.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -24,13 +23,13 @@ echo "jetable: this image has no sftp-server; install openssh-sftp-server, or us
 
 // A session is one command, and what the client said of it beforehand.
 type session struct {
-	sandbox *sandbox.Sandbox
+	sandbox sandbox.Sandbox
 	channel ssh.Channel
 	command sandbox.Command
 	process *sandbox.Process
 }
 
-func serveSession(ctx context.Context, opening ssh.NewChannel, s *sandbox.Sandbox, root bool) {
+func serveSession(ctx context.Context, opening ssh.NewChannel, s sandbox.Sandbox, root bool) {
 	channel, requests, err := opening.Accept()
 	if err != nil {
 		return
@@ -91,7 +90,7 @@ func (n *session) handle(ctx context.Context, request *ssh.Request) (args []stri
 
 func (n *session) start(ctx context.Context, args []string) {
 	n.command.Args = args
-	process, err := n.sandbox.Exec(ctx, n.command)
+	process, err := sandbox.Exec(ctx, n.sandbox, n.command)
 	n.process = process
 	go func() {
 		status := 0
@@ -99,7 +98,7 @@ func (n *session) start(ctx context.Context, args []string) {
 			status, err = process.Wait(ctx)
 		}
 		if err != nil {
-			status = supervisor.StatusFailed
+			status = sandbox.StatusFailed
 			if refusal, ok := errors.AsType[*wire.Refusal](err); ok && refusal.Status != 0 {
 				status = refusal.Status
 			}

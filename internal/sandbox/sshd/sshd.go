@@ -17,7 +17,6 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -40,7 +39,7 @@ func Options(proxy []string) []string {
 }
 
 // Serve speaks SSH on conn until the client leaves.
-func Serve(ctx context.Context, conn net.Conn, s *sandbox.Sandbox) error {
+func Serve(ctx context.Context, conn net.Conn, s sandbox.Sandbox) error {
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return err
@@ -71,19 +70,19 @@ func Serve(ctx context.Context, conn net.Conn, s *sandbox.Sandbox) error {
 	return nil
 }
 
-func forward(ctx context.Context, opening ssh.NewChannel, s *sandbox.Sandbox) {
+func forward(ctx context.Context, opening ssh.NewChannel, s sandbox.Sandbox) {
 	var to struct {
 		Host     string
 		Port     uint32
 		From     string
 		FromPort uint32
 	}
-	own := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", s.Name, s.Name + Suffix}
+	own := []string{"localhost", "127.0.0.1", "::1", "0.0.0.0", s.Record().Name, s.Record().Name + Suffix}
 	if ssh.Unmarshal(opening.ExtraData(), &to) != nil || !slices.Contains(own, strings.ToLower(to.Host)) || to.Port > 65535 {
 		_ = opening.Reject(ssh.Prohibited, "only the sandbox's own ports can be forwarded; use localhost")
 		return
 	}
-	conn, err := s.Open(ctx, supervisor.Request{Guest: &wire.Request{Dial: &wire.Dial{Port: uint16(to.Port)}}})
+	conn, err := sandbox.Dial(ctx, s, uint16(to.Port))
 	if err != nil {
 		_ = opening.Reject(ssh.ConnectionFailed, "nothing listens on that port in the sandbox")
 		return

@@ -55,7 +55,7 @@ func (g Guest) locate(name string) (string, error) {
 
 // isShared reports whether dir, which has no link in it, is or lies in a folder that a sandbox sees.
 func (g Guest) isShared(dir string) bool {
-	shared := append([]string{g.Project}, g.Shared...)
+	shared := append([]string{g.Record().Project}, g.Record().Shared...)
 	for _, other := range g.Others {
 		shared = slices.Concat(shared, []string{other.Project}, other.Shared)
 	}

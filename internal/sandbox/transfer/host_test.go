@@ -11,7 +11,6 @@ import (
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/host/tarfile"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 )
 
 func openFolder(t *testing.T, dir string) *nofollow.Folder {
@@ -35,7 +34,7 @@ func inHome(t *testing.T) Guest {
 	home := t.TempDir()
 	t.Chdir(home)
 	sh(t, "mkdir -p project/sub lib private; echo key >private/key")
-	return Guest{Sandbox: &sandbox.Sandbox{Record: supervisor.Record{Project: home + "/project", Shared: []string{home + "/lib"}}}}
+	return Guest{Sandbox: recorded{record: sandbox.Record{Project: home + "/project", Shared: []string{home + "/lib"}}}}
 }
 
 func TestNothingIsCopiedOutThroughAGuestsLink(t *testing.T) {
@@ -106,3 +105,11 @@ func TestATreeIsPackedWithItsLinksAsLinks(t *testing.T) {
 	}
 	sh(t, "diff -r project/sub stage/top/sub; test -x stage/top/sub/run; test $(readlink stage/top/data) = ../private")
 }
+
+// recorded is a sandbox that must not be reached.
+type recorded struct {
+	sandbox.Sandbox
+	record sandbox.Record
+}
+
+func (r recorded) Record() sandbox.Record { return r.record }

@@ -26,11 +26,11 @@ import (
 
 // A Guest is the sandbox's side of a copy.
 type Guest struct {
-	*sandbox.Sandbox
+	sandbox.Sandbox
 	// Root reads and writes as root.
 	Root bool
 	// Others are the sandboxes whose shared folders are distrusted too.
-	Others []*sandbox.Sandbox
+	Others []sandbox.Info
 }
 
 // In copies the host's from to the guest's to, or into it if that is a folder.
@@ -49,7 +49,7 @@ func (g Guest) In(ctx context.Context, from, to string) error {
 	}
 	defer folder.Close()
 	dir := g.resolve(to)
-	status, err := g.Run(ctx, g.command("test", "-d", dir))
+	status, err := sandbox.Run(ctx, g, g.command("test", "-d", dir))
 	switch {
 	case err != nil:
 		return err
@@ -129,10 +129,10 @@ func (g Guest) resolve(name string) string {
 		return path.Join(wire.Home, name[1:])
 	case path.IsAbs(name):
 		return path.Clean(name)
-	case g.Workdir == "":
+	case g.Record().Workdir == "":
 		return path.Join(wire.Home, name)
 	}
-	return path.Join(g.Workdir, name)
+	return path.Join(g.Record().Workdir, name)
 }
 
 func (g Guest) command(args ...string) sandbox.Command {
@@ -143,7 +143,7 @@ func (g Guest) tar(ctx context.Context, in io.Reader, out io.Writer, args ...str
 	var complaint head
 	c := g.command(append([]string{"tar", args[0], "-f", "-"}, args[1:]...)...)
 	c.Stdin, c.Stdout, c.Stderr = in, out, &complaint
-	status, err := g.Run(ctx, c)
+	status, err := sandbox.Run(ctx, g, c)
 	if err != nil || status == 0 {
 		return err
 	}

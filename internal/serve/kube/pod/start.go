@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/local"
 	"github.com/jetable/jetable/internal/wire"
@@ -36,7 +35,7 @@ func (p *process) create(ctx context.Context, s Start, conn io.Reader) (made ser
 			return made, fmt.Errorf("cannot unpack the sandbox: %w", err)
 		}
 		if s.Afresh {
-			if err := supervisor.ForgetMemory(local.Home(c.Dirs), travelling); err != nil {
+			if err := c.Host().Named(travelling).ForgetMemory(); err != nil {
 				return made, err
 			}
 		}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/inside"
 	"github.com/jetable/jetable/internal/wire"
@@ -55,7 +54,7 @@ func (b *Backend) acquire(ctx context.Context, id string) (*entry, error) {
 		return nil, err
 	}
 	if isDue(e.record.Sandbox) {
-		if s, err := sandbox.Open(b.dirs, id); err == nil {
+		if s, err := b.host.Get(id); err == nil {
 			_ = b.lend(ctx, e.record.Sandbox) // the supervisor's timer stands still while this computer sleeps
 			_, _ = s.Wait(context.WithoutCancel(ctx))
 		}
@@ -71,7 +70,7 @@ func (b *Backend) acquire(ctx context.Context, id string) (*entry, error) {
 // settle makes an entry's state what its sandbox's really is, and reports whether that runs.
 func (b *Backend) settle(e *entry) (runs bool) {
 	s, state := e.record.Sandbox, sandbox.Stopped
-	inner, err := sandbox.Open(b.dirs, e.id)
+	inner, err := b.host.Get(e.id)
 	if err == nil {
 		for state = inner.State(); state == sandbox.Busy && b.life.Err() == nil; state = inner.State() {
 			time.Sleep(10 * time.Millisecond)
@@ -82,7 +81,7 @@ func (b *Backend) settle(e *entry) (runs bool) {
 		return false
 	case state == sandbox.Running:
 		s.State = service.Running
-	case !supervisor.IsKept(b.dirs, e.id) || s.State == service.Running && s.Expiry == service.Kill:
+	case !b.host.Named(e.id).IsKept() || s.State == service.Running && s.Expiry == service.Kill:
 		b.drop(e)
 		b.config.Log.Info("sandbox ended", "sandbox", e.id, "tenant", s.Owner, "timed_out", isDue(s))
 		return false
@@ -102,10 +101,8 @@ func (b *Backend) settle(e *entry) (runs bool) {
 // watch settles a running sandbox when it stops, as at its deadline.
 func (b *Backend) watch(e *entry) {
 	b.background(func() {
-		if s, err := sandbox.Open(b.dirs, e.id); err == nil {
-			if conn, err := s.Open(b.life, supervisor.Request{Wait: true}); err == nil {
-				_ = conn.Close()
-			}
+		if s, err := b.host.Get(e.id); err == nil {
+			_, _ = s.Wait(b.life)
 		}
 		if b.life.Err() == nil && e.take(b.life) == nil {
 			defer e.release()
@@ -140,7 +137,7 @@ func (b *Backend) drop(e *entry) {
 
 // lend gives a running sandbox's supervisor its deadline and its network rules.
 func (b *Backend) lend(ctx context.Context, s service.Sandbox) error {
-	return sandbox.Named(b.dirs, s.ID).Call(context.WithoutCancel(ctx), supervisor.Request{Lease: lease(s)})
+	return b.host.Named(s.ID).Lend(context.WithoutCancel(ctx), *lease(s))
 }
 
 // Get implements service.Backend.
@@ -180,11 +177,7 @@ func (b *Backend) List(context.Context) (all []service.Sandbox, _ error) {
 
 func (b *Backend) guest(id string) inside.Guest {
 	return func(ctx context.Context, request wire.Request) (wire.Conn, error) {
-		conn, err := sandbox.Named(b.dirs, id).Open(ctx, supervisor.Request{Guest: &request})
-		if err != nil {
-			return nil, err
-		}
-		return conn, nil
+		return b.host.Named(id).Guest(ctx, request)
 	}
 }
 

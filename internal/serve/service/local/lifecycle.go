@@ -7,26 +7,26 @@ import (
 	"os"
 	"time"
 
-	"github.com/jetable/jetable"
+	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
 // A machine is a sandbox that runs and is nobody's yet.
 type machine struct {
-	*sandbox.Sandbox
-	spec supervisor.Spec
+	*local.Sandbox
+	policy gateway.Policy
 }
 
-// start starts a sandbox that reaches nothing until it is lent, unless spec has a lease.
-func (b *Backend) start(ctx context.Context, spec supervisor.Spec) (machine, error) {
-	spec.Lease = cmp.Or(spec.Lease, lease(service.Sandbox{Network: service.Network{Offline: true}}))
-	s, err := sandbox.Start(ctx, spec)
+// start starts a sandbox that reaches nothing until it is lent, unless its plan has a lease.
+func (b *Backend) start(ctx context.Context, plan *local.Plan) (machine, error) {
+	plan.Spec.Lease = cmp.Or(plan.Spec.Lease, lease(service.Sandbox{Network: service.Network{Offline: true}}))
+	s, err := plan.Start(ctx)
 	if err != nil {
-		b.discard(spec.Name)
+		b.discard(plan.Spec.Name)
 	}
-	return machine{s, spec}, err
+	return machine{s, plan.Spec.Policy}, err
 }
 
 // Create implements service.Backend.
@@ -48,12 +48,15 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 	if err = cmp.Or(err, b.checkRoom()); err != nil {
 		return s, err
 	}
-	spec, err := b.spec(b.life, name) // a template that takes longer than a client waits still serves the next
-	if err = cmp.Or(err, ctx.Err(), checkCeiling(s.Network, spec.Policy)); err != nil {
+	plan, err := b.plan(b.life, name) // a template that takes longer than a client waits still serves the next
+	if err != nil {
 		return s, err
 	}
-	spec.Name = cmp.Or(s.ID, service.NewID())
-	m, err := b.start(ctx, spec)
+	if err := cmp.Or(ctx.Err(), checkCeiling(s.Network, plan.Spec.Policy)); err != nil {
+		return s, err
+	}
+	plan.Spec.Name = cmp.Or(s.ID, service.NewID())
+	m, err := b.start(ctx, plan)
 	if err != nil {
 		return s, err
 	}
@@ -74,8 +77,8 @@ func (b *Backend) checkNew(s *service.Sandbox) error {
 
 // handOver makes m the client's sandbox s, or else removes it.
 func (b *Backend) handOver(ctx context.Context, m machine, s service.Sandbox) (service.Sandbox, error) {
-	defer m.Disown()
-	s.ID, s.State, s.Started = m.Name, service.Running, time.Now()
+	defer m.Close()
+	s.ID, s.State, s.Started = m.Record().Name, service.Running, time.Now()
 	if due := s.Started.Add(s.Timeout); due.After(s.Deadline) { // the start's own time does not count
 		s.Deadline = due
 	}
@@ -85,7 +88,7 @@ func (b *Backend) handOver(ctx context.Context, m machine, s service.Sandbox) (s
 	// With no record, a sandbox that has been lent is removed by the next server.
 	err := cmp.Or(b.lend(ctx, s), ctx.Err())
 	if err == nil {
-		err = b.save(e, s, m.spec.Policy)
+		err = b.save(e, s, m.policy)
 	}
 	if err != nil {
 		b.discard(s.ID)
@@ -155,11 +158,10 @@ func (b *Backend) Pause(ctx context.Context, id string, memory bool) error {
 	if err := b.save(e, s, e.record.Policy); err != nil {
 		return err
 	}
-	stop := (*jetable.Sandbox).Stop
-	if memory {
-		stop = (*jetable.Sandbox).Save
+	running, err := b.host.Get(id)
+	if err == nil {
+		_, err = sandbox.Halt(context.WithoutCancel(ctx), running, sandbox.Stop{Save: memory})
 	}
-	err = b.with(id, stop)
 	if b.settle(e); err == nil {
 		b.config.Log.Info("sandbox paused", "sandbox", id, "tenant", s.Owner)
 	}
@@ -178,30 +180,27 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 	if s.State == service.Running {
 		return s, service.Conflict.Errorf("sandbox %s is running", id)
 	}
-	spec, err := b.keptSpec(id)
-	if err = cmp.Or(err, b.checkRoom()); err == nil && !memory {
-		err = supervisor.ForgetMemory(b.dirs, id)
+	plan, err := b.replan(id)
+	if err == nil && !memory {
+		err = b.host.Named(id).ForgetMemory()
 	}
 	if err != nil {
 		return s, err
 	}
 	// Once begun it is finished, since the saved memory is used up.
 	s.Deadline = time.Now().Add(left)
-	if err := b.save(e, s, spec.Policy); err != nil {
+	if err := b.save(e, s, plan.Spec.Policy); err != nil {
 		return s, err
 	}
-	spec.Lease = lease(s)
-	spec.Lease.Until = s.Deadline.Add(startPatience)
-	started, err := sandbox.Start(context.WithoutCancel(ctx), spec)
+	plan.Spec.Lease = lease(s)
+	plan.Spec.Lease.Until = s.Deadline.Add(startPatience)
+	started, err := plan.Start(context.WithoutCancel(ctx))
 	if err != nil {
 		return s, err
 	}
-	started.Disown()
-	if started.Notice != "" {
-		b.config.Log.Warn(started.Notice, "sandbox", id)
-	}
+	_ = started.Close()
 	s.State, s.Deadline = service.Running, time.Now().Add(left)
-	err = errors.Join(b.lend(ctx, s), b.save(e, s, spec.Policy))
+	err = errors.Join(b.lend(ctx, s), b.save(e, s, plan.Spec.Policy))
 	b.watch(e)
 	b.config.Log.Info("sandbox resumed", "sandbox", id, "tenant", s.Owner)
 	return s, err

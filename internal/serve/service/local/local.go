@@ -17,10 +17,10 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/jetable/jetable"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/hostmem"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/settings"
 )
@@ -46,10 +46,13 @@ func Home(d dirs.Dirs) dirs.Dirs {
 	return d
 }
 
+// Host has the sandboxes of a Backend.
+func (c Config) Host() local.Host { return local.At(Home(c.Dirs)) }
+
 // A Backend is a service.Backend. An entry's turn is taken before mu.
 type Backend struct {
 	config Config
-	dirs   dirs.Dirs
+	host   local.Host
 	lock   *os.File
 	// life ends at Close, and running counts what must end first.
 	life    context.Context
@@ -64,17 +67,18 @@ type Backend struct {
 
 // Open makes the default image ready, and takes up the sandboxes that an earlier server left.
 func Open(ctx context.Context, c Config) (_ *Backend, err error) {
-	b := &Backend{config: c, dirs: Home(c.Dirs), sandboxes: map[string]*entry{}, snapshots: map[string]*snapshot{}}
+	b := &Backend{config: c, host: c.Host(), sandboxes: map[string]*entry{}, snapshots: map[string]*snapshot{}}
+	b.host.Notices = func(text string) { c.Log.Warn(text) }
 	if b.config.Settings, err = ForClients(c.Settings); err != nil {
 		return nil, err
 	}
-	if b.lock, err = disk.TryLock(filepath.Join(b.dirs.State, "lock")); errors.Is(err, disk.ErrLocked) {
-		return nil, fmt.Errorf("another jetable serve is using %s; stop it, or give this one its own XDG_STATE_HOME", b.dirs.State)
+	if b.lock, err = disk.TryLock(filepath.Join(b.host.Dirs.State, "lock")); errors.Is(err, disk.ErrLocked) {
+		return nil, fmt.Errorf("another jetable serve is using %s; stop it, or give this one its own XDG_STATE_HOME", b.host.Dirs.State)
 	} else if err != nil {
 		return nil, err
 	}
 	if !c.Lazy {
-		if _, err := b.spec(ctx, b.config.Settings.Image); err != nil {
+		if _, err := b.plan(ctx, b.config.Settings.Image); err != nil {
 			return nil, errors.Join(err, b.lock.Close())
 		}
 	}
@@ -125,19 +129,13 @@ func (b *Backend) mustKeep() error {
 	return service.Unsupported.Errorf("this server's wall is %s, and only a virtual machine can be paused or copied", b.config.Settings.Isolation)
 }
 
-// with calls a method of the sandbox or snapshot of that ID.
-func (b *Backend) with(id string, do func(*jetable.Sandbox) error) error {
-	s, err := jetable.Home(b.dirs).Open(id)
-	if err != nil {
-		return err
-	}
-	return do(s)
-}
-
 // discard removes whatever there is of a sandbox or a snapshot. Without its record, the next server would too.
 func (b *Backend) discard(id string) {
 	_, _ = os.Remove(b.path(id, sandboxFile)), os.Remove(b.path(id, snapshotFile))
-	err := b.with(id, func(s *jetable.Sandbox) error { return s.Remove(context.Background()) })
+	s, err := b.host.Get(id)
+	if err == nil {
+		err = s.Remove(context.Background(), true)
+	}
 	if _, statErr := os.Lstat(b.path(id, "")); err != nil && statErr == nil {
 		b.config.Log.Error("cannot remove", "sandbox", id, "error", err)
 	}

@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // A guest is sampled only when a client asks, since a command is dear in an emulated one.
@@ -70,10 +71,7 @@ func (b *Backend) askReport(ctx context.Context, id string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, samplePatience, service.Conflict.Errorf("sandbox %s did not say what it uses", id))
 	defer cancel()
 	var text reportWriter
-	err := b.with(id, func(s *jetable.Sandbox) error {
-		_, err := s.Run(ctx, jetable.Command{Args: []string{"/bin/sh", "-c", report}, Dir: "/", Stdout: &text})
-		return err
-	})
+	_, err := sandbox.Run(ctx, b.host.Named(id), sandbox.Command{Exec: wire.Exec{Args: []string{"/bin/sh", "-c", report}, Dir: "/"}, Stdout: &text})
 	return string(text), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
@@ -61,7 +62,7 @@ func (b *Backend) startPool() {
 
 // isFresh reports whether a spare still runs, and is of the image's current version.
 func (b *Backend) isFresh(s spare) bool {
-	return s.imageID == b.imageID(b.config.Settings.Image) && s.Running()
+	return s.imageID == b.imageID(b.config.Settings.Image) && s.State() == sandbox.Running
 }
 
 func (b *Backend) fillPool() {
@@ -84,17 +85,17 @@ func (b *Backend) fillPool() {
 
 func (b *Backend) startSpare() (s spare, err error) {
 	s.imageID = b.imageID(b.config.Settings.Image)
-	spec, err := b.spec(b.life, b.config.Settings.Image)
+	plan, err := b.plan(b.life, b.config.Settings.Image)
 	if err != nil {
 		return s, err
 	}
-	spec.Name = service.NewID()
-	if s.machine, err = b.start(b.life, spec); err != nil {
+	plan.Spec.Name = service.NewID()
+	if s.machine, err = b.start(b.life, plan); err != nil {
 		return s, err
 	}
 	ctx, cancel := context.WithTimeout(b.life, warmPatience)
 	defer cancel()
-	_ = b.guest(s.Name).Warm(ctx) // the image may have no bash
+	_ = b.guest(s.Record().Name).Warm(ctx) // the image may have no bash
 	return s, nil
 }
 
@@ -110,8 +111,8 @@ func (b *Backend) removeSpares(unwanted func(spare) bool) {
 	})
 	b.pool.mu.Unlock()
 	for _, s := range removed {
-		b.discard(s.Name)
-		s.Disown()
+		b.discard(s.Record().Name)
+		_ = s.Close()
 	}
 }
 
@@ -128,7 +129,7 @@ func (b *Backend) takeSpare(n service.Network) (_ machine, ok bool, err error) {
 		return machine{}, false, nil
 	}
 	s := b.pool.spares[i]
-	if err := checkCeiling(n, s.spec.Policy); err != nil {
+	if err := checkCeiling(n, s.policy); err != nil {
 		return machine{}, false, err
 	}
 	b.pool.spares = slices.Delete(b.pool.spares, i, i+1)

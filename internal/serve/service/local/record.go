@@ -8,7 +8,6 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/host/disk"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
@@ -31,7 +30,9 @@ type snapshotRecord struct {
 	service.Snapshot
 }
 
-func (b *Backend) path(id, file string) string { return filepath.Join(b.dirs.Sandboxes(), id, file) }
+func (b *Backend) path(id, file string) string {
+	return filepath.Join(b.host.Dirs.Sandboxes(), id, file)
+}
 
 // store writes a record. One that is to outlast a power cut is synced.
 func store[T sandboxRecord | snapshotRecord](path string, record T, durable bool) error {
@@ -46,8 +47,8 @@ func store[T sandboxRecord | snapshotRecord](path string, record T, durable bool
 
 // load takes up what an earlier server left.
 func (b *Backend) load() {
-	supervisor.Sweep(b.dirs)
-	folders, _ := os.ReadDir(b.dirs.Sandboxes())
+	b.host.Sweep()
+	folders, _ := os.ReadDir(b.host.Dirs.Sandboxes())
 	var entries []*entry
 	for _, folder := range folders {
 		id := folder.Name()

@@ -7,7 +7,6 @@ import (
 
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
@@ -23,27 +22,27 @@ func (b *Backend) clone(ctx context.Context, from, to string) error {
 	if err := b.mustKeep(); err != nil {
 		return err
 	}
-	s, err := sandbox.Open(b.dirs, from)
+	s, err := b.host.Get(from)
 	if err == nil {
-		_, err = s.Change(context.WithoutCancel(ctx), supervisor.Change{Fork: to, Dormant: true})
+		_, err = s.Change(context.WithoutCancel(ctx), sandbox.Change{Fork: to, Dormant: true})
 	}
 	return err
 }
 
 // startClone starts what clone has made, as s. It keeps the sizes of its source.
 func (b *Backend) startClone(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
-	spec, err := b.keptSpec(s.ID)
-	if err = cmp.Or(err, b.checkRoom()); err == nil && s.Snapshot != "" {
-		err = checkCeiling(s.Network, spec.Policy)
+	plan, err := b.replan(s.ID)
+	if err == nil && s.Snapshot != "" {
+		err = checkCeiling(s.Network, plan.Spec.Policy)
 	}
 	if err != nil {
 		b.discard(s.ID)
 		return s, err
 	}
 	// Its processes run at once, and so must its network.
-	s.CPUs, s.Memory, s.Disk, spec.Lease = spec.Machine.CPUs, spec.Machine.Memory, spec.Machine.Disk, lease(s)
-	spec.Lease.Until = s.Deadline.Add(startPatience)
-	m, err := b.start(ctx, spec)
+	s.CPUs, s.Memory, s.Disk, plan.Spec.Lease = plan.Spec.Machine.CPUs, plan.Spec.Machine.Memory, plan.Spec.Machine.Disk, lease(s)
+	plan.Spec.Lease.Until = s.Deadline.Add(startPatience)
+	m, err := b.start(ctx, plan)
 	if err != nil {
 		return s, err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/image/oci"
-	"github.com/jetable/jetable/internal/sandbox/launch"
-	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/inside"
 	"github.com/jetable/jetable/internal/settings"
@@ -30,21 +30,18 @@ func ForClients(s settings.Settings) (settings.Settings, error) {
 	return served, nil
 }
 
-func (b *Backend) request(imageName string) launch.Request {
-	r := launch.Request{Settings: b.config.Settings, Dirs: b.dirs}
-	r.Settings.Image = imageName
-	return r
-}
-
-// spec describes a sandbox of an image, but for its name and its lease.
-func (b *Backend) spec(ctx context.Context, imageName string) (supervisor.Spec, error) {
-	r := b.request(imageName)
-	if _, imported := r.Imported(); imported {
-		return supervisor.Spec{}, service.Invalid.Errorf("the image %.64q is an imported disk, which runs no commands of jetable's", imageName)
+// plan makes all that a sandbox of an image needs. It lacks only its name and its lease.
+func (b *Backend) plan(ctx context.Context, imageName string) (*local.Plan, error) {
+	r := sandbox.Request{Settings: b.config.Settings}
+	if r.Settings.Image = imageName; b.host.IsImported(r.Settings) {
+		return nil, service.Invalid.Errorf("the image %.64q is an imported disk, which runs no commands of jetable's", imageName)
 	}
-	spec, err := launch.Spec(ctx, r)
-	spec.Alias = inside.Alias()
-	return spec, err
+	plan, err := b.host.Prepare(r)
+	if err != nil {
+		return nil, err
+	}
+	plan.Spec.Alias = inside.Alias()
+	return plan, plan.Make(ctx)
 }
 
 // imageName returns the image of a template. A client can name only one that
@@ -61,17 +58,14 @@ func (b *Backend) imageName(template string) (string, error) {
 
 // imageID returns that of a name's current version, or "".
 func (b *Backend) imageID(name string) string {
-	found, _ := image.Store{Dir: b.dirs.Images()}.Get(cmp.Or(name, image.DefaultName))
+	found, _ := image.Store{Dir: b.host.Dirs.Images()}.Get(cmp.Or(name, image.DefaultName))
 	return found.ID
 }
 
-// keptSpec starts a stopped sandbox under the policy that the server has now.
-func (b *Backend) keptSpec(id string) (supervisor.Spec, error) {
-	spec, err := supervisor.ReadSpec(b.dirs, id)
-	if err != nil {
-		return spec, err
-	}
-	return spec, b.request("").Reconnect(&spec)
+// replan starts a stopped sandbox under the policy that the server has now, if there is room for it.
+func (b *Backend) replan(id string) (*local.Plan, error) {
+	plan, err := b.host.Named(id).Replan(b.config.Settings)
+	return plan, cmp.Or(err, b.checkRoom())
 }
 
 func checkCeiling(n service.Network, policy gateway.Policy) error {
@@ -90,9 +84,9 @@ func Size(s *service.Sandbox, own settings.Settings) error {
 	return nil
 }
 
-func lease(s service.Sandbox) *supervisor.Lease {
-	return &supervisor.Lease{
+func lease(s service.Sandbox) *sandbox.Lease {
+	return &sandbox.Lease{
 		Until: s.Deadline, Network: s.Network,
-		Then: supervisor.Stop{Kill: s.Expiry == service.Kill, Save: s.Expiry == service.Pause},
+		Then: sandbox.Stop{Kill: s.Expiry == service.Kill, Save: s.Expiry == service.Pause},
 	}
 }

@@ -1,4 +1,4 @@
-package launch
+package local
 
 import (
 	"context"
@@ -14,44 +14,44 @@ import (
 // An Edit is a sandbox that can become the next version of its image. Other
 // changes to that image wait for it, and sandboxes do not.
 type Edit struct {
-	Sandbox *sandbox.Sandbox
+	Sandbox sandbox.Sandbox
 
-	name     string
-	base     image.Image
-	workshop workshop
-	lock     *os.File
+	name  string
+	base  image.Image
+	stage stage
+	lock  *os.File
 }
 
-// Edit opens a name or an oci.Source. The request's settings have no project.
+// Edit opens a name or an oci.Source.
 // The caller must Close the result.
-func (r Request) Edit(ctx context.Context, name string) (e *Edit, err error) {
-	if _, err := r.named(ctx, name); err != nil {
+func (b Builder) Edit(ctx context.Context, name string) (e *Edit, err error) {
+	if _, err := b.named(ctx, name); err != nil {
 		return nil, err
 	}
 	e = &Edit{name: name}
-	if e.lock, err = r.store().Lock(ctx, name); err != nil {
+	if e.lock, err = b.Store().Lock(ctx, name); err != nil {
 		return nil, err
 	}
-	if e.base, err = r.store().Get(name); err == nil && e.base.Foreign != nil {
+	if e.base, err = b.Store().Get(name); err == nil && e.base.Foreign != nil {
 		err = fmt.Errorf("%s is an imported disk, which runs no commands of jetable's; change the disk, and import it again", name)
 	}
 	if err == nil {
-		r.Settings.Disk, r.Settings.Secrets = max(r.Settings.Disk, r.workingSize(e.base)), nil
-		e.workshop, err = r.bootWorkshop(ctx, e.base)
+		b.Settings.Disk, b.Settings.Secrets = max(b.Settings.Disk, b.workingSize(e.base)), nil
+		e.stage, err = b.bootStage(ctx, e.base)
 	}
 	if err != nil {
 		_ = e.lock.Close()
 		return nil, err
 	}
-	e.Sandbox = e.workshop.Sandbox
+	e.Sandbox = e.stage.Sandbox
 	return e, nil
 }
 
 // Close ends the sandbox. Unless its work has failed, its disk becomes the next version, whose number is returned.
 func (e *Edit) Close(failure error, note string) (version int, err error) {
 	defer e.lock.Close()
-	store := e.workshop.store
-	next, err := e.workshop.close(failure, image.NewID(), note)
+	store := e.stage.store
+	next, err := e.stage.close(failure, image.NewID(), note)
 	if err == nil {
 		err = store.Name(e.name, next)
 	}
@@ -77,27 +77,27 @@ fi`
 
 // Update upgrades an image's packages as its next version, and installs on
 // that the latest of the agents that the last one had. It returns the version.
-func (r Request) Update(ctx context.Context, name string) (int, error) {
-	e, err := r.Edit(ctx, name)
+func (b Builder) Update(ctx context.Context, name string) (int, error) {
+	e, err := b.Edit(ctx, name)
 	if err != nil {
 		return 0, err
 	}
 	step := progress.Begin("updating " + name)
-	if err = e.workshop.script(ctx, update, step); err != nil {
+	if err = e.stage.script(ctx, update, step); err != nil {
 		err = fmt.Errorf("the update failed: %w; %s is as it was", err, name)
 	}
 	version, err := e.Close(err, "update")
 	if err := step.End(err); err != nil {
 		return 0, err
 	}
-	next, err := r.store().Get(name)
-	derived, listErr := r.store().Unnamed()
+	next, err := b.Store().Get(name)
+	derived, listErr := b.Store().Unnamed()
 	if err := errors.Join(err, listErr); err != nil {
 		return version, err
 	}
 	for _, old := range derived {
 		if old.Parent == e.base.ID && old.Agent != "" {
-			_, agentErr := r.derive(ctx, next, Recipe{Title: "installing " + old.Note, Script: old.Agent, agent: true})
+			_, agentErr := b.derive(ctx, next, Recipe{Title: "installing " + old.Note, Script: old.Agent, agent: true})
 			err = errors.Join(err, agentErr)
 		}
 	}

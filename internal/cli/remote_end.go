@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/remote/end"
-	"github.com/jetable/jetable/internal/remote/link"
 )
 
 func init() { register(newEndCommand) }
@@ -17,7 +16,7 @@ func init() { register(newEndCommand) }
 func newEndCommand(a *app) *cobra.Command {
 	var oneJob bool
 	command := &cobra.Command{
-		Use: link.Command, Short: "Serve the jetable at the other end of ssh", Hidden: true, Args: cobra.NoArgs,
+		Use: end.Command, Short: "Serve the jetable at the other end of ssh", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			e, err := end.New(a.dirs, os.Getenv("HOME"))
 			if err != nil {
@@ -30,7 +29,7 @@ func newEndCommand(a *app) *cobra.Command {
 			if err := errors.Join(syscall.SetNonblock(0, true), syscall.SetNonblock(1, true)); err != nil {
 				return err
 			}
-			return e.Serve(cmd.Context(), link.Pipes{ReadCloser: os.NewFile(0, "link"), WriteCloser: os.NewFile(1, "link")})
+			return e.Serve(cmd.Context(), os.NewFile(0, "link"), os.NewFile(1, "link"))
 		},
 	}
 	command.Flags().BoolVar(&oneJob, end.JobFlag, false, "")

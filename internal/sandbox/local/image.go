@@ -1,7 +1,6 @@
-package launch
+package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,17 +11,35 @@ import (
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/image/oci"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-func (r Request) store() image.Store { return image.Store{Dir: r.Dirs.Images()} }
+// A Builder makes and changes images, in sandboxes where it has to. Those are booted directly, and never through Start.
+type Builder struct{ launch.Request }
 
-func (r Request) imageName() string { return cmp.Or(r.Settings.Image, image.DefaultName) }
+// Builder returns one whose sandboxes have these settings, which name no project.
+func (h Host) Builder(s settings.Settings) Builder {
+	return Builder{h.request(sandbox.Request{Settings: s})}
+}
+
+// base returns the request's image, or what stands for one behind the process wall.
+func (b Builder) base(ctx context.Context) (image.Image, error) {
+	if imported, ok := b.Imported(); ok {
+		return imported, nil
+	}
+	if b.Settings.Isolation == settings.Process {
+		return b.hostImage(ctx)
+	}
+	return b.image(ctx)
+}
 
 // image returns what the sandbox is a copy of: the named image with the
-// project's tools on it, and then the request's recipes.
-func (r Request) image(ctx context.Context) (image.Image, error) {
-	s := r.Settings
+// project's tools on it, and then its agent.
+func (b Builder) image(ctx context.Context) (image.Image, error) {
+	s := b.Settings
 	if err := image.CheckPackages(s.Packages); err != nil {
 		return image.Image{}, err
 	}
@@ -30,8 +47,8 @@ func (r Request) image(ctx context.Context) (image.Image, error) {
 	if container != nil && len(container.Unsupported) > 0 {
 		progress.Say(printable.Line("left out of devcontainer.json, as unsupported: " + strings.Join(container.Unsupported, ", ")))
 	}
-	source, _ := oci.Parse(r.imageName(), s.Project)
-	base, err := r.named(ctx, string(source))
+	source, _ := oci.Parse(b.ImageName(), s.Project)
+	base, err := b.named(ctx, string(source))
 	if err != nil {
 		return base, err
 	}
@@ -46,11 +63,11 @@ func (r Request) image(ctx context.Context) (image.Image, error) {
 				return base, err
 			}
 			recipe := Recipe{Title: "building the project's Dockerfile", Script: freeUserID + script, inProject: true, readOnly: true}
-			if base, err = r.derive(ctx, base, recipe); err != nil {
+			if base, err = b.derive(ctx, base, recipe); err != nil {
 				return base, err
 			}
 		}
-		stored, env = container.Environment(env, nil), container.Environment(env, r.usersVariable)
+		stored, env = container.Environment(env, nil), container.Environment(env, b.UsersVariable)
 		scripts = slices.Concat(container.Commands, scripts)
 	}
 	if len(s.Packages) > 0 {
@@ -60,16 +77,15 @@ func (r Request) image(ctx context.Context) (image.Image, error) {
 	if len(scripts) > 0 {
 		recipes = append(recipes, Recipe{Title: "running the project's setup", Script: setupScript(scripts), inProject: true})
 	}
-	for _, recipe := range r.Recipes {
-		recipe.agent = true
-		recipes = append(recipes, recipe)
+	for _, install := range b.Installs {
+		recipes = append(recipes, Recipe{Title: install.Title, Script: install.Script, agent: true})
 	}
 	for _, recipe := range recipes {
 		// An image that other projects use must owe nothing to this one's variables.
 		if recipe.inProject || base.Project != "" {
 			base.Env = stored
 		}
-		if base, err = r.derive(ctx, base, recipe); err != nil {
+		if base, err = b.derive(ctx, base, recipe); err != nil {
 			return base, err
 		}
 	}
@@ -78,26 +94,26 @@ func (r Request) image(ctx context.Context) (image.Image, error) {
 }
 
 // named returns the current version of a name or an oci.Source, which it gets first if it has to.
-func (r Request) named(ctx context.Context, name string) (image.Image, error) {
+func (b Builder) named(ctx context.Context, name string) (image.Image, error) {
 	if source, ok := oci.Parse(name, ""); ok {
-		return r.Pull(ctx, image.Pull{Name: name, Source: source, IfNeeded: true})
+		return b.Pull(ctx, image.Pull{Name: name, Source: source, IfNeeded: true})
 	}
-	if found, err := r.store().Get(name); name != image.DefaultName || !errors.Is(err, image.ErrNotFound) {
+	if found, err := b.Store().Get(name); name != image.DefaultName || !errors.Is(err, image.ErrNotFound) {
 		return found, err
 	}
-	return r.Build(ctx, Build{Name: name, ifMissing: true})
+	return b.Build(ctx, Build{Name: name, ifMissing: true})
 }
 
 // Pull gets an OCI image, and the default image first if its kernel is needed.
-func (r Request) Pull(ctx context.Context, pull image.Pull) (image.Image, error) {
+func (b Builder) Pull(ctx context.Context, pull image.Pull) (image.Image, error) {
 	pull.Default = func() (image.Image, error) {
-		found, err := r.named(ctx, image.DefaultName)
+		found, err := b.named(ctx, image.DefaultName)
 		if err == nil && found.Foreign != nil {
 			err = errors.New("the default image is an imported disk, and has no kernel to lend; run `jetable image build`")
 		}
 		return found, err
 	}
-	return r.store().Pull(ctx, pull)
+	return b.Store().Pull(ctx, pull)
 }
 
 // freeUserID lets a Dockerfile make a user with the id that jetable's has, which is made again at each boot.

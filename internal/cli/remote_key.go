@@ -6,11 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/remote"
-	"github.com/jetable/jetable/internal/remote/link"
 )
 
 func newRemoteKeyCommand(a *app) *cobra.Command {
-	var key link.Key
+	var remove bool
 	command := &cobra.Command{
 		Use:   "key NAME [URL]",
 		Short: "Make a deploy key for one repository on a server, and print its public half",
@@ -27,26 +26,21 @@ the server. A sandbox started with --deploy-key logs in with it, and cannot read
 			} else if err == nil {
 				repository, err = remote.Origin(project)
 			}
-			if key.Repository = repository.String(); err == nil && !key.Remove {
-				key.KnownHosts, err = repository.KnownHosts()
-			}
 			if err != nil {
 				return err
 			}
-			return a.connect(cmd.Context(), args[0], func(w away) error {
-				public, err := w.server.DeployKey(key)
-				if err != nil {
-					return err
-				}
-				if fmt.Println(public); key.Remove {
-					w.say("removed that key; remove it from " + key.Repository + " too")
-				} else {
-					w.say("add that as a deploy key of " + key.Repository + ", with write access, and of no other; then start with --deploy-key")
-				}
-				return nil
-			})
+			public, err := remote.DeployKey(cmd.Context(), a.user(), args[0], repository, remove)
+			if err != nil {
+				return err
+			}
+			if fmt.Println(public); remove {
+				a.say("removed that key; remove it from " + repository.String() + " too")
+			} else {
+				a.say("add that as a deploy key of " + repository.String() + ", with write access, and of no other; then start with --deploy-key")
+			}
+			return nil
 		},
 	}
-	command.Flags().BoolVar(&key.Remove, "rm", false, "remove the key from the server")
+	command.Flags().BoolVar(&remove, "rm", false, "remove the key from the server")
 	return command
 }

@@ -1,4 +1,4 @@
-package launch
+package local
 
 import (
 	"context"
@@ -24,16 +24,16 @@ type hostMirrors struct {
 const askPip = `from pip._internal.models.index import PyPI as p; print(p.simple_url, "https://" + p.file_storage_domain)`
 
 // hostImage stands for the host's own system, which the process wall has in place of an image.
-func (r Request) hostImage(ctx context.Context) (image.Image, error) {
+func (b Builder) hostImage(ctx context.Context) (image.Image, error) {
 	var programs []string
 	for _, name := range []string{"npm", "python3"} {
 		program, _ := exec.LookPath(name)
-		if inShare := slices.ContainsFunc(r.sharedPaths(), func(dir string) bool { return strings.HasPrefix(program, dir+"/") }); inShare {
+		if inShare := slices.ContainsFunc(b.SharedPaths(), func(dir string) bool { return strings.HasPrefix(program, dir+"/") }); inShare {
 			program = "" // as in a virtual environment, which an agent may have written
 		}
 		programs = append(programs, program)
 	}
-	path := filepath.Join(r.Dirs.Data, "host-mirrors.json")
+	path := filepath.Join(b.Dirs.Data, "host-mirrors.json")
 	known, err := disk.ReadJSON[hostMirrors](path, 1)
 	if err == nil && slices.Equal(known.Programs, programs) {
 		return image.Image{Mirrors: known.Mirrors}, nil

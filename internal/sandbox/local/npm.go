@@ -1,4 +1,4 @@
-package launch
+package local
 
 import (
 	"context"
@@ -14,10 +14,10 @@ import (
 )
 
 // offerPackage has the host download the npm package that script installs, if
-// it installs one, for the sandbox that r is about to start. The network is
+// it installs one, for the sandbox that b is about to start. The network is
 // many times faster into an emulated guest than a command's input is.
 // The offer ends with ctx, and without it the script falls back on npm.
-func (r *Request) offerPackage(ctx context.Context, script string, base image.Image, remarks io.Writer) {
+func (b *Builder) offerPackage(ctx context.Context, script string, base image.Image, remarks io.Writer) {
 	spec := npm.Installs(script)
 	if spec == "" {
 		return
@@ -27,8 +27,8 @@ func (r *Request) offerPackage(ctx context.Context, script string, base image.Im
 		return
 	}
 	port := listener.Addr().(*net.TCPAddr).AddrPort().Port()
-	r.Settings.HostPorts = append(r.Settings.HostPorts, port)
-	r.Env = append(r.Env, fmt.Sprint(npm.PortVariable, "=", port))
+	b.Settings.HostPorts = append(b.Settings.HostPorts, port)
+	b.Env = append(b.Env, fmt.Sprint(npm.PortVariable, "=", port))
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	go func() {
 		conn, err := listener.Accept()

@@ -1,4 +1,4 @@
-package launch
+package local
 
 import (
 	"cmp"
@@ -24,48 +24,48 @@ type Build struct {
 }
 
 // Build carries one out.
-func (r Request) Build(ctx context.Context, b Build) (built image.Image, err error) {
-	if err := errors.Join(image.CheckName(b.Name), image.CheckPackages(b.Packages)); err != nil {
+func (b Builder) Build(ctx context.Context, build Build) (built image.Image, err error) {
+	if err := errors.Join(image.CheckName(build.Name), image.CheckPackages(build.Packages)); err != nil {
 		return built, err
 	}
-	store := r.store()
-	lock, err := store.Lock(ctx, b.Name)
+	store := b.Store()
+	lock, err := store.Lock(ctx, build.Name)
 	if err != nil {
 		return built, err
 	}
 	defer lock.Close()
-	if built, err := store.Get(b.Name); b.ifMissing && !errors.Is(err, image.ErrNotFound) {
+	if built, err := store.Get(build.Name); build.ifMissing && !errors.Is(err, image.ErrNotFound) {
 		return built, err
 	}
-	if b.From == "" && image.UsesMmdebstrap() {
-		built, err = store.Bootstrap(ctx, b.Name, b.Contents)
+	if build.From == "" && image.UsesMmdebstrap() {
+		built, err = store.Bootstrap(ctx, build.Name, build.Contents)
 	} else {
-		built, err = r.buildInside(ctx, b)
+		built, err = b.buildInside(ctx, build)
 	}
 	if err != nil {
 		return built, err
 	}
-	return built, store.Name(b.Name, built)
+	return built, store.Name(build.Name, built)
 }
 
 // buildInside starts from Debian's OCI image, and installs the rest in a sandbox.
-func (r Request) buildInside(ctx context.Context, b Build) (image.Image, error) {
-	maker, err := r.maker(Recipe{})
+func (b Builder) buildInside(ctx context.Context, build Build) (image.Image, error) {
+	maker, err := b.maker(Recipe{})
 	if err != nil {
 		return image.Image{}, err
 	}
-	store := r.store()
-	source, _ := oci.Parse(cmp.Or(b.From, image.DebianImage()), r.Settings.Project)
-	seed, script, err := store.Seed(ctx, source, b.Contents)
+	store := b.Store()
+	source, _ := oci.Parse(cmp.Or(build.From, image.DebianImage()), b.Settings.Project)
+	seed, script, err := store.Seed(ctx, source, build.Contents)
 	if err != nil {
 		return seed, err
 	}
 	steps := []image.Image{seed}
 	defer func() { _ = store.Remove(steps) }() // the result has its own links to their files
 
-	step := progress.Begin("building the image " + b.Name + " in a sandbox, which takes some minutes")
+	step := progress.Begin("building the image " + build.Name + " in a sandbox, which takes some minutes")
 	maker.Settings.Disk = max(buildSize, settings.Size(seed.Size))
-	w, err := maker.bootWorkshop(ctx, seed)
+	w, err := maker.bootStage(ctx, seed)
 	if err != nil {
 		return seed, step.End(err)
 	}
@@ -82,7 +82,7 @@ func (r Request) buildInside(ctx context.Context, b Build) (image.Image, error) 
 	}
 	steps = append(steps, built)
 	built.Mirrors.Npm, built.Mirrors.Pip = strings.TrimSpace(npm.String()), strings.Fields(pip.String())
-	return store.Extend(image.NewID(), built, nil, built.Size, b.String())
+	return store.Extend(image.NewID(), built, nil, built.Size, build.String())
 }
 
 // buildSize has room for many packages, and is the smallest disk that the image's sandboxes can have.

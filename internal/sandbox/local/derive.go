@@ -1,0 +1,107 @@
+package local
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/jetable/jetable/internal/host/progress"
+	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/vm"
+)
+
+// A Recipe is a script that root runs once, in a sandbox with no secret. The
+// disk that it leaves is kept as a derived image.
+type Recipe struct {
+	// Title says what it does, such as "installing Claude Code".
+	Title  string
+	Script string
+
+	// agent has `image update` apply it again.
+	agent bool
+	// inProject runs it in the project, under the project's rules. Otherwise it
+	// sees no folder, and the result serves every project.
+	inProject, readOnly bool
+}
+
+// derive returns base with the recipe applied, from the store if it was applied before.
+func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (image.Image, error) {
+	if base.Foreign != nil {
+		return base, fmt.Errorf("%s is not possible in an imported disk, which runs no commands of jetable's; choose another --image", recipe.Title)
+	}
+	store, size := b.Store(), b.workingSize(base)
+	key := fmt.Appendln(nil, base.ID, int64(size), recipe.Script)
+	if s := b.Settings; recipe.inProject { // what it could see and do may be in the result
+		key = fmt.Appendf(key, "%q %q %q %q %q %t", b.UsersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
+	}
+	id := fmt.Sprintf("%.8x", sha256.Sum256(key))
+	if derived, err := store.ByID(id); !errors.Is(err, image.ErrNotFound) {
+		derived.Touch()
+		return derived, err
+	}
+	lock, err := store.Lock(ctx, id)
+	if err != nil {
+		return base, err
+	}
+	defer lock.Close()
+	if derived, err := store.ByID(id); !errors.Is(err, image.ErrNotFound) {
+		return derived, err
+	}
+
+	maker, err := b.maker(recipe)
+	if err != nil {
+		return base, err
+	}
+	maker.Settings.Disk = size
+	// The new image takes these from base.
+	if base.Agent = ""; recipe.agent {
+		base.Agent = recipe.Script
+	}
+	if recipe.inProject {
+		base.Project = b.Settings.Project
+	}
+	plan, err := vm.NewPlan(ctx, b.Dirs, maker.Shape(base))
+	if err == nil { // a recipe that fails is soon tried again
+		plan, err = plan.WithTemplate(ctx)
+	}
+	if err != nil {
+		return base, err
+	}
+	step := progress.Begin(recipe.Title + ", once")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if recipe.agent {
+		maker.offerPackage(ctx, recipe.Script, base, step)
+	}
+	w, err := maker.openStage(ctx, plan)
+	if err != nil {
+		return base, step.End(err)
+	}
+	if err = w.script(ctx, recipe.Script, step); err != nil {
+		err = fmt.Errorf("%s failed: %w; nothing was kept of the machine, and the next start tries again", recipe.Title, err)
+	}
+	derived, err := w.close(err, id, strings.TrimPrefix(recipe.Title, "installing "))
+	if err = step.End(err); w.record.Receipt != "" && (err != nil || !recipe.readOnly) {
+		progress.Say("`jetable receipt " + w.record.Receipt + "` says what that read, changed and reached")
+	}
+	return derived, err
+}
+
+// workingSize is that of the disk on which base is changed. The result cannot be put on a smaller one.
+func (b Builder) workingSize(base image.Image) settings.Size {
+	return max(min(b.Settings.Disk, settings.Defaults().Disk), settings.Size(base.Size))
+}
+
+// maker returns the builder for a recipe's own sandbox.
+func (b Builder) maker(recipe Recipe) (Builder, error) {
+	if recipe.inProject {
+		return Builder{b.ProjectAlone(recipe.readOnly)}, nil
+	}
+	// Other projects may use the result, so this one's rules and addresses have no part in it.
+	s, err := settings.LoadUser(b.Dirs)
+	s.Offline = false
+	return At(b.Dirs).Builder(s), err
+}

@@ -1,0 +1,69 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
+)
+
+// Resume implements sandbox.Resumer.
+func (s *Sandbox) Resume(ctx context.Context) error {
+	ctx, stop := s.host.Interruptible(ctx)
+	defer stop()
+	return s.ResumeWith(ctx, os.Getenv)
+}
+
+// ResumeWith finds the secrets' values anew, in getenv or where they are stored.
+func (s *Sandbox) ResumeWith(ctx context.Context, getenv func(string) string) error {
+	spec, err := supervisor.ReadSpec(s.host.Dirs, s.record.Name)
+	if err != nil {
+		return err
+	}
+	for i, wanted := range spec.Secrets {
+		if spec.Secrets[i].Value, err = secret.Open(s.host.Dirs.Config).Lookup(cmp.Or(wanted.From, wanted.Name), getenv); err != nil {
+			return fmt.Errorf("cannot start %s: %w", s.record.Name, err)
+		}
+	}
+	if spec.SSH != nil {
+		spec.SSH.Socket = cmp.Or(getenv("SSH_AUTH_SOCK"), spec.SSH.Socket)
+	}
+	started, err := s.host.boot(ctx, spec)
+	if err != nil {
+		return err
+	}
+	s.record, s.lifeline = started.record, nil
+	return started.Close()
+}
+
+// Wake implements sandbox.Resumer.
+func (s *Sandbox) Wake(ctx context.Context) error {
+	if !s.record.Keep || s.awaitSettled(ctx) != sandbox.Saved {
+		return nil
+	}
+	if err := s.ResumeWith(ctx, os.Getenv); err != nil && s.awaitSettled(ctx) != sandbox.Running { // or another process was quicker
+		return err
+	}
+	return nil
+}
+
+// Replan returns the plan that resumes a sandbox with no secrets, under the network rules of now.
+func (s *Sandbox) Replan(now settings.Settings) (*Plan, error) {
+	spec, err := supervisor.ReadSpec(s.host.Dirs, s.record.Name)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Spec: spec, host: s.host, request: s.host.request(sandbox.Request{Settings: now}), made: true}
+	return p, p.request.Reconnect(&p.Spec)
+}
+
+// IsKept reports whether the sandbox has a disk to start again from.
+func (s *Sandbox) IsKept() bool { return supervisor.IsKept(s.host.Dirs, s.record.Name) }
+
+// ForgetMemory has a saved sandbox boot from its disk when it next starts.
+func (s *Sandbox) ForgetMemory() error { return supervisor.ForgetMemory(s.host.Dirs, s.record.Name) }

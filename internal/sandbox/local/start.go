@@ -1,0 +1,133 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/launch"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall"
+)
+
+// Start implements sandbox.Host.
+func (h Host) Start(ctx context.Context, r sandbox.Request) (sandbox.Sandbox, error) {
+	if wall.IsSeatbelt(r.Settings) {
+		return nil, errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")
+	}
+	p, err := h.Prepare(r)
+	if err != nil {
+		return nil, err
+	}
+	p.sayAgent()
+	ctx, stop := h.Interruptible(ctx)
+	defer stop()
+	s, err := p.Start(ctx)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return s, nil
+}
+
+// A Plan is a start that has been checked, for callers that have something to do between its steps.
+type Plan struct {
+	// Spec has its name, folders and secrets after Prepare, and is whole after Make. It may be changed until Start.
+	Spec supervisor.Spec
+	// Agent is set if the request was for one.
+	Agent launch.Agent
+
+	host    Host
+	request launch.Request
+	// interactive says that the agent runs with no arguments, and so may ask the user to sign in.
+	interactive, made bool
+}
+
+// Prepare is the first step. It finds the mistakes and asks the user's questions, and does nothing slow.
+func (h Host) Prepare(r sandbox.Request) (p *Plan, err error) {
+	p = &Plan{host: h, request: h.request(r)}
+	if r.WithAgent {
+		if p.Agent, err = p.request.AddAgent(); err != nil {
+			return nil, err
+		}
+	}
+	if r.AgentRuns {
+		p.interactive, p.request.Args = len(r.Args) == 0, p.Agent.Plan.Command(r.Args...)
+	}
+	p.Spec, err = p.request.Begin()
+	return p, err
+}
+
+// Make is the second. It makes what is missing: the image, the images derived from it, and the template.
+func (p *Plan) Make(ctx context.Context) error {
+	if p.made {
+		return nil
+	}
+	base, err := Builder{p.request}.base(ctx)
+	if err == nil {
+		err = p.request.Complete(ctx, &p.Spec, base)
+	}
+	p.made = err == nil
+	return err
+}
+
+// Start is the last, and calls Make if nobody has.
+func (p *Plan) Start(ctx context.Context) (*Sandbox, error) {
+	if err := p.Make(ctx); err != nil {
+		return nil, err
+	}
+	return p.host.boot(ctx, p.Spec)
+}
+
+// boot hands a spec to a new supervisor, and returns when the sandbox can run commands.
+func (h Host) boot(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) {
+	lifeline, ready, err := supervisor.Launch(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	h.Say(ready.Notice)
+	h.SayPorts(ready.Record.Ports)
+	return &Sandbox{host: h, record: ready.Record, args: spec.Args, lifeline: lifeline}, nil
+}
+
+func (h Host) request(r sandbox.Request) launch.Request {
+	request := launch.Request{Request: r, Dirs: h.Dirs}
+	if r.Forwarded != nil {
+		request.Secrets = r.Forwarded.Secrets
+	}
+	return request
+}
+
+func (p *Plan) sayAgent() {
+	if p.Agent.Plan == nil {
+		return
+	}
+	for _, warning := range p.Agent.Plan.Warnings {
+		p.host.Say(warning)
+	}
+	if p.interactive && !p.Agent.Ready {
+		p.host.Say(p.Agent.Definition.SignInHelp())
+	}
+}
+
+// Anticipate starts the supervisor of the next sandbox, which then gets ready while its plan is made.
+// If there is no sandbox, it ends with this process.
+func (h Host) Anticipate() { supervisor.Anticipate(h.Dirs) }
+
+// IsImported reports whether the settings' image is an imported disk, which can run only vm.Console.
+func (h Host) IsImported(s settings.Settings) bool {
+	_, imported := h.request(sandbox.Request{Settings: s}).Imported()
+	return imported
+}
+
+// Forward gathers what a server needs of this computer to start r, and asks the questions that Prepare would.
+func (h Host) Forward(r sandbox.Request) (sandbox.Forwarded, error) { return h.request(r).Forward() }
+
+// ConfirmFolders asks now the questions that Prepare would, for a request that is to be started several times.
+func (h Host) ConfirmFolders(r *sandbox.Request) error {
+	request := h.request(*r)
+	_, err := request.ConfirmFolders()
+	r.Confirm = request.Confirm
+	return err
+}

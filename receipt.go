@@ -1,0 +1,146 @@
+package jetable
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/jetable/jetable/internal/history/patch"
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/restore"
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/remote"
+	"github.com/jetable/jetable/internal/sandbox"
+)
+
+// A Receipt is the record of what a sandbox read, changed and reached. It outlives the sandbox.
+// Report, Diff and Apply first fetch what is new from the sandbox's server, if it has one.
+// Paths are absolute, or relative to the project, and may be globs. No path means all.
+type Receipt struct {
+	inner *receipt.Receipt
+	dirs  dirs.Dirs
+}
+
+// A Report is a receipt added up. Its JSON is that of `jetable receipt --json`. Its names and texts may come from the sandbox.
+type Report = receipt.Report
+
+// OpenReceipt returns a receipt of the user's own Home.
+func OpenReceipt(id string) (*Receipt, error) { return Home{}.OpenReceipt(id) }
+
+// OpenReceipt finds a receipt by its ID, the start of one, or its sandbox's name.
+func (h Home) OpenReceipt(id string) (*Receipt, error) {
+	d, err := h.dirs()
+	if err != nil {
+		return nil, err
+	}
+	r, err := receipt.Find(d.Receipts(), id)
+	if err != nil {
+		return nil, err
+	}
+	return &Receipt{r, d}, nil
+}
+
+// ID is what the jetable command knows it by.
+func (r *Receipt) ID() string { return r.inner.ID }
+
+func (r *Receipt) pick(paths []string) *receipt.Selection {
+	return r.inner.Select(r.inner.Project, paths)
+}
+
+func (r *Receipt) fetch(ctx context.Context, paths []string) error {
+	host := remote.Choose(sandbox.User{Dirs: r.dirs}, r.inner.On)
+	defer host.Close()
+	return host.Fetch(ctx, r.inner, r.pick(paths))
+}
+
+// Report adds the receipt up.
+func (r *Receipt) Report(ctx context.Context) (*Report, error) {
+	if err := r.fetch(ctx, nil); err != nil {
+		return nil, err
+	}
+	return r.inner.Report()
+}
+
+// Diff writes how the sandbox changed files, and the changes that it holds, as `jetable diff` does.
+func (r *Receipt) Diff(ctx context.Context, w io.Writer, paths ...string) error {
+	if err := r.fetch(ctx, paths); err != nil {
+		return err
+	}
+	if err := remote.NoteShown(ctx, r.inner, r.pick(paths)); err != nil {
+		return err
+	}
+	changes, _, err := patch.Select(r.inner, r.pick(paths), false, false)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	printer := patch.Printer{Out: out}
+	for _, c := range changes {
+		printer.Print(patch.Of(c))
+	}
+	return out.Flush()
+}
+
+// A Scope limits or widens Apply, Undo and Redo, as their commands' arguments do.
+type Scope struct {
+	Paths []string
+	// Force also overwrites what someone else has changed.
+	Force bool
+	// Held has Apply also take, from a server, hooks, tools' settings and what --hold names.
+	Held bool
+}
+
+// Apply takes the changes that the sandbox held.
+func (r *Receipt) Apply(ctx context.Context, s Scope) (Result, error) {
+	if err := r.fetch(ctx, s.Paths); err != nil {
+		return Result{}, err
+	}
+	var guarded []string
+	result, err := r.change(s, func(r *receipt.Receipt, options restore.Options) (done restore.Result, err error) {
+		done, guarded, err = remote.Apply(r, options, s.Held)
+		return done, err
+	})
+	for _, path := range guarded {
+		result.Kept = append(result.Kept, Problem{path, "programs on this computer may take orders from it; read it with Diff, and then give Held"})
+	}
+	return result, err
+}
+
+// Undo takes back the sandbox's changes to your files, and what was applied from it.
+func (r *Receipt) Undo(s Scope) (Result, error) { return r.change(s, restore.Undo) }
+
+// Redo takes back the last Undo.
+func (r *Receipt) Redo(s Scope) (Result, error) { return r.change(s, restore.Redo) }
+
+func (r *Receipt) change(s Scope, do func(*receipt.Receipt, restore.Options) (restore.Result, error)) (Result, error) {
+	paths := r.pick(s.Paths)
+	done, err := do(r.inner, restore.Options{Paths: paths, Force: s.Force})
+	if unused := paths.Unused(); err == nil && len(unused) > 0 {
+		err = fmt.Errorf("receipt %s has no such change to %s", r.inner.ID, receipt.Some(unused))
+	}
+	return resultOf(done, err)
+}
+
+// A Result says what happened to each of your files. If any has Failed, there is an error too.
+type Result struct {
+	Done []string
+	// Kept were left alone on purpose, as when you have changed them too.
+	Kept, Failed []Problem
+}
+
+// A Problem is a path that was not changed, and why.
+type Problem struct{ Path, Reason string }
+
+func resultOf(done restore.Result, err error) (Result, error) {
+	result := Result{Done: done.Done}
+	for _, p := range done.Kept {
+		result.Kept = append(result.Kept, Problem{p.Path, p.Reason})
+	}
+	for _, p := range done.Failed {
+		result.Failed = append(result.Failed, Problem{p.Path, p.Reason})
+		err = cmp.Or(err, fmt.Errorf("cannot change %q: %s", p.Path, p.Reason))
+	}
+	return result, err
+}

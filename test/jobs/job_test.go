@@ -127,13 +127,14 @@ func TestEachWayOfEndingIsRecorded(t *testing.T) {
 func TestABudgetEndsTheRealAgentOnATerminal(t *testing.T) {
 	b := newBox(t)
 	b.Env = append(b.Env, "ANTHROPIC_API_KEY=sk-fixture-0123456789abcdef", "TERM=xterm")
-	m := model.New(model.Run("echo half >partial; sleep 1"), model.Run("touch too-late"))
+	m := model.New(model.Run("echo half >partial; until test -e shown; do sleep 0.1; done"), model.Run("touch too-late"))
 	internet.InNamespace(t, filepath.Dir(box.Roots())).Site("api.anthropic.com", m)
 	b.Write("instructions.md", "---\nmax-tokens: 1000\ncheck: test -e too-late\n---\nWork for ever.")
 
 	cli := b.Command("job", "--agent", "claude", "--isolation", "gvisor")
 	terminal := b.Terminal(cli)
 	terminal.Expect(`\d+s · 1,050 tokens[^\r]* · \$ echo half`)
+	b.Write("shown", "")
 	terminal.Expect(`budget after`)
 	_ = cli.Wait()
 	if ended(t, b, job.OverBudget); len(m.Requests()) != 1 || b.Read("partial") != "half\n" {

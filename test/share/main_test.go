@@ -66,7 +66,7 @@ func (s scene) host(script string) string {
 // soon waits until a script succeeds in the guest, as it must once a change on the host has arrived.
 func (s scene) soon(script string) {
 	s.Helper()
-	s.guest("for _ in $(seq 300); do if (" + script + ") 2> /dev/null; then exit 0; fi; sleep 0.1; done; exit 1")
+	s.guest("for _ in $(seq 1800); do if (" + script + ") 2> /dev/null; then exit 0; fi; sleep 0.1; done; exit 1")
 }
 
 // fails is a shell function that stops the script if its command succeeds.

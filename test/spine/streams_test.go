@@ -44,10 +44,10 @@ func TestStreams(t *testing.T) {
 	})
 	t.Run("a program left in the background holds nothing up", func(t *testing.T) {
 		s := s.For(t)
-		if got := s.Must("(sleep 1; echo late; touch /tmp/alive; sleep 1000) & echo early"); got != "early" {
+		if got := s.Must("(until test -e /tmp/go; do sleep 0.1; done; echo late; touch /tmp/alive; sleep 1000) & echo early"); got != "early" {
 			t.Error(got)
 		}
-		s.Must("until test -e /tmp/alive; do sleep 0.1; done")
+		s.Must("touch /tmp/go; until test -e /tmp/alive; do sleep 0.1; done")
 	})
 	t.Run("a reader that leaves ends the writer", func(t *testing.T) {
 		if got := b.For(t).Host(box.Program() + " exec " + s.Name + " -- yes | head -1; echo ${PIPESTATUS[0]}"); got != "y\n141" {

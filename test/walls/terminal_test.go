@@ -32,10 +32,10 @@ func (c trial) terminal(t *testing.T) {
 
 	const prompt = `\$ $|# $`
 	enter("jetable shell", prompt)
-	enter(`sh -c 'echo asl""eep; exec sleep 1000'`, "asleep")
+	enter(`sh -c 'trap "echo aw""ake" CONT; echo asl""eep; until read x; do :; done'`, "asleep")
 	terminal.Type("\x1a")
 	terminal.Expect("Stopped(?s:.*)(" + prompt + ")")
-	enter("fg", `sleep 1000'\r\n`)
+	enter("fg", `awake\r\n`) // bash names the job before it hands over the terminal
 	terminal.Type("\x03")
 	terminal.Expect(prompt)
 	enter("echo status $?", "status 130")

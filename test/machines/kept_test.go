@@ -9,7 +9,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
-// These are the steps in docs/networks.md.
+// These are the steps in docs/network.md.
 const (
 	openServers = `
 		install -D -m 600 key.pub ~/.ssh/authorized_keys

@@ -56,7 +56,7 @@ func TestE2BInsideASandbox(t *testing.T) {
 		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
 	}
 	t.Run("the manual", func(t *testing.T) {
-		if got := s.Run(t, listings(t, "serve-inside.md")[0]); got != "HELLO" {
+		if got := s.Run(t, listings(t, "serve.md")[1]); got != "HELLO" {
 			t.Errorf("%q", got)
 		}
 	})

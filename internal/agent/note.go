@@ -9,18 +9,18 @@ import (
 )
 
 func surroundings(wall settings.Wall) string {
-	const noRoot = "- You have no root and no sudo. Install what you need in your home folder or in /tmp.\n"
-	switch wall {
-	case settings.Process:
-		return "You are in a sandbox on the user's computer, made by jetable. You see its programs, read-only, and not the user's home folder.\n\n" + noRoot
-	case settings.Container:
-		return "You are in a disposable container, made by jetable.\n\n" + noRoot
-	case settings.GVisor:
-		return "You are in a disposable gVisor sandbox, made by jetable.\n\n" +
-			"- You are root. Install whatever you need. There is no systemd and no Docker: start servers by hand.\n"
+	place := "You are in a disposable " + wall.Noun() + ", made by jetable."
+	rights := "You have no root and no sudo. Install what you need in your home folder or in /tmp."
+	switch {
+	case wall.Has(settings.HostFiles):
+		place = "You are in a sandbox on the user's computer, made by jetable. You see its programs, read-only, and not the user's home folder."
+	case wall.Has(settings.Boots):
+		place += " It is not the user's computer."
+		rights = "You have passwordless sudo. Install whatever you need, and start services as on any server."
+	case wall.Has(settings.Root):
+		rights = "You are root. Install whatever you need. There is no systemd and no Docker: start servers by hand."
 	}
-	return "You are in a disposable virtual machine, made by jetable. It is not the user's computer.\n\n" +
-		"- You have passwordless sudo. Install whatever you need, and start services as on any server.\n"
+	return place + "\n\n- " + rights + "\n"
 }
 
 // note tells the agent what kind of machine it is on.

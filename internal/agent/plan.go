@@ -101,7 +101,7 @@ func (d *Definition) mode(s settings.Settings) (string, error) {
 	if len(d.Modes) == 0 {
 		return wanted, nil
 	}
-	if wanted == "" && s.Isolation == settings.Process { // the weakest wall does not stand in for the prompts
+	if wanted == "" && s.Isolation.Has(settings.HostFiles) { // so weak a wall does not stand in for the prompts
 		return d.Modes[min(1, len(d.Modes)-1)], nil
 	}
 	for name, own := range d.ModeNames {

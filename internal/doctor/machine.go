@@ -52,7 +52,7 @@ func (h *host) machine(ctx context.Context) Finding {
 	switch {
 	case err != nil || !h.ran || !h.hasGuest || h.built == nil:
 		return Finding{Untried, "none can be started yet; `jetable doctor --self-test` builds what is missing, and tries one"}
-	case s.Isolation != settings.VM || h.built.Foreign != nil:
+	case !s.Isolation.Has(settings.Boots) || h.built.Foreign != nil:
 		return Finding{Untried, "your sandboxes do not start as jetable's own machines"}
 	}
 	h.restored, err = vm.Try(ctx, h.dirs, vm.Shape{Image: *h.built, CPUs: s.CPUs, Memory: int64(s.Memory), Disk: int64(s.Disk)})

@@ -23,7 +23,6 @@ import (
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -100,10 +99,7 @@ func check(s settings.Settings) error {
 		return fmt.Errorf("--%s, or a file that sets it, names something of this computer, which a sandbox on %s cannot reach; leave it out, or give --on %s",
 			own[0], s.On, settings.Local)
 	}
-	if wall.IsSeatbelt(s) { // the server runs Linux, and checks for itself
-		return nil
-	}
-	return wall.CheckFeatures(s)
+	return s.CheckWall()
 }
 
 // loginRules returns the hosts that the user has named. An open network adds none.

@@ -12,7 +12,7 @@ import (
 // files or a flag names an image. All of it needs trust: it runs commands, and reads variables.
 func (s *Settings) adoptDevContainer(files []*File, flags *Flags) ([]*Untrusted, error) {
 	path := devcontainer.Find(s.Project)
-	if path == "" || s.Isolation == Process { // which has no image
+	if path == "" || s.Isolation.Has(HostFiles) {
 		return nil, nil
 	}
 	isImage := func(e entry) bool { return e.is("image") }

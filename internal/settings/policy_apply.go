@@ -175,7 +175,7 @@ func (t *translation) reads() {
 		case len(globs) > 0:
 			t.set("show", globs[0])
 		case inProject || slices.ContainsFunc(s.Shares, func(share Share) bool { return share.Path == path }):
-		case s.Isolation == Process && !isGlob(path):
+		case s.Isolation.Has(HostFiles) && !isGlob(path):
 			t.set("readable", trimmed(text))
 		case hostpath.IsFolder(path):
 			t.set("share", trimmed(text)+":ro")
@@ -194,7 +194,7 @@ func (t *translation) reads() {
 		for _, glob := range s.inShares(path) {
 			t.set("hide", glob)
 		}
-		if _, inProject := hostpath.Under(s.Project, path); inProject || s.Isolation != Process {
+		if _, inProject := hostpath.Under(s.Project, path); inProject || !s.Isolation.Has(HostFiles) {
 			continue
 		}
 		matches, _ := doublestar.FilepathGlob(path)

@@ -135,7 +135,7 @@ type Secret struct {
 // Defaults returns the settings that hold when nobody says anything.
 func Defaults() Settings {
 	return Settings{
-		Isolation: VM,
+		Isolation: walls[0].name,
 		CPUs:      min(runtime.NumCPU(), 4),
 		Memory:    min(4*GiB, Size(hostmem.Read().Share())),
 		Disk:      40 * GiB,

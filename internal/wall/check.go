@@ -23,7 +23,8 @@ func Program(s settings.Settings) (string, error) {
 	case s.Isolation == settings.VM:
 		return qemu.Program(runtime.GOARCH)
 	case IsSeatbelt(s):
-		return exec.LookPath("sandbox-exec")
+		program, err := exec.LookPath("sandbox-exec")
+		return program, cmp.Or(s.CheckNeed(settings.NeedsSupervisor, settings.WallsWith(settings.Boots)), err)
 	case runtime.GOOS != "linux":
 		return "", fmt.Errorf("the %s wall needs Linux; use --isolation vm", s.Isolation)
 	case s.Isolation == settings.Container && s.Engine != "":
@@ -89,4 +90,9 @@ func Try(ctx context.Context, s settings.Settings) (string, error) {
 		return program, fmt.Errorf("%s does not work: %s\n%s", program, cmp.Or(strings.TrimSpace(string(output)), err.Error()), remedy)
 	}
 	return program, nil
+}
+
+// IsSeatbelt reports whether the settings ask for the process wall of macOS, which package seatbelt runs.
+func IsSeatbelt(s settings.Settings) bool {
+	return s.Isolation == settings.Process && runtime.GOOS == "darwin"
 }

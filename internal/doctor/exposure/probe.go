@@ -73,7 +73,7 @@ func Try(ctx context.Context, host local.Host, request sandbox.Request, items []
 	}
 	defer os.RemoveAll(filepath.Join(host.Dirs.Receipts(), cmp.Or(box.Record().Receipt, "none")))
 
-	command := wire.Exec{Args: []string{"/bin/sh", "-c", probe, "probe"}, Root: s.Isolation == settings.VM}
+	command := wire.Exec{Args: []string{"/bin/sh", "-c", probe, "probe"}, Root: s.Isolation.Has(settings.Root)}
 	for _, item := range items {
 		command.Args = append(command.Args, string(item.Kind), item.witness)
 	}
@@ -118,7 +118,7 @@ func granted(item Item, s settings.Settings, folders []share.Folder) bool {
 			return err == nil && !rules.Hides(relative)
 		}
 	}
-	return s.Isolation == settings.Process && item.Kind != Socket && slices.ContainsFunc(s.Readable, func(dir string) bool {
+	return s.Isolation.Has(settings.HostFiles) && item.Kind != Socket && slices.ContainsFunc(s.Readable, func(dir string) bool {
 		_, ok := under(dir)
 		return ok
 	})

@@ -77,7 +77,7 @@ func (e *End) change(ctx context.Context, s *local.Sandbox, c sandbox.Change) (s
 
 func (t *task) hasLightWall() bool {
 	r := t.receipt()
-	return r != nil && r.Isolation != string(settings.VM)
+	return r != nil && !settings.Wall(r.Isolation).Has(settings.Saves)
 }
 
 func (e *End) describe(s sandbox.Info) link.Listed {

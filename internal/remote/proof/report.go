@@ -42,7 +42,7 @@ func Parse(output string) (r Report, err error) {
 	switch {
 	case r.Version > formatVersion:
 		return Report{}, errors.New("the server's jetable is newer than this one; upgrade this one")
-	case err != nil || len(r.Checks) == 0 || len(r.Checks) > 100 || len(r.Homes) > 1000 || !slices.Contains([]settings.Wall{"", settings.VM, settings.GVisor}, r.Wall):
+	case err != nil || len(r.Checks) == 0 || len(r.Checks) > 100 || len(r.Homes) > 1000 || !slices.Contains(append(settings.WallsWith(settings.OwnKernel), ""), r.Wall):
 		return Report{}, fmt.Errorf("the server answered %.200q, which is no report", output)
 	}
 	r.Release = printable.Line(fmt.Sprintf("%.80s", r.Release))

@@ -33,7 +33,7 @@ func (r *Request) AddAgent() (Agent, error) {
 	if err != nil {
 		return Agent{}, err
 	}
-	if r.Settings.Isolation == settings.Process {
+	if r.Settings.Isolation.Has(settings.HostFiles) {
 		if err := r.findOnHost(d); err != nil {
 			return Agent{}, err
 		}

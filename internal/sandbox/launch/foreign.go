@@ -23,7 +23,7 @@ func (r Request) checkImported() error {
 	if !slices.Equal(r.Args, []string{vm.Console}) {
 		return fmt.Errorf("%s is an imported disk, in which jetable can run nothing; start it with `jetable run --image %[1]s` and no command", r.ImageName())
 	}
-	if r.Settings.Isolation != settings.VM {
+	if !r.Settings.Isolation.Has(settings.Boots) {
 		return fmt.Errorf("%s is an imported disk, which only a virtual machine can boot; give --isolation vm", r.ImageName())
 	}
 	return nil

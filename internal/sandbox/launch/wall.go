@@ -23,7 +23,7 @@ import (
 // checkWall refuses a wall that is not installed, or that cannot give what is asked for.
 func (r Request) checkWall() error {
 	s := r.Settings
-	if err := wall.CheckFeatures(s); err != nil {
+	if err := s.CheckWall(); err != nil {
 		return err
 	}
 	if s.Isolation == settings.Container {

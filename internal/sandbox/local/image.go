@@ -25,12 +25,12 @@ func (h Host) Builder(s settings.Settings) Builder {
 	return Builder{h.request(sandbox.Request{Settings: s})}
 }
 
-// base returns the request's image, or what stands for one behind the process wall.
+// base returns the request's image, or what stands for one behind a wall that has none.
 func (b Builder) base(ctx context.Context) (image.Image, error) {
 	if imported, ok := b.Imported(); ok {
 		return imported, nil
 	}
-	if b.Settings.Isolation == settings.Process {
+	if b.Settings.Isolation.Has(settings.HostFiles) {
 		return b.hostImage(ctx)
 	}
 	return b.image(ctx)

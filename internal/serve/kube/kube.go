@@ -96,7 +96,7 @@ func (c *Config) check() (err error) {
 	switch {
 	case c.Image == "":
 		return errors.New("sandboxes' pods need jetable's container image; name it with --pod-image")
-	case c.Settings.Isolation != settings.VM:
+	case !c.Settings.Isolation.Has(settings.Boots):
 		return fmt.Errorf("an unprivileged pod cannot have the %s wall; give --isolation vm", c.Settings.Isolation)
 	case len(c.Settings.Packages) > 0:
 		return errors.New("each pod would install the packages again; put an image that has them in the container image, and give --image")

@@ -3,7 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/jetable/jetable/internal/gateway"
@@ -19,14 +19,14 @@ import (
 
 // ForClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
 func ForClients(s settings.Settings) (settings.Settings, error) {
-	if s.Isolation == settings.Process {
-		return s, errors.New("the process wall shows this computer's files, so it cannot serve; give --isolation vm or gvisor")
+	if s.Isolation.Has(settings.HostFiles) {
+		return s, fmt.Errorf("the %s wall shows this computer's files, so it cannot serve; give %s", s.Isolation, settings.Choices(settings.WallsWith(settings.OwnKernel)))
 	}
 	if !slices.Contains(s.Deny, wire.HostName) { // an allow rule for this name opens a host port too
 		s.Deny = append(slices.Clone(s.Deny), wire.HostName)
 	}
 	served := s.Only(settings.Served)
-	served.Keep, served.User, served.Dropped, served.NoPackages = s.Isolation == settings.VM, s.User, s.Dropped, s.NoPackages
+	served.Keep, served.User, served.Dropped, served.NoPackages = s.Isolation.Has(settings.Saves), s.User, s.Dropped, s.NoPackages
 	return served, nil
 }
 

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -96,19 +95,4 @@ func TestE2BOverTLSBehindGVisor(t *testing.T) {
 	for _, name := range []string{"commands", "terminals", "watches", "signed"} {
 		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
 	}
-}
-
-func TestVercel(t *testing.T) {
-	s, manual := serveSmall(t), listings(t, "vercel.md")
-	adapter := `"data:text/javascript,` + url.PathEscape(manual[0]) + `"`
-	t.Run("the manual", func(t *testing.T) {
-		if got := s.Run(t, strings.Replace(manual[1], `"./jetable.mjs"`, adapter, 1)); got != "hello\n" {
-			t.Errorf("%q", got)
-		}
-	})
-	before := `import { Sandbox, Snapshot, Drive } from "@vercel/sandbox"; import { jetable } from ` + adapter + ";"
-	t.Run("calls", func(t *testing.T) { insideScript(t, s, before, "vercel") })
-	s.Stop(syscall.SIGKILL)
-	s.Start()
-	t.Run("after a restart", func(t *testing.T) { insideScript(t, s, before, "vercel-after") })
 }

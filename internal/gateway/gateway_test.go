@@ -100,7 +100,7 @@ func TestDeadAddressesAndClosedPorts(t *testing.T) {
 	w.want(200, "GET https://ok.test/", "")
 	w.wantClosed("ok.test:81")
 	w.wantClosed("unknown.test:443")
-	if last := w.decisions()[len(w.decisions())-1]; !last.Allowed || !strings.Contains(last.Reason, "cannot resolve") {
+	if last := w.decisions()[len(w.decisions())-1]; !last.Allowed || !last.Unreached || !strings.Contains(last.Reason, "cannot resolve") {
 		t.Errorf("the failure was recorded as %+v", last)
 	}
 	if addrs, err := w.guest.Resolver("udp", wire.GatewayIP).LookupNetIP(t.Context(), "ip6", "ok.test."); err == nil {

@@ -76,12 +76,21 @@ func (l *logbook) refused(t rule.Target, r *refusal) {
 	l.trouble(event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Reason: r.reason, Remedy: r.remedy})
 }
 
-// failed records that a connection which was allowed did not work.
-func (l *logbook) failed(t rule.Target, err error) {
+// failed records trouble on a connection that was made.
+func (l *logbook) failed(t rule.Target, err error) { l.trouble(failure(t, err)) }
+
+// unreached records that a connection which was allowed could not be made.
+func (l *logbook) unreached(t rule.Target, err error) {
+	n := failure(t, err)
+	n.Unreached = true
+	l.trouble(n)
+}
+
+func failure(t rule.Target, err error) event.Network {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Source != nil {
 		err = op.Err // without the local port, which would make each failure a new one
 	}
-	l.trouble(event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Allowed: true, Reason: err.Error()})
+	return event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Allowed: true, Reason: err.Error()}
 }
 
 func (l *logbook) trouble(n event.Network) {

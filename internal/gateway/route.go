@@ -113,8 +113,10 @@ func (g *Gateway) connect(ctx context.Context, t rule.Target, way route, err err
 	if err == nil {
 		conn, err = g.dial(ctx, t, way)
 	}
-	if err != nil && ctx.Err() == nil {
-		g.log.failed(t, err)
+	if err != nil && ctx.Err() != nil {
+		g.log.unreached(t, errors.New("it had not answered when the sandbox stopped, or its rules changed"))
+	} else if err != nil {
+		g.log.unreached(t, err)
 	}
 	return conn, err
 }

@@ -49,8 +49,30 @@ func night(t *testing.T) *receipt.Receipt {
 	}
 	at(200, event.Event{Network: &event.Network{Host: "paste.test", Port: 443, Reason: "no rule allows it", Remedy: "paste.test"}})
 	at(210, event.Event{Network: &event.Network{Host: hostile, Port: 22, Reason: hostile}})
+	at(220, event.Event{Network: &event.Network{Host: "down.test", Port: 443, Allowed: true}})
+	at(220, event.Event{Network: &event.Network{Host: "down.test", Port: 443, Allowed: true, Unreached: true, Reason: "no answer"}})
 	at(360, event.Event{Exit: &event.Exit{Code: 124, Reason: "the time limit of 6h was reached"}})
 	return s.Stop()
+}
+
+func TestAFailedConnectionIsShownApart(t *testing.T) {
+	r := night(t)
+	report, err := r.Report()
+	var text, page strings.Builder
+	if err != nil || HTML(&page, r) != nil {
+		t.Fatal(err)
+	}
+	Text(&text, report, false)
+	data, _ := json.Marshal(report)
+	words := strings.Join(strings.Fields(text.String()+page.String()+string(data)), " ")
+	for _, want := range []string{"failed down.test:443 1 attempt no answer", "<b>1</b> host reached", `<table id="unreached">`, `"unreached":[{"host":"down.test"`} {
+		if !strings.Contains(words, want) {
+			t.Errorf("no %q", want)
+		}
+	}
+	if strings.Contains(words, "reached down.test") {
+		t.Error(text.String())
+	}
 }
 
 func TestTextAndJSON(t *testing.T) {

@@ -152,6 +152,9 @@ func networkTable(r *receipt.Report) table {
 			t.add("reached", h.Address(), receipt.Count(h.Count, "connection"), "sent "+receipt.Bytes(h.Sent)+", received "+receipt.Bytes(h.Received))
 		}
 	}
+	for _, h := range r.Unreached {
+		t.add("failed", h.Address(), receipt.Count(h.Count, "attempt"), h.Reason)
+	}
 	for _, h := range r.Network {
 		if !h.Allowed {
 			t.add("refused", h.Address(), receipt.Count(h.Count, "attempt"), strings.TrimPrefix(h.Reason+remedy(r, h), "; "))
@@ -267,7 +270,7 @@ func describe(e receipt.Entry) (verb, object string) {
 	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "":
 		return "failed", receipt.Host{Network: *e.Network}.Address()
 	case e.Network != nil && e.Network.Allowed:
-		return "reached", receipt.Host{Network: *e.Network}.Address()
+		return "allowed", receipt.Host{Network: *e.Network}.Address()
 	case e.Network != nil:
 		return "refused", receipt.Host{Network: *e.Network}.Address()
 	case e.Secret != nil:

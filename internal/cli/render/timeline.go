@@ -49,7 +49,7 @@ type moment struct {
 
 func newTimeline(r *receipt.Receipt, report *receipt.Report) (*timeline, error) {
 	read, changed := &lane{Name: "Files read", Class: "read"}, &lane{Name: "Files changed", Class: "changed"}
-	reached, refused := &lane{Name: "Connections", Class: "reached"}, &lane{Name: "Refused", Class: "refused"}
+	allowed, refused := &lane{Name: "Allowed", Class: "allowed"}, &lane{Name: "Refused", Class: "refused"}
 	calls := &lane{Name: "Model calls", Class: "called"}
 	t := &timeline{
 		start: report.Started, length: max(report.Ended.Sub(report.Started), time.Second),
@@ -57,7 +57,7 @@ func newTimeline(r *receipt.Receipt, report *receipt.Report) (*timeline, error) 
 	}
 	err := r.Entries(func(e receipt.Entry) {
 		verb, object := describe(e)
-		if l := map[string]*lane{"read": read, "reached": reached, "refused": refused, "called": calls}[verb]; l != nil {
+		if l := map[string]*lane{"read": read, "allowed": allowed, "refused": refused, "called": calls}[verb]; l != nil {
 			t.count(l, e.Time, 1+e.Repeats)
 		}
 		if again := e.Start || e.Command != nil || e.Exit != nil; verb != "" && verb != "read" && (again || !t.seen[[2]string{verb, object}]) {
@@ -77,7 +77,7 @@ func newTimeline(r *receipt.Receipt, report *receipt.Report) (*timeline, error) 
 		}
 	}
 	slices.SortStableFunc(t.Moments, func(a, b moment) int { return a.time.Compare(b.time) })
-	for _, l := range []*lane{read, changed, reached, refused, calls} {
+	for _, l := range []*lane{read, changed, allowed, refused, calls} {
 		if l.Total > 0 {
 			t.draw(l)
 		}

@@ -42,6 +42,8 @@ func subjectOf(e event.Event) subject {
 		return subject{kind: "hidden", name: e.Hidden.Path}
 	case e.Network != nil && e.Network.Allowed && e.Network.Reason == "":
 		return subject{"allowed", e.Network.Host, strconv.FormatBool(e.Network.UDP), e.Network.Port}
+	case e.Network != nil && e.Network.Unreached:
+		return subject{"unreached", e.Network.Host, strconv.FormatBool(e.Network.UDP) + e.Network.Reason, e.Network.Port}
 	case e.Network != nil:
 		return subject{"refused", e.Network.Host, strconv.FormatBool(e.Network.UDP) + e.Network.Reason, e.Network.Port}
 	case e.Traffic != nil:

@@ -28,6 +28,8 @@ type Report struct {
 	Secrets    []Secret    `json:"secrets"`
 	Signatures []Signature `json:"signatures"`
 	Usage      Usage       `json:"usage"`
+	// Unreached are the connections that were allowed, and could not be made. Network does not count them.
+	Unreached []Host `json:"unreached,omitempty"`
 	// Omitted counts, by kind, the events that went over a limit and are not listed.
 	Omitted map[string]int64 `json:"omitted,omitempty"`
 }
@@ -51,12 +53,16 @@ func (t *Tally) count(e Entry) {
 	}
 }
 
-// A Host was reached or refused. One that was both is listed twice.
+// A Host was reached, refused or tried in vain. It is listed once for each.
 type Host struct {
 	event.Network
 	Tally
 	Sent     int64 `json:"sent"`
 	Received int64 `json:"received"`
+}
+
+func compareHosts(x, y Host) int {
+	return cmp.Or(cmp.Compare(x.Host, y.Host), cmp.Compare(x.Port, y.Port))
 }
 
 // A Secret was put into requests to a host.
@@ -121,7 +127,9 @@ func (r *Receipt) Activity() (*Report, error) {
 		slices.Sort(*paths)
 		*paths = slices.Compact(*paths)
 	}
-	slices.SortStableFunc(a.Network, func(x, y Host) int { return cmp.Or(cmp.Compare(x.Host, y.Host), cmp.Compare(x.Port, y.Port)) })
+	a.discountUnreached()
+	slices.SortStableFunc(a.Network, compareHosts)
+	slices.SortStableFunc(a.Unreached, compareHosts)
 	for _, m := range a.Usage.Models {
 		u := &a.Usage
 		u.Calls, u.USD, u.Priced = u.Calls+m.Count, u.USD+m.USD, u.Priced && m.Priced
@@ -154,7 +162,9 @@ func (a *adder) add(e Entry) {
 		a.Read = append(a.Read, e.Read.Path)
 	case e.Hidden != nil:
 		a.Hidden = append(a.Hidden, e.Hidden.Path)
-	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "": // a connection, already counted, that failed
+	case e.Network != nil && e.Network.Unreached:
+		place(a.places, about, &a.Unreached, Host{Network: *e.Network}).count(e)
+	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "": // trouble on a connection that is already counted
 	case e.Network != nil:
 		a.host(*e.Network).count(e)
 	case e.Traffic != nil:
@@ -185,6 +195,16 @@ func (a *adder) host(n event.Network) *Host {
 		about.detail = "" // Traffic does not say which protocol it was.
 	}
 	return place(a.places, about, &a.Network, Host{Network: n})
+}
+
+// discountUnreached takes the connections that were never made out of those that were
+// allowed. Counts may be short past a limit, so a host that bytes passed to always stays.
+func (a *adder) discountUnreached() {
+	for _, failed := range a.Unreached {
+		h := a.host(event.Network{Host: failed.Host, Port: failed.Port, Allowed: true})
+		h.Count = max(h.Count-failed.Count, min(h.Sent+h.Received, 1))
+	}
+	a.Network = slices.DeleteFunc(a.Network, func(h Host) bool { return h.Count == 0 && h.Sent+h.Received == 0 })
 }
 
 // place returns the element of list for a subject, which starts as fresh.

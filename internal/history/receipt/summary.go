@@ -32,7 +32,7 @@ func (r *Report) Summary() []string {
 	for _, h := range r.Network {
 		if h.Allowed {
 			reached = append(reached, h.Host)
-		} else if !r.reachedLater(h) {
+		} else if !r.allowedLater(h) {
 			refused = append(refused, h.Address())
 			if h.Remedy != "" {
 				flags = append(flags, "--allow "+printable.Word(h.Remedy))
@@ -59,6 +59,9 @@ func (r *Report) Summary() []string {
 	} else if len(refused) > 0 {
 		say("refused %s", Some(refused))
 	}
+	if unreached := r.neverReached(); len(unreached) > 0 {
+		say("could not reach %s", Some(unreached))
+	}
 	if waiting = append(waiting, waitingInGit...); len(waiting) > 0 {
 		say("held %s; read with `jetable diff %s`, take with `jetable apply %[2]s`", Some(waiting), r.ID)
 	}
@@ -70,14 +73,27 @@ func (r *Report) Summary() []string {
 	return lines
 }
 
-// reachedLater reports whether a refused host was then allowed while the sandbox ran.
-func (r *Report) reachedLater(refused Host) bool {
-	i, _ := slices.BinarySearchFunc(r.Network, refused.Host, func(h Host, name string) int { return strings.Compare(h.Host, name) })
-	for _, h := range r.Network[i:] {
-		if h.Host != refused.Host {
-			break
+// allowedLater reports whether a refused host was then allowed while the sandbox ran.
+func (r *Report) allowedLater(refused Host) bool {
+	later := func(h Host) bool { return h.Allowed && h.UDP == refused.UDP && h.First.After(refused.First) }
+	return refused.Remedy != "" && (hasPort(r.Network, refused, later) || hasPort(r.Unreached, refused, later))
+}
+
+// neverReached returns the addresses to which every connection failed.
+func (r *Report) neverReached() (addresses []string) {
+	for _, failed := range r.Unreached {
+		if !hasPort(r.Network, failed, func(h Host) bool { return h.Allowed }) {
+			addresses = append(addresses, failed.Address())
 		}
-		if h.Allowed && h.Port == refused.Port && h.UDP == refused.UDP && h.First.After(refused.First) && refused.Remedy != "" {
+	}
+	return slices.Compact(addresses)
+}
+
+// hasPort reports whether a sorted list has a match with the host and port of like.
+func hasPort(hosts []Host, like Host, match func(Host) bool) bool {
+	i, _ := slices.BinarySearchFunc(hosts, like, compareHosts)
+	for ; i < len(hosts) && compareHosts(hosts[i], like) == 0; i++ {
+		if match(hosts[i]) {
 			return true
 		}
 	}

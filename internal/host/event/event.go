@@ -56,6 +56,8 @@ type Network struct {
 	// Reason says why the connection or request was refused. With Allowed, it
 	// says why one that was recorded just before then failed.
 	Reason string `json:"reason,omitempty"`
+	// Unreached, on such a failure, says that the connection was never made.
+	Unreached bool `json:"unreached,omitempty"`
 	// Remedy is the argument of --allow that would let it through, if any would.
 	Remedy string `json:"remedy,omitempty"`
 }

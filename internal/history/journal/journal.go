@@ -40,6 +40,8 @@ type Journal struct {
 	clock  Mark  // the latest time given out
 	// open holds each path's step since the last mark.
 	open map[string]*step
+	// speller keeps a file's steps under one path, where the folder has several for it.
+	speller *nofollow.Speller
 	// borrowed holds the steps whose content was saved by a link, not a copy.
 	borrowed map[nofollow.ID]int
 	// names holds paths that were seen to be one of several names of a file.
@@ -76,6 +78,7 @@ func (j *Journal) start(folder string) (err error) {
 	if j.folder, err = nofollow.Open(folder); err != nil {
 		return err
 	}
+	j.speller = j.folder.Speller()
 	if j.lock, err = disk.TryLock(filepath.Join(j.dir, lockFile)); err != nil {
 		return err
 	}
@@ -149,6 +152,7 @@ func (j *Journal) Mark() (Mark, error) {
 		return 0, fs.ErrClosed
 	}
 	clear(j.open)
+	j.speller = j.folder.Speller()
 	return j.now(), nil
 }
 

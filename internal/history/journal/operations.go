@@ -15,31 +15,31 @@ import (
 
 // Write covers an op that changes a file's content in place, or creates it.
 func (j *Journal) Write(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.addFile(path, byCopy) })
+	return j.run(op, func(p *plan) error { return p.addFile(j.speller.Spell(path), byCopy) })
 }
 
 // SetAttr covers an op that changes only a mode or a time.
 func (j *Journal) SetAttr(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.addFile(path, notAtAll) })
+	return j.run(op, func(p *plan) error { return p.addFile(j.speller.Spell(path), notAtAll) })
 }
 
 // Create covers an op that makes something at path, and fails if something is there.
 func (j *Journal) Create(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.add(path, notAtAll) })
+	return j.run(op, func(p *plan) error { return p.add(j.speller.Spell(path), notAtAll) })
 }
 
 // Remove covers an op that removes a file or an empty folder.
 func (j *Journal) Remove(path string, op func() error) error {
-	return j.run(op, func(p *plan) error { return p.add(path, byLink) })
+	return j.run(op, func(p *plan) error { return p.add(j.speller.Spell(path), byLink) })
 }
 
 // Link covers an op that gives the file at from the further name to.
 func (j *Journal) Link(from, to string, op func() error) error {
 	return j.run(op, func(p *plan) error {
-		if err := p.add(from, notAtAll); err != nil {
+		if err := p.add(j.speller.Spell(from), notAtAll); err != nil {
 			return err
 		}
-		return p.add(to, notAtAll)
+		return p.add(j.speller.Spell(to), notAtAll)
 	})
 }
 
@@ -47,16 +47,14 @@ func (j *Journal) Link(from, to string, op func() error) error {
 // copied, since it can still be written under its new name.
 func (j *Journal) Rename(from, to string, op func() error) error {
 	return j.run(op, func(p *plan) error {
-		if err := p.add(from, byCopy); err != nil {
+		from, listed := j.speller.Spell(from), j.speller.Spell(to)
+		asked := path.Join(path.Dir(listed), path.Base(to))
+		if err := p.addMove(from, listed); err != nil || asked == listed {
 			return err
 		}
-		if err := p.add(to, byLink); err != nil {
-			return err
-		}
-		if err := p.addBelow(from, to); err != nil {
-			return err
-		}
-		return p.addBelow(to, from)
+		// File systems differ in which of the two spellings they keep.
+		p.unsure = true
+		return p.addMove(from, asked)
 	})
 }
 
@@ -66,7 +64,7 @@ func (j *Journal) run(op func() error, prepare func(*plan) error) error {
 	if j.open == nil {
 		return fs.ErrClosed
 	}
-	p := plan{j, map[string]*step{}}
+	p := plan{j: j, steps: map[string]*step{}}
 	defer p.settle()
 	err := prepare(&p)
 	if err == nil {
@@ -82,6 +80,30 @@ func (j *Journal) run(op func() error, prepare func(*plan) error) error {
 type plan struct {
 	j     *Journal
 	steps map[string]*step
+	// unsure says that some of the paths may be other spellings of the rest.
+	unsure bool
+}
+
+// lstat describes name, which is not there unless it is listed so.
+func (p *plan) lstat(name string) (nofollow.Info, error) {
+	if p.unsure && p.j.speller.Spell(name) != name {
+		return nofollow.Info{}, nil
+	}
+	return p.j.folder.Lstat(name)
+}
+
+// addMove adds all that a rename of from to to may change.
+func (p *plan) addMove(from, to string) error {
+	if err := p.add(from, byCopy); err != nil {
+		return err
+	}
+	if err := p.add(to, byLink); err != nil {
+		return err
+	}
+	if err := p.addBelow(from, to); err != nil {
+		return err
+	}
+	return p.addBelow(to, from)
 }
 
 // add records what is at name, and keeps its content as how says.
@@ -89,7 +111,7 @@ func (p *plan) add(name string, how saving) error {
 	if err := p.addParent(name); err != nil {
 		return err
 	}
-	info, err := p.j.folder.Lstat(name)
+	info, err := p.lstat(name)
 	if err != nil {
 		return err
 	}
@@ -107,7 +129,7 @@ func (p *plan) addParent(name string) error {
 	if p.j.open[parent] != nil {
 		return nil
 	}
-	info, err := p.j.folder.Lstat(parent)
+	info, err := p.lstat(parent)
 	if err == nil && info.IsDir() {
 		_, err = p.j.stepFor(parent, info)
 	}
@@ -176,8 +198,12 @@ const remembered = 1 << 16
 // off, as after a crash, and the path's next change starts a new one.
 func (p *plan) settle() {
 	j := p.j
+	for name := range p.steps {
+		j.speller.Note(name, false)
+	}
 	for name, s := range p.steps {
-		info, err := j.folder.Lstat(name)
+		info, err := p.lstat(name)
+		j.speller.Note(name, info.Exists)
 		if err == nil && info.Exists {
 			err = j.setSlot(s, slotPresent, info)
 		} else if err == nil {

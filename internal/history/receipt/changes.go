@@ -121,11 +121,16 @@ func (r *Receipt) Changes() ([]Change, error) {
 }
 
 // host looks at a shared folder. One that is gone, or cannot be read, has nothing in it.
-type host struct{ folder *nofollow.Folder }
+type host struct {
+	folder  *nofollow.Folder
+	speller *nofollow.Speller
+	changed map[string]bool
+}
 
-func openHost(dir string) host {
+// openHost takes the paths that will be asked about.
+func openHost(dir string, changed map[string]bool) host {
 	folder, _ := nofollow.OpenResolved(dir)
-	return host{folder}
+	return host{folder, folder.Speller(), changed}
 }
 
 func (h host) close() {
@@ -134,11 +139,19 @@ func (h host) close() {
 	}
 }
 
-func (h host) lstat(name string) (info nofollow.Info) {
-	if h.folder != nil {
-		info, _ = h.folder.Lstat(name)
+// lstat returns what is at name, and what name leads to. They differ where
+// case is ignored, and it leads to the file of another changed path.
+func (h host) lstat(name string) (own, found nofollow.Info) {
+	if h.folder == nil {
+		return own, found
 	}
-	return info
+	if found, _ = h.folder.Lstat(name); !found.Exists {
+		return found, found
+	}
+	if listed := h.speller.Spell(name); listed != name && h.changed[listed] {
+		return own, found
+	}
+	return found, found
 }
 
 // has reports whether now, which is at name, has the type, mode and content of v.
@@ -150,10 +163,15 @@ func (h host) has(name string, now nofollow.Info, v journal.Version) bool {
 }
 
 func liveChanges(folder string, history []journal.Change) (changes []Change) {
-	h := openHost(folder)
+	paths := map[string]bool{}
+	for _, c := range history {
+		paths[c.Path] = true
+	}
+	h := openHost(folder, paths)
 	defer h.close()
 	for _, c := range history {
-		old, now := c.First(), h.lstat(c.Path)
+		old := c.First()
+		now, _ := h.lstat(c.Path)
 		left, current := c.Left, c.Explains(now)
 		if current {
 			left = now
@@ -207,6 +225,13 @@ func (r *Receipt) HeldChanges() ([]Change, error) {
 		return nil, err
 	}
 	changes := []Change{}
+	paths := map[string]map[string]bool{}
+	for _, c := range waiting {
+		if paths[c.Root] == nil {
+			paths[c.Root] = map[string]bool{}
+		}
+		paths[c.Root][c.Path] = true
+	}
 	var h host
 	var root, folder string
 	defer func() { h.close() }()
@@ -214,10 +239,10 @@ func (r *Receipt) HeldChanges() ([]Change, error) {
 		if c.Root != root {
 			h.close()
 			root, folder = c.Root, r.Resolve(c.Root)
-			h = openHost(folder)
+			h = openHost(folder, paths[root])
 		}
 		guest, err := HeldVersion(c)
-		now := h.lstat(c.Path)
+		now, found := h.lstat(c.Path)
 		if os.IsNotExist(err) || err == nil && h.has(c.Path, now, guest) {
 			continue // The running sandbox has replaced it, or the host has the same.
 		} else if err != nil {
@@ -225,7 +250,7 @@ func (r *Receipt) HeldChanges() ([]Change, error) {
 		}
 		changes = append(changes, Change{
 			Kind: kindOf(now, guest.Info), Held: true, Dir: now.IsDir() && !guest.Exists || guest.IsDir(),
-			Edited: !c.Base.Matches(Stamp(now)), Time: guest.Changed,
+			Edited: !c.Base.Matches(Stamp(now)) && !c.Base.Matches(Stamp(found)), Time: guest.Changed,
 			Old: Side{journal.Version{Info: now}, folder, c.Path}, New: Side{guest, folder, c.Path},
 		})
 	}

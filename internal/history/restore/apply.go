@@ -48,7 +48,7 @@ func Apply(r *receipt.Receipt, options Options) (Result, error) {
 				t.left.Mode = t.want.Mode
 			}
 			// If we are killed before this, the next run finds nothing to do and settles it then.
-			if err := held.Settle(r.Dir, roots[root][t.path], receipt.Stamp(t.left)); err != nil {
+			if err := held.Settle(r.Dir, roots[root][t.recorded], receipt.Stamp(t.left)); err != nil {
 				return b.result, err
 			}
 		}

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -30,7 +31,7 @@ func (p *putter) make(t *target) error {
 		})
 	}
 	dir := path.Dir(t.path)
-	if err := p.needFolder(dir); err != nil {
+	if err := cmp.Or(p.needFolder(dir), p.needFree(t)); err != nil {
 		return err
 	}
 	if t.want.IsDir() {

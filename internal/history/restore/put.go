@@ -28,6 +28,10 @@ type target struct {
 	// expected reports whether what is there may be replaced.
 	expected func(now nofollow.Info) bool
 
+	// recorded is path as the receipt spells it. shadowed says that path now leads to another target's file.
+	recorded string
+	shadowed bool
+
 	// listAs is a path that stands for this and others in a list of what was kept.
 	listAs string
 
@@ -116,6 +120,10 @@ func (p *putter) examine(t *target) (err error) {
 	if mode := p.modes[t.path]; mode != 0 {
 		t.now.Mode = mode
 	}
+	found := t.now // A held change has it for its base, whatever the spelling.
+	if t.shadowed {
+		t.now = nofollow.Info{}
+	}
 	sameContent := t.now.Target == t.want.Target && t.now.Mode.Type() == t.want.Mode.Type() && t.now.Exists == t.want.Exists
 	if sameContent && t.want.IsFile() {
 		sameContent = t.now.Size == t.want.Size && (t.want.Saved == "" || p.folder.Holds(t.path, t.want.Open))
@@ -123,7 +131,7 @@ func (p *putter) examine(t *target) (err error) {
 	switch {
 	case sameContent && t.want.Same(t.now):
 		p.noteTwin(t)
-	case t.expected(t.now):
+	case t.expected(t.now) || t.shadowed && t.expected(found):
 		if t.changed = true; t.want.IsFile() && t.want.Saved == "" && !sameContent {
 			return errNoCopy
 		}

@@ -106,6 +106,7 @@ func (b *job) putIn(dir string, plan func(*nofollow.Folder) ([]*target, error)) 
 	}
 	defer folder.Close()
 	targets, err := plan(folder)
+	respell(folder, targets)
 	if targets = b.choose(dir, targets); err != nil || len(targets) == 0 {
 		return nil, err
 	}
@@ -125,7 +126,7 @@ func (b *job) choose(dir string, targets []*target) []*target {
 	chosen := map[string]bool{}
 	needed := map[string]bool{}
 	for _, t := range targets {
-		if chosen[t.path] = b.Paths.Has(dir, t.path); chosen[t.path] && t.want.Exists {
+		if chosen[t.path] = b.Paths.Has(dir, t.recorded); chosen[t.path] && t.want.Exists {
 			for above := path.Dir(t.path); !needed[above]; above = path.Dir(above) {
 				needed[above] = true
 			}

@@ -109,6 +109,7 @@ func Rollback(j *journal.Journal, dir string, to journal.Mark) (result Result, e
 		return result, err
 	}
 	targets := reversal(j.Folder(), changes, false)
+	respell(j.Folder(), targets)
 	put(j, targets)
 	result.add(targets, func(p string) string { return p })
 	return result, nil

@@ -28,6 +28,9 @@ func Copy(to, from *os.File) error {
 		return nil
 	}
 	size, err := from.Seek(0, io.SeekEnd)
+	if err == nil && !seeksHoles {
+		return copyByReading(to, from, size)
+	}
 	for offset := int64(0); err == nil && offset < size; {
 		start, end := nextData(from, offset, size)
 		if _, err = from.Seek(start, io.SeekStart); err == nil {
@@ -44,8 +47,31 @@ func Copy(to, from *os.File) error {
 	return to.Truncate(size)
 }
 
-// nextData returns the first stretch at or after offset that is not a hole.
+// chunk is how much is read at once.
+const chunk = 64 << 10
+
+// copyByReading leaves a hole wherever it reads a chunk of zeros.
+func copyByReading(to, from *os.File, size int64) error {
+	buf, zeros := make([]byte, min(size, chunk)), make([]byte, min(size, chunk))
+	for offset := int64(0); offset < size; offset += chunk {
+		n, err := from.ReadAt(buf, offset)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if !bytes.Equal(buf[:n], zeros[:n]) {
+			if _, err := to.WriteAt(buf[:n], offset); err != nil {
+				return err
+			}
+		}
+	}
+	return to.Truncate(size)
+}
+
+// nextData returns the first stretch at or after offset that is not known to be a hole.
 func nextData(f *os.File, offset, size int64) (start, end int64) {
+	if !seeksHoles {
+		return offset, size
+	}
 	start, err := f.Seek(offset, unix.SEEK_DATA)
 	if errors.Is(err, unix.ENXIO) {
 		return size, size
@@ -77,7 +103,6 @@ func (f *Folder) Holds(name string, open func() (*os.File, error)) bool {
 	if errA != nil || errB != nil || size != sizeB {
 		return false
 	}
-	const chunk = 64 << 10
 	bufA, bufB := make([]byte, min(size, chunk)), make([]byte, min(size, chunk))
 	for offset := int64(0); offset < size; offset += chunk {
 		if offset > 0 { // Skip a hole that both have.

@@ -9,6 +9,9 @@ import (
 
 const searchFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_CLOEXEC
 
+// seeksHoles is false, since SEEK_DATA on APFS can pass over data that was just written.
+const seeksHoles = false
+
 func openBeneath(root int, name string) (int, error) { return openStepwise(root, name) }
 
 func chmod(dir int, base string, mode uint32) error {

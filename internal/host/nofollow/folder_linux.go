@@ -11,6 +11,9 @@ import (
 
 const searchFlags = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
 
+// seeksHoles says that SEEK_DATA can be believed.
+const seeksHoles = true
+
 func openBeneath(root int, name string) (int, error) {
 	fd, err := unix.Openat2(root, name, &unix.OpenHow{Flags: searchFlags, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS})
 	if err == nil || errors.Is(err, unix.ENOENT) {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -54,6 +55,25 @@ func (n *notifier) add(dir int) int {
 		return 0
 	}
 	return id
+}
+
+// sharedFileSystems can be changed without this kernel's knowledge. inotify accepts a watch there all the same.
+var sharedFileSystems = []uint32{
+	unix.V9FS_MAGIC,       // also a Windows drive under WSL 2
+	unix.FUSE_SUPER_MAGIC, // also virtiofs
+	unix.NFS_SUPER_MAGIC, unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.CEPH_SUPER_MAGIC,
+	unix.AFS_SUPER_MAGIC, unix.AFS_FS_MAGIC, unix.CODA_SUPER_MAGIC, unix.OCFS2_SUPER_MAGIC,
+	0x01161970, // GFS2
+	0x0bd00bd0, // Lustre
+	0x47504653, // GPFS
+	0x786f4256, // VirtualBox
+	0x7c7c6673, // Parallels
+}
+
+// misses reports whether a folder can change with no event.
+func (*notifier) misses(dir int) bool {
+	var st unix.Statfs_t
+	return unix.Fstatfs(dir, &st) != nil || slices.Contains(sharedFileSystems, uint32(st.Type))
 }
 
 func (n *notifier) remove(id int) { _, _ = unix.InotifyRmWatch(n.fd, uint32(id)) }

@@ -10,6 +10,7 @@ func newNotifier() *notifier { return nil }
 
 func (*notifier) add(int) int     { return 0 }
 func (*notifier) spares(int) bool { return false }
+func (*notifier) misses(int) bool { return true }
 func (*notifier) remove(int)      {}
 func (*notifier) close()          {}
 func (*notifier) listen(*watcher) {}

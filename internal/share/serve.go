@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"syscall"
+	"time"
 
 	"github.com/jetable/jetable/internal/host/confine"
 	"github.com/jetable/jetable/internal/wire/fsproto"
@@ -150,6 +151,7 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	if int(req.Folder) >= len(s.folders) || req.Offset < 0 || req.Size < 0 || len(req.Data) > fsproto.MaxData {
 		return syscall.EINVAL
 	}
+	s.watcher.active = time.Now()
 	f := s.folders[req.Folder]
 	changes := true
 	switch req.Op {

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -84,7 +85,7 @@ func (f *folder) find(path string) (*spot, error) {
 		at.dir, at.owned, start = dir, dir != noDir, end+1
 	}
 	at.name = path[start:]
-	if err := f.look(at); err != nil {
+	if err := cmp.Or(at.refuseShortName(), f.look(at)); err != nil {
 		at.close()
 		return nil, err
 	}
@@ -106,6 +107,9 @@ func (f *folder) descend(p place, path string, veiled bool) (int, error) {
 			return noDir, nil
 		}
 		return noDir, unix.ENOENT
+	}
+	if err := p.refuseShortName(); err != nil {
+		return noDir, err
 	}
 	dir, err := f.server.enter(p)
 	if isHeld && missing(err) {

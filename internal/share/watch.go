@@ -20,6 +20,7 @@ type watch struct {
 	name     string
 	children map[string]*watch
 	seen     map[string]stamp
+	blind    bool // the kernel's watch misses some changes, so it is polled too
 	partial  bool // the guest knows that the folder has hidden names
 	id       int  // the kernel's watch, or 0
 	dropped  bool
@@ -162,6 +163,7 @@ func (f *folder) compare(at *spot, flags uint8) {
 	if old == now {
 		return
 	}
+	f.server.watcher.active = time.Now()
 	switch sameMode := old.mode == now.mode; {
 	case attr.IsDir() && sameMode:
 		flags |= fsproto.Quiet // its entries changed, which have notices of their own

@@ -12,9 +12,6 @@ import (
 const (
 	// settle lets a burst of events gather, so that each name is compared once.
 	settle = 20 * time.Millisecond
-	// pollEvery is the shortest pause between polls. It grows so that polling
-	// takes at most a quarter of one processor.
-	pollEvery = 300 * time.Millisecond
 	// maxSuspects bounds the names that wait to be compared. Past it, all is compared.
 	maxSuspects = 1 << 16
 )
@@ -30,6 +27,7 @@ type watcher struct {
 	suspects map[suspect]struct{}
 	rescans  map[*watch]uint8 // with the flags for what they find
 	lost     bool             // events were missed
+	active   time.Time        // when the guest last asked, or was told, something
 
 	wake    chan struct{}
 	done    chan struct{}
@@ -72,8 +70,8 @@ func (r *watcher) stop() {
 	r.running.Wait()
 }
 
-// arm has the kernel watch the host's folder dir for w, or else polls it. It
-// reports whether that is another folder than before.
+// arm has the kernel watch the host's folder dir for w, and polls it unless
+// the kernel sees all. It reports whether that is another folder than before.
 func (r *watcher) arm(w *watch, dir int) bool {
 	if !r.started {
 		r.start()
@@ -87,9 +85,10 @@ func (r *watcher) arm(w *watch, dir int) bool {
 		r.disarm(w)
 		if w.id = id; id != 0 {
 			r.armed[id] = append(r.armed[id], w)
+			w.blind = r.kernel.misses(dir)
 		}
 	}
-	if id == 0 && dir != noDir {
+	if (id == 0 || w.blind) && dir != noDir {
 		r.polled[w] = struct{}{}
 	} else {
 		delete(r.polled, w)
@@ -225,21 +224,6 @@ func (r *watcher) compareSuspects() {
 				}
 			})
 		}
-	}
-}
-
-func (r *watcher) poll() {
-	for pause := pollEvery; r.sleep(pause); {
-		began := time.Now()
-		var watches []*watch
-		r.tell(func() {
-			watches = slices.Collect(maps.Keys(r.polled))
-			for _, f := range r.server.folders {
-				r.sweep(f)
-			}
-		})
-		r.rescanEach(watches)
-		pause = max(pollEvery, 3*time.Since(began))
 	}
 }
 

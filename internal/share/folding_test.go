@@ -33,13 +33,20 @@ func TestAChangeOfCaseIsTakenBackOrApplied(t *testing.T) {
 		dir, _ := folding.Mount(t)
 		g := start(t, share.Folder{Host: plant(t, dir, "Foo=1", "Bar=22", "Dir/x=333"), Review: review})
 		before := treeOf(t, dir, false)
-		g.must(rename("Foo", "t"), rename("t", "foo"), rename("Bar", "bar"), rename("Dir", "t"), rename("t", "dir"))
+		g.must(rename("Foo", "t"), rename("t", "foo"), rename("Bar", "bar"))
+		want := []string{"foo=1", "bar=22", "Dir/x=333"}
+		if review {
+			g.refuses(syscall.ENOTEMPTY, rename("Dir", "dir"))
+		} else {
+			g.must(rename("Dir", "dir"))
+			want[2] = "dir/x=333"
+		}
 		g.stop()
 		result, err := restore.Apply(g.receipt, restore.Options{})
 		if check(t, err); len(result.Kept)+len(result.Failed) > 0 {
 			t.Errorf("%+v", result)
 		}
-		treeOf(t, dir, false).mustEqual(t, "renamed", treeOf(t, plant(t, t.TempDir(), "foo=1", "bar=22", "dir/x=333"), false))
+		treeOf(t, dir, false).mustEqual(t, "renamed", treeOf(t, plant(t, t.TempDir(), want...), false))
 		_, err = restore.Undo(g.receipt, restore.Options{})
 		check(t, err)
 		treeOf(t, dir, false).mustEqual(t, "undone", before)

@@ -25,6 +25,9 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 		return err
 	}
 	whole = whole && f.takesLive(to, from.kind())
+	if !whole && from.kind() == fs.ModeDir && respells(from, to) {
+		return unix.ENOTEMPTY // by steps, each file would be moved onto itself
+	}
 	f.compare(from, 0)
 	defer f.toldAll(f.otherNames(from, string(req.Data)))
 	isDir := from.kind() == fs.ModeDir
@@ -58,10 +61,18 @@ func (f *folder) checkRename(from, to *spot, noReplace bool) error {
 		return unix.EINVAL
 	case !to.exists():
 		return f.forgetStaleDeletion(to)
+	case respells(from, to):
+		return nil
 	case noReplace:
 		return unix.EEXIST
 	}
 	return f.checkReplaceable(to, from.kind() == fs.ModeDir)
+}
+
+// respells reports whether a rename only gives one of the host's entries another spelling.
+func respells(from, to *spot) bool {
+	same := from.onHost && to.onHost && !from.isHeld && !to.isHeld && sameFile(&from.host, &to.host)
+	return same && (from.host.Nlink == 1 || from.kind() == fs.ModeDir) && sameName(from, to)
 }
 
 // movesWhole reports whether the file at a spot and all below it are live, both

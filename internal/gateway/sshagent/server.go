@@ -2,7 +2,6 @@ package sshagent
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/host/socket"
 )
 
 // A sandbox on a server has two filters. The server's judges the key that the
@@ -49,9 +49,9 @@ func (f *Filter) converseOnServer() (c *conversation, hangUp func()) {
 		}
 	}
 	sockets, _ := os.ReadDir(f.grant.Socket)
-	for _, socket := range slices.Backward(sockets) { // the latest to attach, of those who still are
-		path := filepath.Join(f.grant.Socket, socket.Name())
-		if conn, err := atSocket(path, func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) }); err == nil {
+	for _, entry := range slices.Backward(sockets) { // the latest to attach, of those who still are
+		path := filepath.Join(f.grant.Socket, entry.Name())
+		if conn, err := socket.Dial(path); err == nil {
 			c.user = agent.NewClient(conn)
 			return c, func() { _ = conn.Close() }
 		} else if errors.Is(err, syscall.ECONNREFUSED) {
@@ -88,20 +88,5 @@ func Listen(dir string) (*net.UnixListener, error) {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
-	socket := filepath.Join(dir, strconv.FormatInt(time.Now().UnixNano(), 10))
-	listener, err := atSocket(socket, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
-	if err == nil {
-		listener.SetUnlinkOnClose(false) // its address is no longer its path
-	}
-	return listener, err
-}
-
-// atSocket gives use a short address for a path of any length. A server runs Linux.
-func atSocket[T any](path string, use func(*net.UnixAddr) (T, error)) (result T, err error) {
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return result, err
-	}
-	defer dir.Close()
-	return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))})
+	return socket.Listen(filepath.Join(dir, strconv.FormatInt(time.Now().UnixNano(), 10)))
 }

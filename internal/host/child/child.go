@@ -6,6 +6,8 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"github.com/jetable/jetable/internal/host/socket"
 )
 
 // SocketPair returns a connection, and its other end for a child to inherit.
@@ -26,6 +28,8 @@ func SocketPair() (*net.UnixConn, *os.File, error) {
 		_ = theirs.Close()
 		return nil, nil, err
 	}
+	socket.Widen(ours)
+	socket.Widen(theirs)
 	return ours, theirs, nil
 }
 

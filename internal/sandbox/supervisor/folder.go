@@ -7,12 +7,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/socket"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -163,27 +163,9 @@ func Sweep(d dirs.Dirs) {
 	}
 }
 
-// withSocket gives use the address of the socket in dir. On Linux the address
-// is short however long dir is, since an address has room for about 100 bytes.
-func withSocket[T any](dir string, use func(*net.UnixAddr) (T, error)) (T, error) {
-	if runtime.GOOS == "linux" {
-		if f, err := os.Open(dir); err == nil {
-			defer f.Close()
-			dir = fmt.Sprintf("/proc/self/fd/%d", f.Fd())
-		}
-	}
-	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(dir, socketFile)})
-}
-
-func (f *folder) listen() (*net.UnixListener, error) {
-	listener, err := withSocket(f.path, func(address *net.UnixAddr) (*net.UnixListener, error) { return net.ListenUnix("unix", address) })
-	if err == nil {
-		listener.SetUnlinkOnClose(false)
-	}
-	return listener, err
-}
+func (f *folder) listen() (*net.UnixListener, error) { return socket.Listen(f.file(socketFile)) }
 
 // Dial connects to the named sandbox's supervisor.
 func Dial(d dirs.Dirs, name string) (*net.UnixConn, error) {
-	return withSocket(filepath.Join(d.Sandboxes(), name), func(address *net.UnixAddr) (*net.UnixConn, error) { return net.DialUnix("unix", nil, address) })
+	return socket.Dial(filepath.Join(d.Sandboxes(), name, socketFile))
 }

@@ -28,7 +28,7 @@ func Trust(d dirs.Dirs) (dir string, links []wire.File, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	dir = filepath.Join(d.Data, "trust", fmt.Sprintf("%.8x", sha256.Sum256(append(authority.PEM(), ca.HostRootsFingerprint()...))))
+	dir = filepath.Join(d.Data, "trust", fmt.Sprintf("%.8x", sha256.Sum256(append(authority.PEM(), authority.HostRootsFingerprint()...))))
 	indexPath := filepath.Join(dir, "index.json")
 	if index, err := disk.ReadJSON[trustIndex](indexPath, 1); err == nil {
 		return dir, index.Links, nil

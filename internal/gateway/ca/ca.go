@@ -39,6 +39,7 @@ const (
 
 // A CA signs certificates for any name.
 type CA struct {
+	dir  string
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey
 
@@ -66,7 +67,7 @@ func LoadOrCreate(dir string) (*CA, error) {
 	if !ok || !pair.Leaf.IsCA || time.Now().After(pair.Leaf.NotAfter) {
 		return nil, fmt.Errorf("%s is not a usable authority; remove it, and jetable makes a new one", path)
 	}
-	return &CA{cert: pair.Leaf, key: key, leaves: map[string]*tls.Certificate{}}, nil
+	return &CA{dir: dir, cert: pair.Leaf, key: key, leaves: map[string]*tls.Certificate{}}, nil
 }
 
 func create(path string) ([]byte, error) {

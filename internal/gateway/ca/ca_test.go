@@ -69,14 +69,14 @@ func TestADamagedAuthorityIsKeptAndReported(t *testing.T) {
 func TestHostRootsTakeCertificatesAndNoKey(t *testing.T) {
 	dir := t.TempDir()
 	company := load(t, dir)
-	before := HostRootsFingerprint()
+	before := company.HostRootsFingerprint()
 	data, _ := os.ReadFile(filepath.Join(dir, fileName))
 	path := filepath.Join(dir, "company.pem")
 	if err := os.WriteFile(path, slices.Concat([]byte("\ufeff"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("NODE_EXTRA_CA_CERTS", path)
-	if roots := HostRoots(); !bytes.Contains(roots, company.PEM()) || bytes.Contains(roots, []byte("PRIVATE")) || HostRootsFingerprint() == before {
+	if roots := HostRoots(); !bytes.Contains(roots, company.PEM()) || bytes.Contains(roots, []byte("PRIVATE")) || company.HostRootsFingerprint() == before {
 		t.Error("the roots lack the company's, hold its key, or kept their fingerprint")
 	}
 	leaf, _ := company.Leaf("ok.test")

@@ -12,13 +12,19 @@ const (
 )
 
 // GuestFiles make a guest trust this authority, and what the host trusts.
+// If the host has no roots, the image's own are left in place.
 func (c *CA) GuestFiles() []wire.File {
-	bundle := slices.Concat(HostRoots(), c.PEM())
+	// update-ca-certificates, which installing a package can run, makes the bundle anew from this folder.
+	own := wire.File{Path: "/usr/local/share/ca-certificates/jetable.crt", Data: c.PEM()}
+	roots := HostRoots()
+	if len(roots) == 0 {
+		return []wire.File{own}
+	}
+	bundle := slices.Concat(roots, c.PEM())
 	return []wire.File{
 		{Path: guestBundle, Data: bundle},
 		{Path: guestTruststore, Data: JavaTruststore(bundle)},
-		// update-ca-certificates, which installing a package can run, makes the bundle anew from here.
-		{Path: "/usr/local/share/ca-certificates/jetable.crt", Data: c.PEM()},
+		own,
 		{Path: "/usr/local/share/ca-certificates/jetable-host.crt", Data: bundle},
 	}
 }

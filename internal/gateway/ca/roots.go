@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // HostRoots returns, as PEM, each certificate that the host trusts: the
@@ -17,7 +18,7 @@ import (
 // Whatever else those files hold, such as a private key, is left out. A file
 // that cannot be read adds nothing, as for the programs that these variables are meant for.
 func HostRoots() []byte {
-	sources := [][]byte{keychainRoots()}
+	sources := [][]byte{hostKeychains.trusted()}
 	for _, path := range rootFiles() {
 		sources = append(sources, readRegular(path))
 	}
@@ -41,17 +42,24 @@ func HostRoots() []byte {
 }
 
 // HostRootsFingerprint changes when HostRoots does, and is quick enough for every start.
-func HostRootsFingerprint() string {
+func (c *CA) HostRootsFingerprint() string {
 	h := sha256.New()
 	for _, path := range rootFiles() {
 		h.Write(readRegular(path))
 	}
-	for _, path := range append(rootDirs(), keychains()...) {
+	fmt.Fprint(h, stamps(rootDirs()...), hostKeychains.digest(c.dir))
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// stamps says when each of the paths that exist was changed.
+func stamps(paths ...string) string {
+	var text strings.Builder
+	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(h, path, info.ModTime().UnixNano())
+			fmt.Fprintln(&text, path, info.ModTime().UnixNano())
 		}
 	}
-	return hex.EncodeToString(h.Sum(nil)[:16])
+	return text.String()
 }
 
 // HostPool is what the gateway verifies servers against: see HostRoots.
@@ -66,15 +74,19 @@ func HostPool() *x509.CertPool {
 	return pool
 }
 
+// systemBundles are where systems keep what they trust. The first that has anything counts.
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt",                // Debian, Ubuntu, Arch
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", // Fedora, RHEL
+	"/etc/pki/tls/certs/ca-bundle.crt",                  // the same, until Fedora 44
+	"/etc/ssl/ca-bundle.pem",                            // openSUSE
+	"/etc/ssl/cert.pem",                                 // Alpine, macOS
+}
+
 func rootFiles() []string {
 	var files []string
-	for _, path := range []string{
-		"/etc/ssl/certs/ca-certificates.crt", // Debian, Ubuntu, Arch
-		"/etc/pki/tls/certs/ca-bundle.crt",   // Fedora
-		"/etc/ssl/ca-bundle.pem",             // openSUSE
-		"/etc/ssl/cert.pem",                  // Alpine, macOS
-	} {
-		if _, err := os.Stat(path); err == nil {
+	for _, path := range systemBundles {
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 			files = append(files, path)
 			break
 		}

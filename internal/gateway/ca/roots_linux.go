@@ -1,5 +1,3 @@
 package ca
 
-func keychains() []string { return nil }
-
-func keychainRoots() []byte { return nil }
+var hostKeychains keychains

@@ -93,7 +93,7 @@ func (p Plan) key() (string, error) {
 	sum := sha256.New()
 	fmt.Fprintln(sum, p.Image.ID, p.Image.Created.UnixNano(), p.hardware().Fingerprint(), p.Disk, p.UID, p.GID)
 	fmt.Fprintln(sum, monitor, guest)
-	fmt.Fprintln(sum, string(authority.PEM()), ca.HostRootsFingerprint())
+	fmt.Fprintln(sum, string(authority.PEM()), authority.HostRootsFingerprint())
 	return fmt.Sprintf("%s-%x", p.Image.ID, sum.Sum(nil)[:10]), nil
 }
 

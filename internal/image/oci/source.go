@@ -70,9 +70,14 @@ func (s Source) openRemote(ctx context.Context, arch string) (v1.Image, error) {
 	if err != nil {
 		return nil, errors.New("that is not an image's reference; write one such as golang:1.26, in small letters, or a path that starts with ./")
 	}
-	found, err := remote.Get(reference, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("jetable"))
+	// A public image needs no login, so one that cannot be read stops nothing yet.
+	login, unreadable := authn.Resolve(ctx, authn.DefaultKeychain, reference.Context())
+	if unreadable != nil {
+		login = authn.Anonymous
+	}
+	found, err := remote.Get(reference, remote.WithContext(ctx), remote.WithAuth(login), remote.WithUserAgent("jetable"))
 	if err != nil {
-		return nil, explain(err, reference.Context().RegistryStr())
+		return nil, explain(err, reference.Context().RegistryStr(), unreadable)
 	}
 	if !found.MediaType.IsIndex() {
 		return found.Image()
@@ -84,12 +89,15 @@ func (s Source) openRemote(ctx context.Context, arch string) (v1.Image, error) {
 	return choose(index, arch, "", 0)
 }
 
-func explain(err error, registry string) error {
+func explain(err error, registry string, unreadable error) error {
 	refusal, ok := errors.AsType[*transport.Error](err)
+	denied := ok && (refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden)
 	switch {
 	case !ok:
 		return fmt.Errorf("%w; check the name and the network", err)
-	case refusal.StatusCode == http.StatusUnauthorized || refusal.StatusCode == http.StatusForbidden:
+	case denied && unreadable != nil:
+		return fmt.Errorf("the registry refused access, and your login could not be read (%w); check the name, or credsStore in Docker's config.json", unreadable)
+	case denied:
 		return fmt.Errorf("the registry refused access; check the name, or run `docker login %s`", registry)
 	case refusal.StatusCode == http.StatusNotFound:
 		return errors.New("the registry has no such image; check the name and the tag")

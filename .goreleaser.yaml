@@ -61,7 +61,7 @@ nfpms:
     # Only Debian and Ubuntu build images on the host.
     overrides:
       deb:
-        dependencies: ["qemu-system-x86 (>= 1:7.2)", mmdebstrap, debian-archive-keyring, uidmap, ca-certificates]
+        dependencies: ["qemu-system-x86 (>= 1:7.2)", mmdebstrap, uidmap, ca-certificates]
       rpm:
         dependencies: [/usr/bin/qemu-system-x86_64, ca-certificates]
   - <<: *package
@@ -69,7 +69,7 @@ nfpms:
     ids: [arm64]
     overrides:
       deb:
-        dependencies: ["qemu-system-arm (>= 1:7.2)", mmdebstrap, debian-archive-keyring, uidmap, ca-certificates]
+        dependencies: ["qemu-system-arm (>= 1:7.2)", mmdebstrap, uidmap, ca-certificates]
       rpm:
         dependencies: [/usr/bin/qemu-system-aarch64, ca-certificates]
 

@@ -97,6 +97,11 @@ func systemLayer(ctx context.Context, o options, images map[string]image.Image, 
 	}
 	step := progress.Begin("building the container's system, and booting " + strings.Join(names, ", ") + " in it")
 	built, err := writeLayer(dir, func(w io.Writer) error {
+		command, done, err := image.Mmdebstrap(ctx, step, packages, hook)
+		if err != nil {
+			return err
+		}
+		defer done()
 		// The hook runs in a user namespace, which may not be able to read the stage.
 		pack := exec.CommandContext(ctx, "tar", "-C", stage, "-cS", strings.TrimPrefix(pod.Baked, "/"), programs+"/jetable", programs+"/jetable-guest")
 		packed, err := pack.StdoutPipe()
@@ -106,7 +111,6 @@ func systemLayer(ctx context.Context, o options, images map[string]image.Image, 
 		if err != nil {
 			return err
 		}
-		command := image.Mmdebstrap(ctx, step, packages, hook)
 		command.Stdout, command.ExtraFiles = w, []*os.File{packed.(*os.File)}
 		return errors.Join(command.Run(), packed.Close(), pack.Wait())
 	})

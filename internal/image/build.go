@@ -88,9 +88,17 @@ func (s Store) Bootstrap(ctx context.Context, name string, contents Contents) (I
 
 // Mmdebstrap returns the command that writes a Debian system to its standard
 // output as a tar file, from this computer's mirror. Hooks are mmdebstrap's customize hooks.
-func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks ...string) *exec.Cmd {
+// Call done when it has ended.
+func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks ...string) (command *exec.Cmd, done func(), err error) {
+	keys, err := aptKeys()
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot hand Debian's keys to mmdebstrap: %w", err)
+	}
 	apt := readHostApt(ctx)
-	args := []string{"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose", "--include=" + strings.Join(packages, ",")}
+	args := []string{
+		"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose", "--include=" + strings.Join(packages, ","),
+		"--keyring=" + keys, "--skip=check/signed-by", // which would prefer the host's own keyring, however old
+	}
 	for _, hook := range hooks {
 		args = append(args, "--customize-hook="+hook)
 	}
@@ -100,9 +108,9 @@ func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks 
 	for _, option := range apt.options {
 		args = append(args, "--aptopt="+option)
 	}
-	command := buildCommand(ctx, output, "mmdebstrap", slices.Concat(args, []string{suite, "-"}, apt.sources)...)
+	command = buildCommand(ctx, output, "mmdebstrap", slices.Concat(args, []string{suite, "-"}, apt.sources)...)
 	command.Env = append(command.Env, apt.env...)
-	return command
+	return command, func() { _ = os.RemoveAll(keys) }, nil
 }
 
 func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
@@ -112,7 +120,11 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 	}
 	defer f.Close()
 	tree := rootfs.New(f)
-	builder := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, packages...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
+	builder, done, err := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, packages...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
+	if err != nil {
+		return err
+	}
+	defer done()
 	builder.Env = append(builder.Env, "JETABLE_CUSTOMIZE="+customize)
 	if err := applyOutput(builder, tree); err != nil {
 		return fmt.Errorf("cannot build the image: %w", err)
@@ -143,7 +155,7 @@ func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
 	// Whichever end fails, the other fails with it. An archive that is cut short is mmdebstrap's doing.
 	switch failed := builder.Wait(); {
 	case failed != nil && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
-		return fmt.Errorf("mmdebstrap failed (%w); check the network and apt's mirror, then run jetable again", failed)
+		return fmt.Errorf("mmdebstrap failed (%w); check the network and apt's mirror, then run jetable again, or build without it: `jetable image build --from %s`", failed, DebianImage())
 	case err != nil:
 		return fmt.Errorf("making the disk failed: %w", err)
 	}

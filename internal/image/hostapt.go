@@ -3,12 +3,16 @@ package image
 import (
 	"context"
 	_ "embed" // for customize.sh
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
+
+	"github.com/jetable/jetable/internal/image/debian"
 )
 
 //go:embed customize.sh
@@ -61,6 +65,30 @@ func parseHostApt(targets, config string) hostApt {
 		}
 	}
 	return apt
+}
+
+// aptKeys makes a folder of the keys that the host's apt trusts, and Debian's.
+// Ubuntu's apt has none of Debian's, and its debian-archive-keyring may be too old.
+func aptKeys() (dir string, err error) {
+	if dir, err = os.MkdirTemp("", "jetable-keys-"); err != nil {
+		return "", err
+	}
+	keys := map[string][]byte{"jetable-debian.gpg": debian.Keyring}
+	paths, _ := filepath.Glob("/etc/apt/trusted.gpg.d/*")
+	for _, path := range paths {
+		if key, err := os.ReadFile(path); err == nil {
+			keys[filepath.Base(path)] = key
+		}
+	}
+	// mmdebstrap reads them as another user.
+	for name, key := range keys {
+		path := filepath.Join(dir, name)
+		err = errors.Join(err, os.WriteFile(path, key, 0o644), os.Chmod(path, 0o644))
+	}
+	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
+		_ = os.RemoveAll(dir)
+	}
+	return dir, err
 }
 
 // readMirrors reads what customize.sh noted.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -22,8 +21,6 @@ import (
 // DebianImage is where a build starts on a host that cannot run mmdebstrap.
 func DebianImage() string { return cmp.Or(os.Getenv("JETABLE_DEBIAN_IMAGE"), "debian:"+suite) }
 
-const keyrings = "/usr/share/keyrings"
-
 // Seed adds Debian's OCI image with Debian's kernel, and returns it with the
 // script that, run in it, makes it what mmdebstrap would have built.
 func (s Store) Seed(ctx context.Context, source oci.Source, contents Contents) (seed Image, script string, err error) {
@@ -36,7 +33,7 @@ func (s Store) Seed(ctx context.Context, source oci.Source, contents Contents) (
 				if !slices.ContainsFunc(tree.Read("/etc/os-release"), func(text []byte) bool { return strings.Contains(string(text), "VERSION_CODENAME="+suite) }) {
 					return fmt.Errorf("it is not Debian %s; give an image of that", suite)
 				}
-				archive := apt.archive(systemMirrors(tree), tree.Read(keyrings))
+				archive := apt.archive(systemMirrors(tree))
 				image.Mirrors.Apt = archive.Mirrors
 				fmt.Fprintln(step, "the kernel")
 				return fetchKernel(ctx, archive, image)
@@ -68,8 +65,8 @@ func finishScript(apt hostApt, contents Contents) string {
 }
 
 // archive prefers the host's mirrors to the given ones.
-func (apt hostApt) archive(mirrors []string, keyrings [][]byte) debian.Archive {
-	archive := debian.Archive{Keys: debian.Keys(keyrings)}
+func (apt hostApt) archive(mirrors []string) debian.Archive {
+	archive := debian.Archive{Keys: debian.Keys()}
 	for _, source := range apt.sources {
 		archive.Mirrors = append(archive.Mirrors, strings.Fields(source)[1])
 	}
@@ -84,13 +81,7 @@ func (apt hostApt) archive(mirrors []string, keyrings [][]byte) debian.Archive {
 
 // HostArchive is Debian's archive as this host reaches it, or else at the given mirrors.
 func HostArchive(ctx context.Context, mirrors []string) debian.Archive {
-	paths, _ := filepath.Glob(keyrings + "/debian-archive-*")
-	var contents [][]byte
-	for _, path := range paths {
-		content, _ := os.ReadFile(path)
-		contents = append(contents, content)
-	}
-	return readHostApt(ctx).archive(mirrors, contents)
+	return readHostApt(ctx).archive(mirrors)
 }
 
 func fetchKernel(ctx context.Context, archive debian.Archive, image Image) error {

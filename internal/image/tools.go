@@ -35,9 +35,6 @@ func CheckBuildTools() []error {
 			missing = append(missing, need[1])
 		}
 	}
-	if keyrings, _ := filepath.Glob("/usr/share/keyrings/debian-archive-keyring.*"); len(keyrings) == 0 {
-		missing = append(missing, "debian-archive-keyring")
-	}
 	var faults []error
 	if len(missing) > 0 {
 		faults = append(faults, fmt.Errorf("packages are missing; run `sudo apt-get install %s`", strings.Join(missing, " ")))

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,29 +24,6 @@ import (
 
 // Suite is the release of Debian that images are made of.
 const Suite = "trixie"
-
-// fingerprints are those of Suite's archive, security and release keys.
-var fingerprints = []string{
-	"04B54C3CDCA79751B16BC6B5225629DF75B188BD",
-	"5E04A1E3223A19A20706E20F9904613D4CCE68C6",
-	"41587F7DB8C774BCCF131416762F67A0B2C39DE4",
-}
-
-// Keys picks Debian's keys out of some keyrings, which need not be trusted.
-func Keys(keyrings [][]byte) (keys openpgp.EntityList) {
-	for _, keyring := range keyrings {
-		found, err := openpgp.ReadKeyRing(bytes.NewReader(keyring))
-		if err != nil {
-			found, _ = openpgp.ReadArmoredKeyRing(bytes.NewReader(keyring))
-		}
-		for _, key := range found {
-			if slices.Contains(fingerprints, fmt.Sprintf("%X", key.PrimaryKey.Fingerprint)) {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
-}
 
 // An Archive is where packages come from.
 type Archive struct {
@@ -62,9 +38,6 @@ var errMissing = errors.New("the mirror does not have it")
 
 // Index returns the newest version of each package for arch.
 func (a Archive) Index(ctx context.Context, arch string) (Index, error) {
-	if len(a.Keys) == 0 {
-		return nil, errors.New("no keyring has Debian's keys; install debian-archive-keyring")
-	}
 	index := Index{}
 	for _, suite := range []string{Suite, Suite + "-security"} {
 		for _, mirror := range a.Mirrors {

@@ -9,7 +9,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
-	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -116,11 +116,14 @@ func TestWhatDebianDidNotSignIsRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyDebiansKeysAreTakenFromAKeyring(t *testing.T) {
-	var other bytes.Buffer
-	must(0, newKey().Serialize(&other))
-	keys := Keys([][]byte{other.Bytes(), []byte("nonsense"), must(os.ReadFile("/usr/share/keyrings/debian-archive-keyring.gpg"))})
-	if len(keys) != len(fingerprints) {
-		t.Error(len(keys), "keys")
+func TestTheKeysAreDebians(t *testing.T) {
+	var got []string
+	for _, key := range Keys() {
+		got = append(got, fmt.Sprintf("%X", key.PrimaryKey.Fingerprint))
+	}
+	if !slices.Equal(got, []string{
+		"04B54C3CDCA79751B16BC6B5225629DF75B188BD", "5E04A1E3223A19A20706E20F9904613D4CCE68C6", "41587F7DB8C774BCCF131416762F67A0B2C39DE4",
+	}) {
+		t.Error(got)
 	}
 }

@@ -12,7 +12,7 @@ func needed(arch string, harden bool) []string {
 	if arch == "arm64" {
 		qemu = "qemu-system-arm"
 	}
-	packages := append(strings.Fields("ca-certificates dbus debian-archive-keyring mmdebstrap nftables runsc uidmap"), qemu)
+	packages := append(strings.Fields("ca-certificates dbus mmdebstrap nftables runsc uidmap"), qemu)
 	if harden {
 		packages = append(packages, "unattended-upgrades")
 	}

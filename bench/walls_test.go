@@ -9,7 +9,7 @@ import (
 
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/enclosure"
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
@@ -19,7 +19,7 @@ func podmanRun(t *testing.B, b *box.Box) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return []string{"podman", "run", "--rm", "--network", "none", "--rootfs", wall.TreeOf(b.Dirs(), base.ID).Files() + ":O", "true"}
+	return []string{"podman", "run", "--rm", "--network", "none", "--rootfs", enclosure.TreeOf(b.Dirs(), base.ID).Files() + ":O", "true"}
 }
 
 // onHost returns a function that runs a peer's command.

@@ -9,7 +9,7 @@ import (
 	"github.com/jetable/jetable/internal/doctor/selftest"
 	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall"
 )
 
 // selfTest ends with a line that says what was confirmed.
@@ -24,7 +24,7 @@ func (a *app) selfTest(ctx context.Context) error {
 	if err != nil {
 		outcome = "failed"
 	}
-	accel, _ := vm.Accelerator(a.dirs, runtime.GOARCH) // only now, since the start may have found that KVM does not work
+	accel := wall.Accelerator(a.dirs) // only now, since the start may have found that KVM does not work
 	fmt.Printf("self-test %s: jetable %s, %s/%s, accelerator %s\n", outcome, version.String(), runtime.GOOS, runtime.GOARCH, accel)
 	return err
 }

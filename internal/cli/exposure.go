@@ -15,7 +15,6 @@ import (
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
 )
 
 func init() { register(newExposureCommand) }
@@ -63,9 +62,7 @@ settings. The status is 1 if something is within reach that the settings do not 
 		}
 		report := exposureReport{Version: 1, Items: append([]exposure.Item{}, exposure.Scan(chosen.Project, os.Environ())...)}
 		for _, request.Settings.Isolation = range walls {
-			if _, err = wall.Program(request.Settings); err == nil {
-				err = exposure.Try(cmd.Context(), local.At(a.dirs), request, report.Items)
-			}
+			err = exposure.Try(cmd.Context(), local.At(a.dirs), request, report.Items)
 			tried := wallReport{Name: request.Settings.Isolation, Tried: err == nil}
 			if err != nil {
 				tried.Error = err.Error()

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/image"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall"
 )
 
 func init() {
@@ -88,7 +88,7 @@ func (a *app) removeImages(images []image.Image, o gcOptions) (freed int64, err 
 	if _, freed = image.Space(dirs...); !o.dryRun {
 		err = a.images().Remove(images)
 	}
-	return freed + vm.CollectTemplates(a.dirs.Templates(), o.dryRun, func(id string, used time.Time) bool {
+	return freed + wall.CollectTemplates(a.dirs, o.dryRun, func(id string, used time.Time) bool {
 		found, err := a.images().ByID(id)
 		return errors.Is(err, image.ErrNotFound) || slices.Contains(dirs, found.Dir) || time.Since(used) >= o.maxAge
 	}), err

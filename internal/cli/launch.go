@@ -9,7 +9,6 @@ import (
 
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
-	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -17,8 +16,8 @@ import (
 func (a *app) launch(ctx context.Context, request sandbox.Request) error {
 	chosen := request.Settings
 	if request.Confirm = a.confirm; chosen.On == "" {
-		if wall.IsSeatbelt(chosen) {
-			status, err := a.here().RunSeatbelt(ctx, request)
+		if a.here().IsUnsupervised(chosen) {
+			status, err := a.here().RunUnsupervised(ctx, request)
 			return cmp.Or[error](err, exitStatus(status))
 		}
 		a.here().Anticipate()

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 func init() {
@@ -19,7 +19,7 @@ func init() {
 var loginShell = []string{"/bin/sh", "-c", `exec "$SHELL"`}
 
 // serialConsole is all that an imported disk can run.
-var serialConsole = []string{vm.Console}
+var serialConsole = []string{driver.Console}
 
 func newRunCommand(a *app) *cobra.Command {
 	command := &cobra.Command{

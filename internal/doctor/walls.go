@@ -2,24 +2,40 @@ package doctor
 
 import (
 	"context"
+	"errors"
 
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
-// walls checks those other than the machine. Only the one that the user has chosen can fail.
+// walls starts each that needs no image to boot from. Only the one that the user has chosen can fail.
 func (h *host) walls() (checks []Check) {
-	for _, kind := range settings.Walls()[1:] {
-		checks = append(checks, Check{string(kind), func(ctx context.Context) Finding {
-			s, _ := settings.LoadUser(h.dirs) // a fault has its own line
-			chosen := s.Isolation == kind
-			s.Isolation = kind
-			program, err := wall.Try(ctx, s)
-			if err != nil && !chosen {
-				return Finding{Untried, "not available: " + err.Error()}
-			}
-			return Judge("--isolation "+string(kind)+" uses "+program, err)
-		}})
+	for _, name := range settings.Walls() {
+		if !name.Has(settings.Boots) {
+			checks = append(checks, Check{string(name), func(ctx context.Context) Finding { return h.wall(ctx, name) }})
+		}
 	}
 	return checks
+}
+
+func (h *host) wall(ctx context.Context, name settings.Wall) Finding {
+	s, _ := settings.LoadUser(h.dirs) // a fault has its own line
+	chosen := s.Isolation == name
+	s.Isolation = name
+	request := driver.Request{Settings: s, Dirs: h.dirs}
+	program, err := wall.Check(request)
+	if err == nil {
+		if err = wall.ErrUntried; h.hasGuest {
+			err = wall.Try(ctx, request)
+		}
+	}
+	uses := "--isolation " + string(name) + " uses " + program
+	switch {
+	case errors.Is(err, wall.ErrUntried):
+		return Finding{Untried, uses + ", which has not been started"}
+	case err != nil && !chosen:
+		return Finding{Untried, "not available: " + err.Error()}
+	}
+	return Judge(uses+"; a sandbox started, and answered", err)
 }

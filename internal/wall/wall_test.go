@@ -1,128 +1,43 @@
 package wall
 
 import (
-	"archive/tar"
-	"bytes"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
+	"encoding/json"
 	"strings"
 	"testing"
 
-	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/test/fixture/tree"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
-func TestTheViewShowsTheNearestRule(t *testing.T) {
-	home := hostpath.Resolved(t.TempDir())
-	tree.Write(t, home, map[string]string{
-		".cargo/bin/x": "", ".cargo/credentials.toml": "", ".nvm/versions/x": "", "notes/a": "", "notes/diary/a": "", "notes/diary/open/a": "",
-		"notes/state/a": "", "notes/key": "", "project/a": "",
-	})
-	in := func(names ...string) (paths []string) {
-		for _, name := range names {
-			paths = append(paths, filepath.Join(home, name))
+func TestEachWallsDriverHasWhatItsEntrySays(t *testing.T) {
+	if len(drivers) != len(settings.Walls()) {
+		t.Errorf("%d drivers for %v", len(drivers), settings.Walls())
+	}
+	for _, name := range settings.Walls() {
+		d := drivers[name]["linux"]
+		_, keeps := d.(driver.Keeper)
+		_, tries := d.(driver.Trier)
+		if d == nil || keeps != name.Has(settings.Saves) || !tries && !name.Has(settings.Boots) {
+			t.Errorf("%s: %T keeps: %t, tries: %t", name, d, keeps, tries)
 		}
-		return paths
-	}
-	if err := os.Symlink(home, filepath.Join(home, "project/planted")); err != nil {
-		t.Fatal(err)
-	}
-	v, err := NewView(Host{
-		Getenv: func(name string) string {
-			return map[string]string{"HOME": home, "PATH": ".:" + home + ":" + home + "/.cargo/bin"}[name]
-		},
-		Readable: in("notes", "notes/diary/open", "project/planted"), Unreadable: in(".nvm", "notes/diary", "notes/key"),
-		Private: in("notes/state"), Shared: in("project"),
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]bool{
-		".": false, ".cargo/bin/x": true, ".cargo/credentials.toml": false, ".nvm/versions/x": false,
-		"notes/a": true, "notes/diary/a": false, "notes/diary/open/a": true, "notes/state/a": false, "notes/key": false,
-	} {
-		if v.Shows(filepath.Join(home, name)) != want {
-			t.Errorf("%s: shown is %t", name, !want)
-		}
-	}
-	if !strings.HasPrefix(v.Env[0], "PATH="+home+"/.cargo/bin:") {
-		t.Error(v.Env)
 	}
 }
 
-func archiveOf(headers ...tar.Header) *bytes.Buffer {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, header := range headers {
-		_ = w.WriteHeader(&header)
-		_, _ = w.Write(make([]byte, header.Size))
-	}
-	_ = w.Close()
-	return &archive
-}
-
-var end = tar.Header{Typeflag: tar.TypeDir, Name: "."}
-
-func TestAHostileArchiveStaysInItsTree(t *testing.T) {
-	outside := t.TempDir()
-	tree.Write(t, outside, map[string]string{"key": "secret"})
-	before := tree.Take(t, outside)
-	for name, headers := range map[string][]tar.Header{
-		"dots":        {{Name: "../../../x"}, end},
-		"absolute":    {{Name: outside + "/x"}, end},
-		"a symlink":   {{Typeflag: tar.TypeSymlink, Name: "l", Linkname: outside}, {Name: "l/x"}, end},
-		"overwriting": {{Typeflag: tar.TypeSymlink, Name: "l", Linkname: outside + "/key"}, {Name: "l"}, end},
-		"a hard link": {{Typeflag: tar.TypeLink, Name: "l", Linkname: outside + "/key"}, end},
-		"too large":   {{Name: "x", Size: 101}, end},
-		"cut short":   {{Name: "x"}},
-	} {
-		into := Tree{Dir: filepath.Join(t.TempDir(), "id")}
-		if err := into.fill(t.Context(), archiveOf(headers...), 100); err == nil || into.Exists() {
-			t.Errorf("%s: it was taken", name)
-		}
-	}
-	tree.Take(t, outside).Expect(t, before)
-}
-
-func TestATreeHasNoPrivilegeAndCanBeRemoved(t *testing.T) {
-	into := Tree{Dir: filepath.Join(t.TempDir(), "id")}
-	err := into.fill(t.Context(), archiveOf(
-		tar.Header{Typeflag: tar.TypeDir, Name: "closed"}, tar.Header{Name: "closed/sudo", Mode: 0o6755, Size: 3},
-		tar.Header{Typeflag: tar.TypeBlock, Name: "disk"}, tar.Header{Typeflag: tar.TypeSymlink, Name: ".jetable/guest", Linkname: "/"}, end), 100)
-	var packed bytes.Buffer
-	if err != nil || into.pack(&packed) != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for entries := tar.NewReader(&packed); ; {
-		header, err := entries.Next()
-		if err != nil {
-			break
-		}
-		if !strings.HasPrefix(header.Name, ".") || header.FileInfo().Mode().Type() == fs.ModeSymlink {
-			got = append(got, fmt.Sprintf("%s %o %d", header.Name, header.Mode, header.Size))
-		}
-	}
-	if !slices.Equal(got, []string{"closed 700 0", "closed/sudo 755 3"}) {
-		t.Error(got)
-	}
-	var user Sandbox
-	if err := user.hold(into); err != nil || into.Remove() == nil {
-		t.Fatal("a tree in use was removed", err)
-	}
-	if user.Kill(); into.Remove() != nil || into.Exists() {
-		t.Error("the tree is still there")
+func TestAnUnknownWallIsRefused(t *testing.T) {
+	s := settings.Defaults()
+	s.Isolation = "moat"
+	if _, err := Check(driver.Request{Settings: s}); err == nil || !strings.Contains(err.Error(), `does not know the "moat" wall`) {
+		t.Error(err)
 	}
 }
 
-func TestDockerRunsTheImportedImage(t *testing.T) {
-	plan := Plan{Kind: settings.Container, Program: "/usr/bin/docker", Guest: "/g", Tree: Tree{Dir: "/trees/id"}, CPUs: 1, Memory: 1 << 30}
-	args := strings.Join(plan.container("name", "/s"), " ")
-	if !plan.NeedsImport() || strings.Contains(args, "--rootfs") || !strings.Contains(args, "--pull never jetable-files:id /.jetable/guest enclosed") {
-		t.Error(args)
+func TestAStoredPlanThatNamesNoWallCanBeKept(t *testing.T) {
+	var plan driver.Plan
+	err := json.Unmarshal([]byte(`{"image":{"id":"a"},"cpus":2,"memory":1024,"disk":2048,"accel":"tcg","guest":"/g","uid":7,"gid":8}`), &plan)
+	if err != nil || plan.Image.ID != "a" || plan.Disk != 2048 || plan.UID != 7 || plan.AwaitsShare {
+		t.Fatalf("%+v: %v", plan, err)
+	}
+	if _, err := Keeper(plan); err != nil {
+		t.Error(err)
 	}
 }

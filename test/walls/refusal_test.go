@@ -54,6 +54,25 @@ func TestAProjectCannotWeakenItsWall(t *testing.T) {
 	refused(t, b.Run("run", "--", "true"), "isolation", "trust")
 }
 
-func TestDoctorTriesEachWall(t *testing.T) {
-	box.Holds(t, box.New(t).Must("doctor"), "--isolation gvisor uses", "--isolation container uses", "--isolation process uses")
+func TestDoctorStartsEachWallWithoutAnImage(t *testing.T) {
+	b := box.New(t)
+	b.Env = append(b.Env, "XDG_DATA_HOME=")
+	box.Holds(t, b.Run("doctor").Stdout, "--    image", "ok    gvisor", "ok    container", "ok    process")
+	trees, _ := filepath.Glob(filepath.Join(b.Home, ".local/share/jetable/trees-v1/*"))
+	if len(trees) != 1 || filepath.Base(trees[0]) != "work" {
+		t.Error("it left", trees)
+	}
+}
+
+func TestDoctorDoesNotPassAWallThatOnlyKnowsItsVersion(t *testing.T) {
+	b := box.New(t)
+	b.Host(`mkdir ../stubs; cd ../stubs
+		printf '#!/bin/sh\ncase "$*" in *version) echo 1.0;; *) echo "no room to start" >&2; exit 1;; esac' >bwrap
+		chmod +x bwrap; cp bwrap runsc; cp bwrap podman`)
+	b.Env = append(b.Env, "XDG_DATA_HOME=", "PATH="+filepath.Join(b.Project, "../stubs")+":"+b.Host("echo $PATH"))
+	said := b.Run("doctor").Stdout
+	box.Holds(t, said, "--    gvisor        not available", "--    container     not available", "--    process       not available")
+	if strings.Count(said, "no room to start") != 3 {
+		t.Error(said)
+	}
 }

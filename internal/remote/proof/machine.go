@@ -7,7 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -17,20 +17,8 @@ import (
 	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
-	"github.com/jetable/jetable/internal/wall/qemu"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
-
-// tryKVM runs a guest, since a /dev/kvm that opens may not work.
-func tryKVM(ctx context.Context, d dirs.Dirs) error {
-	if accel, why := vm.Accelerator(d, runtime.GOARCH); accel == qemu.TCG {
-		return errors.New(why)
-	}
-	if err := qemu.Try(ctx, runtime.GOARCH, qemu.KVM); !errors.Is(err, qemu.ErrNoRestore) { // such a QEMU still boots
-		return err
-	}
-	return nil
-}
 
 func nested(kvm error) string {
 	if kvm != nil {
@@ -40,24 +28,33 @@ func nested(kvm error) string {
 }
 
 // findWall sets r.Wall to wanted, or without one to the strongest that is fast, if it works.
-func (r *Report) findWall(ctx context.Context, wanted settings.Wall, kvm error) (string, error) {
-	switch {
-	case kvm == nil && wanted != settings.GVisor:
-		r.Wall = settings.VM
-		return "vm, with KVM", nil
-	case wanted == settings.VM:
-		return "", errors.New("it was vm, but KVM no longer works; " + again)
+func (r *Report) findWall(ctx context.Context, d dirs.Dirs, wanted settings.Wall, kvm error) (string, error) {
+	walls := settings.WallsWith(settings.OwnKernel)
+	fast := slices.DeleteFunc(slices.Clone(walls), func(w settings.Wall) bool { return w.Has(settings.Boots) && kvm != nil })
+	request := driver.Request{Settings: settings.Defaults(), Dirs: d}
+	chosen := fast[0]
+	if slices.Contains(walls, wanted) {
+		chosen = wanted
 	}
-	chosen := settings.Defaults()
-	chosen.Isolation = settings.GVisor
-	program, err := wall.Try(ctx, chosen)
+	switch {
+	case !slices.Contains(fast, chosen):
+		return "", fmt.Errorf("it was %s, but KVM no longer works; %s", chosen, again)
+	case chosen.Has(settings.Boots):
+		r.Wall = chosen
+		return string(chosen) + ", with KVM", nil
+	}
+	request.Settings.Isolation = chosen
+	program, err := wall.Check(request)
+	if err == nil {
+		err = wall.Try(ctx, request)
+	}
 	if err != nil {
 		return "", err
 	}
-	if r.Wall = settings.GVisor; kvm == nil {
-		return "gvisor, though vm would now be fast too; to change to it, " + again, nil
+	if r.Wall = chosen; chosen != fast[0] {
+		return fmt.Sprintf("%s, though %s would now be fast too; to change to it, %s", chosen, fast[0], again), nil
 	}
-	return "gvisor (" + program + "), the strongest that is fast here", nil
+	return fmt.Sprintf("%s (%s), the strongest that is fast here", chosen, program), nil
 }
 
 func memory() (string, error) {

@@ -12,10 +12,11 @@ import (
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/version"
 	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall"
 )
 
-// Run makes every check. If wall is not empty, that is the one that must work.
-func Run(ctx context.Context, d dirs.Dirs, wall settings.Wall) (Report, error) {
+// Run makes every check. If wanted is not empty, that is the wall that must work.
+func Run(ctx context.Context, d dirs.Dirs, wanted settings.Wall) (Report, error) {
 	me, err := user.Current()
 	if err != nil {
 		return Report{}, err
@@ -35,9 +36,9 @@ func Run(ctx context.Context, d dirs.Dirs, wall settings.Wall) (Report, error) {
 	add("firewall")(firewall(ctx))
 	add("local ports")(localPorts(ctx))
 	add("logout")(linger(me.Username))
-	kvm := tryKVM(ctx, d)
+	kvm := wall.TryHardware(ctx, d)
 	add("nested VMs")(nested(kvm), nil)
-	add("wall")(r.findWall(ctx, wall, kvm))
+	add("wall")(r.findWall(ctx, d, wanted, kvm))
 	add("memory")(memory())
 	add("disk")(diskSpace(me.HomeDir))
 	return r, nil

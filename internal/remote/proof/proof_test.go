@@ -81,11 +81,11 @@ func TestAHomeBehindALinkCountsIfItIsThatUsers(t *testing.T) {
 
 func TestTheWallIsKVMsOnlyIfAGuestRan(t *testing.T) {
 	var r Report
-	if _, err := r.findWall(t.Context(), "", nil); err != nil || r.Wall != settings.VM {
+	if _, err := r.findWall(t.Context(), dirs.Dirs{}, "", nil); err != nil || r.Wall != settings.VM {
 		t.Error(r, err)
 	}
 	r = Report{}
-	if _, err := r.findWall(t.Context(), settings.VM, errors.New("a guest hangs")); err == nil || r.Wall != "" {
+	if _, err := r.findWall(t.Context(), dirs.Dirs{}, settings.VM, errors.New("a guest hangs")); err == nil || r.Wall != "" {
 		t.Errorf("a recorded wall was weakened: %v, %v", r, err)
 	}
 }

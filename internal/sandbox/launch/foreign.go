@@ -10,7 +10,7 @@ import (
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 // Imported returns the request's image, if that is an imported disk.
@@ -20,7 +20,7 @@ func (r Request) Imported() (base image.Image, ok bool) {
 }
 
 func (r Request) checkImported() error {
-	if !slices.Equal(r.Args, []string{vm.Console}) {
+	if !slices.Equal(r.Args, []string{driver.Console}) {
 		return fmt.Errorf("%s is an imported disk, in which jetable can run nothing; start it with `jetable run --image %[1]s` and no command", r.ImageName())
 	}
 	if !r.Settings.Isolation.Has(settings.Boots) {
@@ -44,8 +44,6 @@ func (r Request) completeImported(ctx context.Context, spec *supervisor.Spec, ba
 		return err
 	}
 	spec.Env, spec.Files, spec.Publish = nil, nil, r.published()
-	shape := r.Shape(base)
-	shape.Disk = max(shape.Disk, base.Size)
-	spec.Machine, err = vm.NewPlan(ctx, r.Dirs, shape)
-	return err
+	r.Settings.Disk = max(s.Disk, settings.Size(base.Size))
+	return r.enclose(ctx, spec, base)
 }

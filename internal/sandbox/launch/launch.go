@@ -13,9 +13,9 @@ import (
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
-	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -72,7 +72,8 @@ func (r *Request) Begin() (spec supervisor.Spec, err error) {
 	if err := r.connect(&supervisor.Spec{}, image.Image{}); err != nil { // the rules, but for those of the image's mirrors
 		return spec, err
 	}
-	return spec, r.checkWall()
+	_, err = wall.Check(r.wallRequest(image.Image{}))
+	return spec, err
 }
 
 // Complete adds to what Begin gave the network, the variables, the files, and the wall around base.
@@ -90,19 +91,11 @@ func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image
 		spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)
 	}
 	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, r.Settings.Environment()), append(spec.Files, r.Files...)
-
-	if r.Settings.Isolation != settings.VM {
-		return r.enclose(ctx, spec, base)
-	}
-	if spec.Machine, err = vm.NewPlan(ctx, r.Dirs, r.Shape(base)); err != nil {
-		return err
-	}
-	spec.Machine, err = spec.Machine.WithTemplate(ctx)
-	return err
+	return r.enclose(ctx, spec, base)
 }
 
 // Stage describes a sandbox whose disk may become an image. It has no secret, and no folder unless the settings have a project.
-func (r Request) Stage(machine vm.Plan) (spec supervisor.Spec, err error) {
+func (r Request) Stage(machine driver.Plan) (spec supervisor.Spec, err error) {
 	spec = supervisor.Spec{Name: sandbox.NewName("image"), Dirs: r.Dirs, Machine: machine, Project: r.Settings.Project, Image: r.ImageName()}
 	if spec.Project != "" {
 		if spec.Folders, err = r.folders(); err != nil {
@@ -112,11 +105,6 @@ func (r Request) Stage(machine vm.Plan) (spec supervisor.Spec, err error) {
 	err = r.connect(&spec, machine.Image)
 	spec.Env = slices.Concat(spec.Env, r.Env)
 	return spec, err
-}
-
-// Shape is that of the request's machine, on base.
-func (r Request) Shape(base image.Image) vm.Shape {
-	return vm.Shape{Image: base, CPUs: r.Settings.CPUs, Memory: int64(r.Settings.Memory), Disk: int64(r.Settings.Disk)}
 }
 
 // Store has the images.

@@ -10,7 +10,6 @@ import (
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall/vm"
 )
 
 // A Recipe is a script that root runs once, in a sandbox with no secret. The
@@ -63,10 +62,7 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	if recipe.inProject {
 		base.Project = b.Settings.Project
 	}
-	plan, err := vm.NewPlan(ctx, b.Dirs, maker.Shape(base))
-	if err == nil { // a recipe that fails is soon tried again
-		plan, err = plan.WithTemplate(ctx)
-	}
+	plan, err := maker.PlanStage(ctx, base, true) // a recipe that fails is soon tried again
 	if err != nil {
 		return base, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -24,7 +24,7 @@ type stage struct {
 	store image.Store
 }
 
-func (b Builder) openStage(ctx context.Context, machine vm.Plan) (stage, error) {
+func (b Builder) openStage(ctx context.Context, machine driver.Plan) (stage, error) {
 	spec, err := b.Stage(machine)
 	if err != nil {
 		return stage{}, err
@@ -35,7 +35,7 @@ func (b Builder) openStage(ctx context.Context, machine vm.Plan) (stage, error) 
 
 // bootStage does without a template, whose disk would be one more layer for good.
 func (b Builder) bootStage(ctx context.Context, base image.Image) (stage, error) {
-	plan, err := vm.NewPlan(ctx, b.Dirs, b.Shape(base))
+	plan, err := b.PlanStage(ctx, base, false)
 	if err != nil {
 		return stage{}, err
 	}

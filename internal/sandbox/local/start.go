@@ -9,12 +9,11 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wall"
 )
 
 // Start implements sandbox.Host.
 func (h Host) Start(ctx context.Context, r sandbox.Request) (sandbox.Sandbox, error) {
-	if wall.IsSeatbelt(r.Settings) {
+	if h.IsUnsupervised(r.Settings) {
 		return nil, errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")
 	}
 	p, err := h.Prepare(r)
@@ -115,7 +114,7 @@ func (p *Plan) sayAgent() {
 // If there is no sandbox, it ends with this process.
 func (h Host) Anticipate() { supervisor.Anticipate(h.Dirs) }
 
-// IsImported reports whether the settings' image is an imported disk, which can run only vm.Console.
+// IsImported reports whether the settings' image is an imported disk, which can run only driver.Console.
 func (h Host) IsImported(s settings.Settings) bool {
 	_, imported := h.request(sandbox.Request{Settings: s}).Imported()
 	return imported

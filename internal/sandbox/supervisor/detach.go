@@ -127,20 +127,20 @@ func (s *supervisor) commandEnded(status int) {
 func (in *instance) carryOn() {
 	in.mu.Lock()
 	c := in.state.Command
-	if in.spec.imported() && !in.machine.resumed {
+	if in.spec.imported() && !in.machine.Resumed {
 		c = consoleCommand()
 	}
 	in.record.Detached = true
-	if !in.machine.resumed || c == nil {
+	if !in.machine.Resumed || c == nil {
 		in.state.Command, in.state.Stay = nil, true
 	}
 	in.mu.Unlock()
 	switch {
-	case c != nil && in.machine.resumed:
+	case c != nil && in.machine.Resumed:
 		in.rejoin(*c)
 	case c != nil && c.Unattended:
 		if err := in.startCommand(c.Exec, nil); err != nil {
-			in.machine.notice = "its command did not start again: " + err.Error()
+			in.machine.Notice = "its command did not start again: " + err.Error()
 		}
 	}
 }

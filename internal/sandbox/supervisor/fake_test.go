@@ -12,6 +12,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/load"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -48,14 +49,14 @@ func socketPair() (ours, theirs *net.UnixConn) {
 }
 
 // startFake is a supervisor's startWall. A machine whose word is "broken" does not start.
-func startFake(dir string, again bool) (*fakeGuest, *machine, error) {
+func startFake(dir string, again bool) (*fakeGuest, *driver.Running, error) {
 	g := &fakeGuest{dir: dir, ignored: make(chan wire.Request, 16), done: make(chan struct{})}
 	word, err := os.ReadFile(filepath.Join(dir, "disk.0"))
 	if again && (err != nil || string(word) == "broken") {
 		return nil, nil, errors.New("the machine is broken")
 	}
 	g.word.Store(new(string(word)))
-	m := &machine{wall: g, resumed: hasMemory(dir)}
+	m := &driver.Running{Process: g, Resumed: hasMemory(dir)}
 	if err := errors.Join(g.write(dir, false), os.RemoveAll(filepath.Join(dir, "memory"))); err != nil {
 		return nil, nil, err
 	}

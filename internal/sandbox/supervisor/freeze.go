@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // freeze stops the guest with nothing under way between it and the share.
-func (in *instance) freeze() (w saver, thaw func() error, err error) {
-	w, ok := in.machine.wall.(saver)
+func (in *instance) freeze() (w driver.Saver, thaw func() error, err error) {
+	w, ok := in.machine.Process.(driver.Saver)
 	if !ok {
 		return nil, nil, errors.New("only a sandbox in a virtual machine can be saved while it runs")
 	}
@@ -56,7 +57,7 @@ func (in *instance) capture(machine, holder string) (moment, error) {
 	return m, errors.Join(err, thaw())
 }
 
-func (in *instance) copyFrozen(w saver, machine, holder string) (m moment, err error) {
+func (in *instance) copyFrozen(w driver.Saver, machine, holder string) (m moment, err error) {
 	if in.share != nil {
 		if m.Marks, err = in.markShare(); err != nil {
 			return m, err

@@ -18,7 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -35,7 +35,7 @@ type instance struct {
 	share   *share.Server
 	gateway *gateway.Gateway
 	ports   ports
-	machine *machine
+	machine *driver.Running
 
 	exclusive []*os.File // locks
 
@@ -56,7 +56,7 @@ func (in *instance) start(again bool) (err error) {
 			return fmt.Errorf("cannot start %s: %w", in.spec.Name, err)
 		}
 	}
-	// QEMU takes longest, so the rest is made ready meanwhile.
+	// The wall takes longest, so the rest is made ready meanwhile.
 	var starting sync.WaitGroup
 	var machineErr error
 	starting.Go(func() { in.machine, machineErr = in.startWall(in, in.interrupted, in.folder.file(machineDir), again) })
@@ -66,7 +66,7 @@ func (in *instance) start(again bool) (err error) {
 		}
 	}
 	Sweep(in.spec.Dirs)
-	if starting.Wait(); err == nil && errors.Is(machineErr, vm.ErrUnloadable) {
+	if starting.Wait(); err == nil && errors.Is(machineErr, driver.ErrUnloadable) {
 		in.machine, machineErr = in.bootInstead(machineErr)
 	}
 	if err := errors.Join(err, machineErr); err != nil {
@@ -116,7 +116,7 @@ func (in *instance) setUpGuest(again bool) error {
 	in.state.MachineID = cmp.Or(in.state.MachineID, hex.EncodeToString(random[:16]))
 	setup := wire.Setup{
 		Time: time.Now(), HostName: in.spec.Name, MachineID: in.state.MachineID, Entropy: random[16:],
-		Files: in.spec.Files, Env: in.spec.Env, Alias: in.spec.Alias, Sockets: in.guestSockets(), Again: again, Resumed: in.machine.resumed,
+		Files: in.spec.Files, Env: in.spec.Env, Alias: in.spec.Alias, Sockets: in.guestSockets(), Again: again, Resumed: in.machine.Resumed,
 	}
 	in.mu.Unlock()
 	if setup.Resumed {

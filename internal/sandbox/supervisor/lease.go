@@ -6,7 +6,7 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall"
 )
 
 // A Lease is the terms on which a server's client has a sandbox. They hold
@@ -69,8 +69,8 @@ func ForgetMemory(d dirs.Dirs, name string) error {
 		return err
 	}
 	defer f.release()
-	if !hasMemory(f.file(machineDir)) {
-		return nil
+	if keeper, saved := wall.SavedBy(f.file(machineDir)); saved {
+		return keeper.ForgetMemory(f.file(machineDir))
 	}
-	return vm.ForgetMemory(f.file(machineDir))
+	return nil
 }

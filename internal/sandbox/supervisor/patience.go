@@ -37,7 +37,7 @@ var errNoAnswer = errors.New("the guest does not answer")
 // outlasts reports whether the guest has had all of a limit before done is closed:
 // of idle if its machine has nothing to do, of busy if it has, or of both in proportion.
 func (in *instance) outlasts(done <-chan struct{}, idle, busy time.Duration) bool {
-	tick, state := in.patience.tick, in.machine.watch()
+	tick, state := in.patience.tick, in.watch()
 	for spent := 0.0; spent < 1; {
 		select {
 		case <-done:

@@ -145,7 +145,7 @@ func (s *supervisor) supervise(lifeline *net.UnixConn, end func()) {
 		return
 	}
 	s.mu.Lock()
-	ready := Ready{Record: s.record, Notice: s.current.machine.notice}
+	ready := Ready{Record: s.record, Notice: s.current.machine.Notice}
 	s.mu.Unlock()
 	_ = wire.Send(lifeline, ready)
 	s.finish(s.run())
@@ -153,9 +153,9 @@ func (s *supervisor) supervise(lifeline *net.UnixConn, end func()) {
 	s.stoppers.Lock() // whoever asked for the end hears of it
 }
 
-// outliveWall waits for what Kill does not. A wall that dies with this process may leave a thread stuck in its share.
+// outliveWall waits for what Kill does not, if the wall asks for that.
 func (s *supervisor) outliveWall() {
-	if s.given.Wall != nil && s.current != nil && s.current.machine != nil {
+	if s.current != nil && s.current.machine != nil && s.current.machine.Outlive {
 		select {
 		case <-s.current.machine.Done():
 		case <-time.After(s.patience.powerOff):

@@ -7,8 +7,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
-	enclosure "github.com/jetable/jetable/internal/wall"
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -23,11 +22,9 @@ const MainID = "main"
 
 // A Spec describes a sandbox. It holds secrets, and is never stored whole.
 type Spec struct {
-	Name    string    `json:"name"`
-	Dirs    dirs.Dirs `json:"dirs"`
-	Machine vm.Plan   `json:"machine"`
-	// Wall is set when the sandbox is not a machine. Machine then has only the user's ids.
-	Wall *enclosure.Plan `json:"wall,omitempty"`
+	Name    string      `json:"name"`
+	Dirs    dirs.Dirs   `json:"dirs"`
+	Machine driver.Plan `json:"machine"`
 	// Keep leaves the sandbox's disk when it stops, and Again starts a sandbox that was left so, detached.
 	Keep  bool `json:"keep,omitempty"`
 	Again bool `json:"again,omitempty"`

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 // Each restore first takes a snapshot of its own. The latest few are kept.
@@ -60,7 +62,7 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 	var thaw func() error
 	var watched bool
 	out.Undo, err = in.folder.restore(in.given, tag, func(machine, holder string) (m moment, err error) {
-		var w saver
+		var w driver.Saver
 		if w, thaw, err = in.freeze(); err == nil {
 			m, err = in.copyFrozen(w, machine, holder)
 		}
@@ -117,7 +119,7 @@ func (s *supervisor) replace(to snapshotCopy, watched bool, out *Outcome) error 
 	if err != nil {
 		return err
 	}
-	if c != nil && in.machine.resumed {
+	if c != nil && in.machine.Resumed {
 		in.rejoin(*c)
 	} else {
 		if watched { // whoever watched it sees it end, and the machine stays
@@ -126,6 +128,6 @@ func (s *supervisor) replace(to snapshotCopy, watched bool, out *Outcome) error 
 		}
 		in.carryOn()
 	}
-	out.Notice = in.machine.notice
+	out.Notice = in.machine.Notice
 	return s.update(func() { s.record.Machine = in.machine.Pid() })
 }

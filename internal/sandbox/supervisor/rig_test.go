@@ -15,6 +15,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -65,7 +66,7 @@ func (r *rig) launch() Ready {
 	r.Helper()
 	ctx, end := context.WithCancel(context.Background())
 	s := newSupervisor(ctx, r.spec, r.patience)
-	s.startWall = func(_ *instance, _ context.Context, dir string, again bool) (*machine, error) {
+	s.startWall = func(_ *instance, _ context.Context, dir string, again bool) (*driver.Running, error) {
 		g, m, err := startFake(dir, again)
 		if err != nil {
 			return nil, err

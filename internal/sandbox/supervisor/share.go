@@ -11,9 +11,9 @@ func (in *instance) openShare() (err error) {
 	switch {
 	case len(in.spec.Folders) > 0:
 		dir = in.receipt.Dir()
-	case in.spec.Wall == nil:
+	case !in.spec.Machine.AwaitsShare:
 		return nil
-	default: // behind these walls the guest waits for the share, even if that has nothing
+	default:
 		dir = in.folder.file(shareDir)
 		if err := os.Mkdir(dir, 0o700); err != nil {
 			return err

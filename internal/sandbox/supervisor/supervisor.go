@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 // A supervisor holds what lasts for as long as the process: the folder, the socket
@@ -22,7 +24,7 @@ type supervisor struct {
 	main     *session
 	patience patience
 	// startWall starts the guest, whose files go in dir, or are there already if again is set.
-	startWall func(in *instance, ctx context.Context, dir string, again bool) (*machine, error)
+	startWall func(in *instance, ctx context.Context, dir string, again bool) (*driver.Running, error)
 	*stopper
 
 	// visitors are the clients that have a stream to the guest, and visits counts all there have been.

@@ -7,20 +7,25 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jetable/jetable/internal/wall/vm"
+	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 // unloadedPrefix begins the tag of a snapshot whose memory did not load.
 const unloadedPrefix = "saved-memory-"
 
-// bootInstead starts a machine whose saved memory does not load. Another QEMU
+// bootInstead starts a machine whose saved memory does not load. Another monitor
 // may yet load it, so it is first kept as a snapshot, with the disk that it goes with.
-func (in *instance) bootInstead(cause error) (*machine, error) {
+func (in *instance) bootInstead(cause error) (*driver.Running, error) {
+	keeper, err := wall.Keeper(in.spec.Machine)
+	if err != nil {
+		return nil, err
+	}
 	dir := in.folder.file(machineDir)
 	all, _ := in.folder.snapshots()
 	var tag string
 	if i := slices.IndexFunc(all, func(s Snapshot) bool {
-		return vm.SameMemory(dir, filepath.Join(in.folder.snapshotPath(s.Tag), machineDir))
+		return keeper.SameMemory(dir, filepath.Join(in.folder.snapshotPath(s.Tag), machineDir))
 	}); i >= 0 {
 		tag = all[i].Tag
 	} else {
@@ -32,7 +37,7 @@ func (in *instance) bootInstead(cause error) (*machine, error) {
 			return nil, fmt.Errorf("%w\nnor can it be set aside: %w", cause, err)
 		}
 	}
-	if err := vm.ForgetMemory(dir); err != nil {
+	if err := keeper.ForgetMemory(dir); err != nil {
 		return nil, err
 	}
 	m, err := in.startWall(in, in.interrupted, dir, true)
@@ -40,6 +45,6 @@ func (in *instance) bootInstead(cause error) (*machine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, kept)
 	}
-	m.notice = strings.TrimSpace(fmt.Sprintf("the machine has booted from its disk; %s: %v\n%s", kept, cause, m.notice))
+	m.Notice = strings.TrimSpace(fmt.Sprintf("the machine has booted from its disk; %s: %v\n%s", kept, cause, m.Notice))
 	return m, nil
 }

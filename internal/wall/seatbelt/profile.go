@@ -15,7 +15,7 @@ import (
 
 	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/view"
 )
 
 // No service here opens an application, a keychain or a connection for its caller.
@@ -42,7 +42,7 @@ type Profile struct {
 }
 
 // NewProfile allows the view, the folders, the private folder, the terminal and the proxy's port.
-func NewProfile(view wall.View, folders []share.Folder, private, terminal string, port int) (*Profile, error) {
+func NewProfile(shown view.View, folders []share.Folder, private, terminal string, port int) (*Profile, error) {
 	p := &Profile{}
 	p.text.WriteString(base)
 	fmt.Fprintf(&p.text, "(allow network-outbound (remote tcp \"localhost:%d\"))\n", port)
@@ -51,7 +51,7 @@ func NewProfile(view wall.View, folders []share.Folder, private, terminal string
 	}
 	const tiocsti = 0x80017472 // types into the user's shell
 	fmt.Fprintf(&p.text, "(deny file-ioctl (ioctl-command %d))\n", uint32(tiocsti))
-	for _, m := range view.Mounts {
+	for _, m := range shown.Mounts {
 		if m.Hide != "" {
 			p.rule("deny file-read*", "subpath", m.Path)
 		} else if m.Link == "" {

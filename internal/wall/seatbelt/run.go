@@ -20,26 +20,21 @@ import (
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/plug"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Sandbox is one command, and what a guest would have been given for it.
-type Sandbox struct {
-	Plan    wall.Plan
-	Gateway gateway.Config
-	Folders []share.Folder // the project first
-	Files   []wire.File
-	Env     []string
-	Args    []string
-	// Private are folders that stay closed even inside a shared one.
-	Private []string
+type sandbox struct {
+	driver.Command
+	ownPlan
+	// private are folders that stay closed even inside a shared one.
+	private []string
 }
 
-// Run runs the command on this process's streams, and returns its exit status.
+// run runs the command on this process's streams, and returns its exit status.
 // What it leaves in the background stays confined, and loses the network.
-func (s Sandbox) Run(ctx context.Context) (int, error) {
-	for _, dir := range s.Private {
+func (s sandbox) run(ctx context.Context) (int, error) {
+	for _, dir := range s.private {
 		if slices.ContainsFunc(s.Folders, func(f share.Folder) bool { return !f.Plain && strings.HasPrefix(dir, f.Host+"/") }) {
 			return 0, fmt.Errorf("on macOS the process wall cannot share a folder that holds %s; use --isolation vm", dir)
 		}
@@ -81,17 +76,17 @@ func (s Sandbox) Run(ctx context.Context) (int, error) {
 	if err != nil {
 		terminal = nil
 	}
-	profile, err := NewProfile(s.Plan.View, s.Folders, root, strings.TrimSpace(string(terminal)), listener.Addr().(*net.TCPAddr).Port)
+	profile, err := NewProfile(s.View, s.Folders, root, strings.TrimSpace(string(terminal)), listener.Addr().(*net.TCPAddr).Port)
 	if err != nil {
 		return 0, err
 	}
-	command := exec.CommandContext(ctx, s.Plan.Program, slices.Concat([]string{"-p", profile.String()}, profile.Definitions(), []string{"--"}, s.Args)...)
+	command := exec.CommandContext(ctx, s.Program, slices.Concat([]string{"-p", profile.String()}, profile.Definitions(), []string{"--"}, s.Args)...)
 	command.Dir, command.Env = s.Folders[0].Host, s.environment(root, fmt.Sprintf("http://%s:%s@%s", proxyUser, password, listener.Addr()))
 	return attend(command)
 }
 
 // furnish puts the guest's files under root, with links for jetable's own folders.
-func (s Sandbox) furnish(root string) (err error) {
+func (s sandbox) furnish(root string) (err error) {
 	files := append([]wire.File{{Path: wire.Home, Dir: true}, {Path: "/tmp", Dir: true}}, s.Files...)
 	for i, file := range files {
 		if filepath.IsAbs(file.Link) {
@@ -118,7 +113,7 @@ func (s Sandbox) furnish(root string) (err error) {
 	return err
 }
 
-func (s Sandbox) environment(root, proxy string) []string {
+func (s sandbox) environment(root, proxy string) []string {
 	env := []string{"HOME=" + root + wire.Home, "TMPDIR=" + root + "/tmp", "LANG=en_US.UTF-8", "SHELL=/bin/bash", "NODE_USE_ENV_PROXY=1"}
 	for _, name := range []string{"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"} {
 		env = append(env, name+"="+proxy)

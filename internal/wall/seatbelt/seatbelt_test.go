@@ -10,8 +10,10 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/ca"
+	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wall"
+	"github.com/jetable/jetable/internal/wall/driver"
+	"github.com/jetable/jetable/internal/wall/view"
 	"github.com/jetable/jetable/internal/wire"
 	"github.com/jetable/jetable/test/fixture/internet"
 	"github.com/jetable/jetable/test/fixture/tree"
@@ -23,8 +25,8 @@ func TestProfile(t *testing.T) {
 		t.Fatal(err)
 	}
 	tree.Write(t, project, map[string]string{"app/.env": "", "main.go": "", ".git/config": "", "key.pem": ""})
-	view := wall.View{Mounts: []wall.Mount{{Path: "/opt"}, {Path: "/opt/keys", Hide: "folder"}}}
-	p, err := NewProfile(view, []share.Folder{{Host: project, Hide: []string{"*.pem"}}, {Host: "/docs", ReadOnly: true, Plain: true}}, "/own", "/dev/ttys004", 4321)
+	shown := view.View{Mounts: []view.Mount{{Path: "/opt"}, {Path: "/opt/keys", Hide: "folder"}}}
+	p, err := NewProfile(shown, []share.Folder{{Host: project, Hide: []string{"*.pem"}}, {Host: "/docs", ReadOnly: true, Plain: true}}, "/own", "/dev/ttys004", 4321)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,15 +74,19 @@ func TestACommandReachesOnlyTheGatewayThroughTheProxy(t *testing.T) {
 	}
 	const script = `exec >out; curl -s http://ok.test; curl -s -H "Authorization: Bearer $KEY" https://api.test; cat ~/note
 		curl -s -w '%{http_connect} ' https://no.test; curl -s -w '%{http_code}' -x "${http_proxy##*@}" http://ok.test; exit 3`
-	status, err := Sandbox{
-		Plan: wall.Plan{Program: program}, Folders: []share.Folder{{Host: dir}}, Args: []string{"sh", "-c", script},
+	plan, err := driver.With(driver.Plan{Dirs: dirs.Dirs{Config: "/config", Data: "/data", State: "/state"}}, ownPlan{Program: program})
+	if err != nil {
+		t.Fatal(err)
+	}
+	status, err := Driver{}.Run(t.Context(), plan, driver.Command{
+		Folders: []share.Folder{{Host: dir}}, Args: []string{"sh", "-c", script},
 		Files: append(authority.GuestFiles(), wire.File{Path: wire.Home + "/note", Data: []byte("note ")}),
 		Env:   append(ca.GuestEnv(), "PATH=/usr/bin:/bin", "KEY=placeholder-0123456789"),
 		Gateway: gateway.Config{
 			Policy: gateway.Policy{Allow: []string{"ok.test"}}, CA: authority, System: world.System(nil),
 			Secrets: []gateway.Secret{{Name: "KEY", Hosts: []string{"api.test"}, Placeholder: "placeholder-0123456789", Value: "dummy-value-0123456789"}},
 		},
-	}.Run(t.Context())
+	})
 	out, _ := os.ReadFile(filepath.Join(dir, "out"))
 	if err != nil || status != 3 || string(out) != "plain secure note 403 407" || no.Arrivals() > 0 {
 		t.Fatalf("status %d, %v: %s", status, err, out)

@@ -7,16 +7,14 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wall/qemu"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // An imported disk has no guest program, so a stand-in on the host answers in
 // its place. To the rest of jetable the machine is then like any other, with one
-// command: its serial console.
-
-// Console is that command.
-const Console = "serial-console"
+// command: its serial console, driver.Console.
 
 const (
 	// consoleBacklog is how much unread output is kept. More is lost, as on a real line.
@@ -112,7 +110,7 @@ func (s *standIn) claimConsole(e wire.Exec) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case len(e.Args) > 0 && !slices.Equal(e.Args, []string{Console}):
+	case len(e.Args) > 0 && !slices.Equal(e.Args, []string{driver.Console}):
 		return errNoGuestProgram
 	case s.taken:
 		return errors.New("the console is in use; `jetable attach` shows it")

@@ -63,7 +63,7 @@ func Keep(ctx context.Context, plan Plan, dir string) (*Machine, error) {
 }
 
 // Open starts the machine that is in dir: from its memory if that was saved, or else from its disk.
-// The plan gives its shape. See ErrUnloadable.
+// The plan gives its shape. See driver.ErrUnloadable.
 func Open(ctx context.Context, old Plan, dir string) (*Machine, error) {
 	if len(layers(dir)) <= old.Image.Layers {
 		return nil, fmt.Errorf("the sandbox's disk is missing from %s; `jetable restore` a snapshot, or `jetable rm` it", dir)

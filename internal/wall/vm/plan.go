@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/hostmem"
-	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wall/guestbin"
 	"github.com/jetable/jetable/internal/wall/qemu"
 )
@@ -19,25 +19,20 @@ import (
 const MinMemory = 256 << 20
 
 // A Shape is the machine that the user asked for.
-type Shape struct {
-	Image  image.Image `json:"image"`
-	CPUs   int         `json:"cpus"`
-	Memory int64       `json:"memory"`
-	Disk   int64       `json:"disk"`
-}
+type Shape = driver.Shape
 
-// A Plan is all that Start needs.
+// A Plan is all that Start needs. Its JSON leaves out what a driver.Plan has too.
 type Plan struct {
-	Shape
-	Dirs  dirs.Dirs  `json:"dirs"`
+	Shape `json:"-"`
+	Dirs  dirs.Dirs  `json:"-"`
 	Accel qemu.Accel `json:"accel"`
 	// Guest is the path of the guest program.
 	Guest string `json:"guest"`
 	// PC is set in its place for an imported disk.
 	PC *qemu.PC `json:"pc,omitempty"`
 	// UID and GID are the guest user's.
-	UID int `json:"uid"`
-	GID int `json:"gid"`
+	UID int `json:"-"`
+	GID int `json:"-"`
 	// Template is the folder to restore from, or empty to boot.
 	Template string `json:"template,omitempty"`
 }
@@ -46,7 +41,7 @@ type Plan struct {
 func NewPlan(ctx context.Context, d dirs.Dirs, shape Shape) (Plan, error) {
 	const mib = 1 << 20
 	shape.Memory, shape.Disk = shape.Memory/mib*mib, shape.Disk/mib*mib
-	if err := shape.check(); err != nil {
+	if err := checkShape(shape); err != nil {
 		return Plan{}, err
 	}
 	if _, err := qemu.Program(shape.Image.Arch); err != nil {
@@ -64,7 +59,7 @@ func NewPlan(ctx context.Context, d dirs.Dirs, shape Shape) (Plan, error) {
 	return plan, err
 }
 
-func (s Shape) check() error {
+func checkShape(s Shape) error {
 	switch {
 	case s.CPUs < 1:
 		return errors.New("a machine needs a processor; give --cpus 1 or more")

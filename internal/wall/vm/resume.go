@@ -12,11 +12,9 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wall/qemu"
 )
-
-// ErrUnloadable means that saved memory does not work here and now. It and the disk are as they were.
-var ErrUnloadable = errors.New("the saved memory does not load")
 
 // resume starts a machine from the memory that was saved in its folder.
 func resume(ctx context.Context, plan Plan) (*Machine, error) {
@@ -33,7 +31,7 @@ func resume(ctx context.Context, plan Plan) (*Machine, error) {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
-		return nil, fmt.Errorf("%w: %w", ErrUnloadable, err)
+		return nil, fmt.Errorf("%w: %w", driver.ErrUnloadable, err)
 	}
 	if err = ForgetMemory(plan.Image.Dir); err == nil {
 		err = m.run(ctx, noRace)

@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -18,7 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/local"
-	"github.com/jetable/jetable/internal/wall/qemu"
+	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -87,13 +86,13 @@ func Serve(ctx context.Context, o Options, log io.Writer) error {
 // furnish gives the pod the container's images. The templates there are of emulated machines,
 // and trust an authority whose key is in the container image, so with KVM it makes its own.
 func (o Options) furnish() error {
-	accel, why := qemu.Best(runtime.GOARCH)
-	if o.KVM && accel != qemu.KVM {
-		return errors.New("this pod asked for KVM and cannot use it: " + why)
+	emulates := wall.CheckHardware(o.Local.Dirs)
+	if o.KVM && emulates != nil {
+		return fmt.Errorf("this pod asked for KVM and cannot use it: %w", emulates)
 	}
 	from, to := dirs.Dirs{Data: Baked}, o.Local.Dirs
 	err := mirror(from.Images(), to.Images())
-	if accel == qemu.TCG {
+	if emulates != nil {
 		err = errors.Join(err, mirror(filepath.Join(from.Templates(), "saved"), filepath.Join(to.Templates(), "saved")), os.CopyFS(to.CA(), os.DirFS(from.CA())))
 	}
 	if err != nil {

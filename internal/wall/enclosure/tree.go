@@ -1,4 +1,4 @@
-package wall
+package enclosure
 
 import (
 	"archive/tar"
@@ -53,9 +53,9 @@ func (t Tree) Exists() bool {
 	return err == nil
 }
 
-// Fill makes the tree from an image. The guest program reads the disk, in a
+// copyOut makes the tree from an image. The guest program reads the disk, in a
 // process that has confined itself to those descriptors before it reads a byte.
-func (t Tree) Fill(ctx context.Context, guest string, from image.Image) error {
+func (t Tree) copyOut(ctx context.Context, guest string, from image.Image) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var complaint child.Tail
@@ -100,8 +100,7 @@ func (t Tree) fill(ctx context.Context, archive io.Reader, limit int64) error {
 // unpack distrusts the archive, which a guest wrote. It makes nothing that the user could
 // not read or remove. Files keep their times, or Python would take its compiled ones as stale.
 func unpack(ctx context.Context, dir string, archive io.Reader, limit int64) error {
-	// The walls mount here, so these are not the archive's to choose.
-	if err := errors.Join(os.MkdirAll(dir+wire.EnclosureShare, 0o755), os.WriteFile(dir+wire.EnclosureProgram, nil, 0o644), os.Chmod(dir, 0o755)); err != nil {
+	if err := makeMountPoints(dir); err != nil {
 		return err
 	}
 	whole := errors.New("the last entry")
@@ -121,6 +120,11 @@ func unpack(ctx context.Context, dir string, archive io.Reader, limit int64) err
 		return errors.New("the files are cut short")
 	}
 	return err
+}
+
+// makeMountPoints makes those of the walls, which are not an archive's to choose.
+func makeMountPoints(dir string) error {
+	return errors.Join(os.MkdirAll(dir+wire.EnclosureShare, 0o755), os.WriteFile(dir+wire.EnclosureProgram, nil, 0o644), os.Chmod(dir, 0o755))
 }
 
 // pack writes the files as an archive in which all are root's.
@@ -156,8 +160,8 @@ func (t Tree) Remove() error {
 		return err
 	}
 	defer lock.Close()
-	if engine, err := os.ReadFile(t.importMark()); err == nil {
-		_ = exec.Command(string(engine), "rmi", t.tag()).Run() // the user may have removed it
+	if engine := t.Importer(); engine != "" {
+		_ = exec.Command(engine, "rmi", t.Tag()).Run() // the user may have removed it
 	}
 	work, err := disk.NewWorkDir(filepath.Join(filepath.Dir(t.Dir), "work"))
 	if err != nil {

@@ -1,8 +1,8 @@
 //go:build !linux
 
-package wall
+package gvisor
 
 import "syscall"
 
-// ownNamespaces is not reached, since Program refuses gVisor here.
+// ownNamespaces is not reached, since only Linux has this wall.
 func ownNamespaces() *syscall.SysProcAttr { return nil }

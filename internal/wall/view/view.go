@@ -1,4 +1,5 @@
-package wall
+// Package view works out which of the host's files are shown by a wall that has no image.
+package view
 
 import (
 	"cmp"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -34,8 +36,8 @@ var toolHomes = [][2]string{
 	{"RUSTUP_HOME", ".rustup"}, {"PYENV_ROOT", ".pyenv"}, {"RBENV_ROOT", ".rbenv"}, {"VOLTA_HOME", ".volta"}, {"ASDF_DATA_DIR", ".asdf"},
 }
 
-// scratch holds the folders that are writable, and private to the sandbox.
-var scratch = []string{"/tmp", "/var/tmp", "/dev/shm", wire.Home}
+// Scratch holds the folders that are writable, and private to the sandbox.
+var Scratch = []string{"/tmp", "/var/tmp", "/dev/shm", wire.Home}
 
 // A View is what the process wall shows of the host.
 type View struct {
@@ -52,13 +54,14 @@ type Mount struct {
 	Hide string `json:"hide,omitempty"`
 }
 
+// What a Mount hides.
 const (
-	hideFolder = "folder"
-	hideFile   = "file"
+	HideFolder = "folder"
+	HideFile   = "file"
 )
 
-// Host describes the user's side, for NewView.
-type Host struct {
+// host describes the user's side.
+type host struct {
 	Getenv func(string) string
 	// Readable and Unreadable are the paths that the user lists. The nearer one to a file decides, and Readable a tie.
 	Readable, Unreadable []string
@@ -68,8 +71,15 @@ type Host struct {
 	Sockets []string
 }
 
-// NewView shows the system, the known tool folders and what the user lists.
-func NewView(h Host) (View, error) {
+// Of shows the system, the known tool folders and what the user lists.
+func Of(r driver.Request) (View, error) {
+	return newView(host{
+		Getenv: os.Getenv, Readable: r.Settings.Readable, Unreadable: r.Settings.Unreadable, Shared: r.Shared,
+		Private: []string{r.Dirs.Config, r.Dirs.Data, r.Dirs.State}, Sockets: listeningSockets(),
+	})
+}
+
+func newView(h host) (View, error) {
 	var v View
 	home := h.Getenv("HOME")
 	for _, path := range system {
@@ -119,7 +129,7 @@ func checkReadable(path string, private []string) error {
 		return errors.New("it holds jetable's own files; give another")
 	case inAny([]string{"/proc", "/sys", "/dev", "/run"}, target):
 		return errors.New("the host's processes, devices and sockets are there; give a path with files")
-	case slices.ContainsFunc(append(scratch, "/var/lib/jetable"), func(dir string) bool { return hostpath.Within(target, dir) }):
+	case slices.ContainsFunc(append(Scratch, "/var/lib/jetable"), func(dir string) bool { return hostpath.Within(target, dir) }):
 		return errors.New("the sandbox has a folder of its own there; give a path further down")
 	}
 	return nil
@@ -144,9 +154,9 @@ func (v *View) hide(path string) {
 		return
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: hideFolder})
+		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: HideFolder})
 	} else if err == nil {
-		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: hideFile})
+		v.Mounts = append(v.Mounts, Mount{Path: path, Hide: HideFile})
 	}
 }
 
@@ -186,8 +196,8 @@ func (v *View) setEnv(getenv func(string) string) {
 	}
 }
 
-// ListeningSockets returns the paths of the host's unix sockets.
-func ListeningSockets() (paths []string) {
+// listeningSockets returns the paths of the host's unix sockets.
+func listeningSockets() (paths []string) {
 	table, _ := os.ReadFile("/proc/net/unix")
 	for line := range strings.Lines(string(table)) {
 		if _, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok {

@@ -1,4 +1,4 @@
-package wall
+package enclosure
 
 import (
 	"crypto/sha256"
@@ -13,17 +13,17 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// guestTrust is where a wall mounts the folder of Trust.
-const guestTrust = wire.EnclosureDir + "/trust"
+// GuestTrust is where a wall mounts Plan.Trust.
+const GuestTrust = wire.EnclosureDir + "/trust"
 
 type trustIndex struct {
 	Version int         `json:"version"`
 	Links   []wire.File `json:"links"`
 }
 
-// Trust returns a folder of the certificates that guests trust, and the links to it that they need.
+// trust returns a folder of the certificates that guests trust, and the links to it that they need.
 // A machine has them in its template. Making and sending them for each start would double its time.
-func Trust(d dirs.Dirs) (dir string, links []wire.File, err error) {
+func trust(d dirs.Dirs) (dir string, links []wire.File, err error) {
 	authority, err := ca.LoadOrCreate(d.CA())
 	if err != nil {
 		return "", nil, err
@@ -36,7 +36,7 @@ func Trust(d dirs.Dirs) (dir string, links []wire.File, err error) {
 	for _, file := range authority.GuestFiles() {
 		name := filepath.Base(file.Path)
 		err = errors.Join(err, disk.WriteFile(filepath.Join(dir, name), file.Data, 0o644))
-		links = append(links, wire.File{Path: file.Path, Link: guestTrust + "/" + name})
+		links = append(links, wire.File{Path: file.Path, Link: GuestTrust + "/" + name})
 	}
 	if err = errors.Join(err, os.Chmod(dir, 0o755)); err != nil {
 		return "", nil, err

@@ -1,4 +1,4 @@
-package wall
+package gvisor
 
 import (
 	"os"

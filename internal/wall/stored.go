@@ -1,0 +1,40 @@
+package wall
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall/driver"
+	"github.com/jetable/jetable/internal/wall/enclosure"
+)
+
+// Keeper returns the driver of a plan whose sandbox is kept.
+func Keeper(plan driver.Plan) (driver.Keeper, error) {
+	if keeper, ok := As[driver.Keeper](plan.Wall()); ok {
+		return keeper, nil
+	}
+	return nil, fmt.Errorf("the %s wall cannot keep a sandbox; use %s", plan.Wall(), settings.Choices(settings.WallsWith(settings.Saves)))
+}
+
+// SavedBy returns the driver whose saved memory is in a guest's folder, if any is.
+func SavedBy(dir string) (driver.Keeper, bool) {
+	for _, keeper := range each[driver.Keeper]() {
+		if keeper.HasMemory(dir) {
+			return keeper, true
+		}
+	}
+	return nil, false
+}
+
+// CollectTemplates is driver.Collector's Collect, for every wall.
+func CollectTemplates(d dirs.Dirs, dryRun bool, drop func(imageID string, used time.Time) bool) (freed int64) {
+	for _, collector := range each[driver.Collector]() {
+		freed += collector.Collect(d, dryRun, drop)
+	}
+	return freed
+}
+
+// Trees returns the copies of images' files that some walls run, by their images' IDs.
+func Trees(d dirs.Dirs) map[string]enclosure.Tree { return enclosure.Trees(d) }

@@ -25,6 +25,11 @@ func NotRunning(r Record) error {
 	return fmt.Errorf("the sandbox %s %w", r.Name, ErrNotRunning)
 }
 
+// StillRunning is the error of Remove without force.
+func StillRunning(name string) error {
+	return fmt.Errorf("%s is running; `jetable stop %[1]s` stops it, or pass --force", name)
+}
+
 // Damaged is the error of Open and List for a sandbox whose record cannot be read. All that can be done with it is Remove.
 type Damaged struct {
 	Cause  error

@@ -52,7 +52,12 @@ var ErrUnsupported = errors.New("its host does not offer that; use a sandbox on 
 func As[T any](s Sandbox, verb string) (T, error) {
 	able, ok := s.(T)
 	if !ok {
-		return able, fmt.Errorf("cannot %s %s: %w", verb, s.Record().Name, ErrUnsupported)
+		return able, Unsupported(verb, s.Record().Name)
 	}
 	return able, nil
+}
+
+// Unsupported is the one message for what a host cannot do.
+func Unsupported(verb, what string) error {
+	return fmt.Errorf("cannot %s %s: %w", verb, what, ErrUnsupported)
 }

@@ -20,16 +20,6 @@ import (
 	"github.com/jetable/jetable/test/fixture/backend"
 )
 
-// scripted is a backend whose guests all answer as open does.
-type scripted struct {
-	backend.Memory
-	open func(context.Context, wire.Request) (wire.Conn, error)
-}
-
-func (s *scripted) Open(ctx context.Context, _ string, r wire.Request) (wire.Conn, error) {
-	return s.open(ctx, r)
-}
-
 type pipeEnd struct{ net.Conn }
 
 func (pipeEnd) CloseWrite() error { return nil }
@@ -38,7 +28,7 @@ func (pipeEnd) CloseWrite() error { return nil }
 func serveOne(t *testing.T, open func(context.Context, wire.Request) (wire.Conn, error)) (http.Handler, service.Sandbox) {
 	limits := service.DefaultLimits()
 	limits.Upload = 4096
-	sandboxes := &service.Service{Backend: &scripted{open: open}, Keys: map[string]string{"key": Operator}, Limits: limits, Log: slog.New(slog.DiscardHandler)}
+	sandboxes := &service.Service{Backend: &backend.Memory{Connect: open}, Keys: map[string]string{"key": Operator}, Limits: limits, Log: slog.New(slog.DiscardHandler)}
 	tenant, _ := sandboxes.Tenant("key")
 	s, err := tenant.Create(t.Context(), service.Sandbox{TrafficToken: "wanted"})
 	if err != nil {

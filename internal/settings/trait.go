@@ -34,9 +34,14 @@ func keysWith(trait Trait) (found []key) {
 }
 
 // Asked names the settings with a trait that are not at their defaults.
-func (s Settings) Asked(trait Trait) (names []string) {
+func (s Settings) Asked(trait Trait) []string { return s.askedOf(keysWith(trait)) }
+
+// AllAsked names every setting that is not at its default.
+func (s Settings) AllAsked() []string { return s.askedOf(keys()) }
+
+func (s Settings) askedOf(some []key) (names []string) {
 	usual := Defaults()
-	for _, k := range keysWith(trait) {
+	for _, k := range some {
 		if k.differs(&s, &usual) {
 			names = append(names, k.name)
 		}

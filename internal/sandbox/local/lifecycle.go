@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"time"
@@ -87,7 +86,7 @@ func (s *Sandbox) awaitSettled(ctx context.Context) sandbox.State {
 func (s *Sandbox) Remove(ctx context.Context, force bool) error {
 	if s.awaitSettled(ctx) == sandbox.Running {
 		if !force {
-			return fmt.Errorf("%s is running; `jetable stop %[1]s` stops it, or pass --force", s.record.Name)
+			return sandbox.StillRunning(s.record.Name)
 		}
 		if _, err := sandbox.Halt(ctx, s, sandbox.Stop{Kill: true}); err != nil && s.running() {
 			return err

@@ -114,7 +114,7 @@ func portTransport(s *service.Service) *http.Transport {
 			}
 			ctx, cancel := context.WithTimeout(ctx, dialPatience)
 			defer cancel()
-			conn, err := s.Open(ctx, id, wire.Request{Dial: &wire.Dial{Port: uint16(port)}})
+			conn, err := service.Guest(ctx, s.Backend, id, wire.Request{Dial: &wire.Dial{Port: uint16(port)}})
 			if err != nil {
 				return nil, err
 			}

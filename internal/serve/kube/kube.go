@@ -1,5 +1,5 @@
-// Package kube is the backend that puts each sandbox in a pod. Kubernetes
-// schedules the pods, enforces the quotas and holds the state, so a server
+// Package kube puts each sandbox in a pod, as a sandbox.Host and a service.Backend.
+// Kubernetes schedules the pods, enforces the quotas and holds the state, so a server
 // remembers nothing, and any number of them can share a namespace.
 //
 // It distrusts the pods, whose guests may have broken out: it takes from one
@@ -21,9 +21,7 @@ import (
 
 	"github.com/jetable/jetable/internal/serve/kube/pod"
 	"github.com/jetable/jetable/internal/serve/service"
-	"github.com/jetable/jetable/internal/serve/service/local"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wire"
 )
 
 // A Config says where and how sandboxes run.
@@ -103,7 +101,7 @@ func (c *Config) check() (err error) {
 	case c.StartTimeout < time.Second:
 		return errors.New("--start-timeout must be a second or more")
 	}
-	c.Settings, err = local.ForClients(c.Settings)
+	c.Settings, err = service.ForClients(c.Settings)
 	c.Settings.User = nil
 	return err
 }
@@ -180,21 +178,6 @@ func (b *Backend) Update(ctx context.Context, id string, c service.Change) (serv
 	return r.Sandbox, err
 }
 
-// Kill removes the record first: if the server dies then, a sweep removes the rest.
-func (b *Backend) Kill(ctx context.Context, id string) error {
-	ctx, cancel := b.toTheEnd(ctx)
-	defer cancel()
-	for {
-		r, err := b.load(ctx, roleSandbox, id)
-		if err == nil {
-			err = b.discard(ctx, r)
-		}
-		if !apierrors.IsConflict(err) {
-			return err
-		}
-	}
-}
-
 // Metrics returns the pod's samples. A sandbox that has left its pod has none.
 func (b *Backend) Metrics(ctx context.Context, id string) ([]service.Sample, error) {
 	r, err := b.load(ctx, roleSandbox, id)
@@ -203,19 +186,6 @@ func (b *Backend) Metrics(ctx context.Context, id string) ([]service.Sample, err
 	}
 	samples, err := b.client(r).Metrics(ctx)
 	return samples, lostIfGone(id, err)
-}
-
-// Open makes a request of the guest, through its pod.
-func (b *Backend) Open(ctx context.Context, id string, request wire.Request) (wire.Conn, error) {
-	r, err := b.load(ctx, roleSandbox, id)
-	if err != nil {
-		return nil, err
-	}
-	if r.Pod == nil {
-		return nil, service.IsPaused(id)
-	}
-	conn, err := b.client(r).Open(ctx, request)
-	return conn, lostIfGone(id, err)
 }
 
 // toTheEnd is for work that is not to be left half done when its client goes away.

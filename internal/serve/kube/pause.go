@@ -7,29 +7,37 @@ import (
 	"io"
 	"time"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
-// Pause has the pod stop its machine. With a volume the sandbox then moves there,
+// Stop has the pod stop its machine. With a volume the sandbox then moves there,
 // and the pod ends. Without one, or until the move succeeds, it stays in its pod.
-func (b *Backend) Pause(ctx context.Context, id string, memory bool) error {
+func (h *handle) Stop(ctx context.Context, how sandbox.Stop) (sandbox.Ending, error) {
+	b := h.backend
 	ctx, cancel := b.toTheEnd(ctx)
 	defer cancel()
-	err := b.move(ctx, id, func(r *record) error {
+	err := b.move(ctx, h.id, func(r *record) error {
 		if r.Pod == nil {
-			return service.IsPaused(id)
+			return service.IsPaused(h.id)
 		}
-		status, err := b.client(*r).Pause(ctx, memory)
+		status, err := b.client(*r).Pause(ctx, how)
 		if err != nil {
-			return lostIfGone(id, err)
+			return podError(h.id, err)
 		}
 		r.set(status)
+		r.ShutDown = !how.Save
 		return b.store(ctx, *r)
 	})
-	if err == nil && b.volume != "" {
-		b.offload(ctx, id)
+	if errors.Is(err, sandbox.ErrNotRunning) {
+		return service.AlreadyPaused, nil
+	} else if err != nil {
+		return sandbox.Ending{}, err
 	}
-	return err
+	if b.volume != "" {
+		b.offload(ctx, h.id)
+	}
+	return sandbox.Ending{Code: how.Code, Reason: how.Reason}, nil
 }
 
 // move has do change a sandbox's state or place, while no other server does. ctx has a deadline, and is not cancelled before it.

@@ -33,6 +33,8 @@ type record struct {
 	// It is either in a pod, or in a file on the volume.
 	Pod     *place `json:"pod,omitempty"`
 	Archive string `json:"archive,omitempty"`
+	// ShutDown says that it was last paused without its memory.
+	ShutDown bool `json:"shut_down,omitempty"`
 	// Busy is until when one server may move it between the two.
 	Busy time.Time `json:"busy,omitzero"`
 
@@ -48,6 +50,9 @@ type place struct {
 }
 
 func (r *record) set(s pod.Status) {
+	if r.Sandbox.State == service.Running { // if it no longer is, its deadline has come, unless the caller knows better
+		r.ShutDown = s.State == service.Paused && r.Sandbox.Expiry == service.Shutdown
+	}
 	r.Sandbox.State, r.Sandbox.Deadline = s.State, s.Deadline
 }
 

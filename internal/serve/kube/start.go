@@ -17,7 +17,6 @@ import (
 
 	"github.com/jetable/jetable/internal/serve/kube/pod"
 	"github.com/jetable/jetable/internal/serve/service"
-	"github.com/jetable/jetable/internal/serve/service/local"
 )
 
 // placeWithin is how long the scheduler may say that a pod fits nowhere. A new node would take longer than clients wait.
@@ -34,7 +33,7 @@ type origin struct {
 // Create starts a sandbox in a new pod, or in a spare one.
 func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
 	if s.Snapshot == "" {
-		if err := local.Size(&s, b.config.Settings); err != nil {
+		if err := service.Size(&s, b.config.Settings); err != nil {
 			return service.Sandbox{}, err
 		}
 		return b.create(ctx, s, origin{image: b.config.Image})

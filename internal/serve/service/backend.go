@@ -10,13 +10,19 @@ import (
 	"context"
 	"time"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A Backend runs sandboxes, and ends each at its deadline. It checks no owner,
-// token or quota. Its methods may be called at once, and return an *Error for
-// what is the client's to mend, such as a Network beyond the server's policy.
+// A Backend lends a host's sandboxes to clients. It adds what a sandbox.Host does not know: whose
+// each is, until when, and the snapshots that outlive one. It ends each at its deadline, and checks no
+// owner, token or quota. Its methods may be called at once, and return an *Error for what is the
+// client's to mend, such as a Network beyond the server's policy.
 type Backend interface {
+	// Open is a sandbox.Host's. To Stop a sandbox pauses it, and one that is paused gives AlreadyPaused.
+	// The handle holds nothing, and need not be closed.
+	Open(ctx context.Context, id string) (sandbox.Sandbox, error)
+
 	// Create starts s, and returns when it can run commands. It chooses the ID
 	// unless s has one, and fills in the state, the start and the sizes.
 	// s.Template is an image's name, unless s.Snapshot is set.
@@ -27,11 +33,6 @@ type Backend interface {
 	Get(ctx context.Context, id string) (Sandbox, error)
 	List(ctx context.Context) ([]Sandbox, error)
 	Update(ctx context.Context, id string, c Change) (Sandbox, error)
-	// Kill removes a sandbox, running or paused.
-	Kill(ctx context.Context, id string) error
-
-	// Pause keeps the disk, and the processes too if memory is set. It is a Conflict if the sandbox is paused.
-	Pause(ctx context.Context, id string, memory bool) error
 	// Resume starts a paused sandbox, afresh from its disk unless memory is set. It is a Conflict if the sandbox runs.
 	Resume(ctx context.Context, id string, deadline time.Time, memory bool) (Sandbox, error)
 
@@ -42,10 +43,32 @@ type Backend interface {
 
 	// Metrics returns recent samples, oldest first.
 	Metrics(ctx context.Context, id string) ([]Sample, error)
-	// Open makes a request of a running sandbox's guest, such as an Exec or a Dial,
-	// and returns its stream, which outlasts ctx. The guest's refusal is a *wire.Refusal.
-	Open(ctx context.Context, id string, request wire.Request) (wire.Conn, error)
 
 	// Health returns why no sandbox could be made now, or nil.
 	Health(ctx context.Context) error
+}
+
+// AlreadyPaused is the ending of a sandbox that another request, or its deadline, has paused.
+var AlreadyPaused = sandbox.Ending{Code: sandbox.StatusStopped, Reason: "the sandbox had stopped already"}
+
+// Halt pauses a sandbox. It is a Conflict if that is paused.
+func Halt(ctx context.Context, b Backend, id string, how sandbox.Stop) error {
+	s, err := b.Open(ctx, id)
+	if err != nil {
+		return err
+	}
+	ending, err := sandbox.Halt(ctx, s, how)
+	if ending == AlreadyPaused {
+		return IsPaused(id)
+	}
+	return err
+}
+
+// Guest makes a request of a running sandbox's guest, as a sandbox.Sandbox's does.
+func Guest(ctx context.Context, b Backend, id string, request wire.Request) (wire.Conn, error) {
+	s, err := b.Open(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.Guest(ctx, request)
 }

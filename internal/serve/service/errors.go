@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 // A Kind is a class of refusal. Its value is the HTTP status that usually says it.
@@ -31,13 +33,15 @@ const (
 type Error struct {
 	Kind    Kind   `json:"code"`
 	Message string `json:"message"`
+	cause   error
 }
 
 func (e *Error) Error() string { return e.Message }
+func (e *Error) Unwrap() error { return e.cause }
 
 // Errorf returns an *Error of this kind.
 func (k Kind) Errorf(format string, args ...any) error {
-	return &Error{k, fmt.Sprintf(format, args...)}
+	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
 }
 
 // KindOf returns err's kind: Internal unless it is an *Error, and 0 for nil.
@@ -61,7 +65,7 @@ func (s *Service) Public(ctx context.Context, err error) *Error {
 	if ctx.Err() == nil {
 		s.Log.Error("a request failed", "reference", reference, "error", err)
 	}
-	return &Error{Internal, "the server could not do that; its log says why, under the reference " + reference}
+	return &Error{Kind: Internal, Message: "the server could not do that; its log says why, under the reference " + reference}
 }
 
 // NoSandbox is the error for an ID that no sandbox has, or only another tenant's.
@@ -74,5 +78,5 @@ func NoSnapshot(id string) error { return NotFound.Errorf("snapshot %.64q was no
 
 // IsPaused is the error for what only a running sandbox can do.
 func IsPaused(id string) error {
-	return Conflict.Errorf("sandbox %s is paused; connect to it to resume it", id)
+	return &Error{Conflict, "sandbox " + id + " is paused; connect to it to resume it", sandbox.ErrNotRunning}
 }

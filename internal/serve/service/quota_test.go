@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/test/fixture/backend"
 )
@@ -16,11 +17,10 @@ type stalling struct {
 	meanwhile func()
 }
 
-// Pause lists the sandbox as paused, and then fails.
-func (s *stalling) Pause(ctx context.Context, id string, memory bool) error {
-	err := s.Memory.Pause(ctx, id, memory)
+// failPause is for a sandbox that is listed as paused.
+func (s *stalling) failPause(id string) error {
 	s.meanwhile()
-	return errors.Join(err, second(s.Memory.Resume(ctx, id, time.Time{}, memory)), errors.New("the guest does not answer"))
+	return errors.Join(second(s.Memory.Resume(context.Background(), id, time.Time{}, true)), errors.New("the guest does not answer"))
 }
 
 func (s *stalling) Resume(ctx context.Context, id string, deadline time.Time, memory bool) (service.Sandbox, error) {
@@ -33,13 +33,14 @@ func TestAMachineThatIsSlowToStopKeepsItsRoom(t *testing.T) {
 	s, a, _ := setUp(guests.Memory)
 	s.Backend, s.Limits.Running, s.Limits.Stored = guests, 1, 10
 	refused := func() { want(t, service.OverQuota, second(a.Create(ctx, service.Sandbox{}))) }
-	guests.meanwhile = refused
+	guests.meanwhile, guests.Paused = refused, guests.failPause
 	first, _ := a.Create(ctx, service.Sandbox{})
 	want(t, service.Internal, a.Pause(ctx, first.ID, true))
 	want(t, 0, a.Kill(ctx, first.ID))
 
 	timedOut, _ := guests.Create(ctx, service.Sandbox{Owner: a.Name, Stopping: true})
-	want(t, 0, guests.Memory.Pause(ctx, timedOut.ID, true))
+	guests.Paused = nil
+	want(t, 0, service.Halt(ctx, guests, timedOut.ID, sandbox.Stop{}))
 	refused()
 }
 

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/jetable/jetable/internal/wire"
 )
 
 // A Service is what protocols call. It holds nothing of any sandbox between requests.
@@ -79,11 +77,6 @@ func (s *Service) Wake(ctx context.Context, found Sandbox) (Sandbox, error) {
 	}
 	found, _, err := Tenant{Name: found.Owner, service: s}.Connect(ctx, found.ID, min(max(found.Timeout, leastWaking), s.Limits.Timeout), true)
 	return found, err
-}
-
-// Open is the backend's, for a sandbox that Enter, Wake or a Tenant has returned.
-func (s *Service) Open(ctx context.Context, id string, request wire.Request) (wire.Conn, error) {
-	return s.Backend.Open(ctx, id, request)
 }
 
 // deadline is the end of a timeout that begins now.

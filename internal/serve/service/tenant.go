@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 // A Tenant is the holder of a key. To it, another's sandboxes and snapshots do not exist.
@@ -103,7 +105,11 @@ func (t Tenant) Kill(ctx context.Context, id string) error {
 	if _, err := t.Get(ctx, id); err != nil {
 		return err
 	}
-	return t.service.Backend.Kill(ctx, id)
+	s, err := t.service.Backend.Open(ctx, id)
+	if err != nil {
+		return err
+	}
+	return s.Remove(ctx, true)
 }
 
 // Pause keeps a sandbox's disk, and its processes too if memory is set.
@@ -116,7 +122,7 @@ func (t Tenant) Pause(ctx context.Context, id string, memory bool) error {
 		return err
 	}
 	defer release()
-	return t.service.Backend.Pause(ctx, id, memory)
+	return Halt(ctx, t.service.Backend, id, sandbox.Stop{Save: memory})
 }
 
 // Connect has a sandbox run for at least timeout, and reports whether it had to

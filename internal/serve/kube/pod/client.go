@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -106,8 +107,8 @@ func (c Client) Update(ctx context.Context, change service.Change) (Status, erro
 }
 
 // Pause stops the machine, and leaves it in the pod.
-func (c Client) Pause(ctx context.Context, memory bool) (Status, error) {
-	return c.status(ctx, request{Pause: &pause{memory}}, receive)
+func (c Client) Pause(ctx context.Context, how sandbox.Stop) (Status, error) {
+	return c.status(ctx, request{Pause: &pause{how.Save, how.Kill}}, receive)
 }
 
 // Resume undoes Pause.
@@ -132,8 +133,8 @@ func (c Client) Metrics(ctx context.Context) ([]service.Sample, error) {
 	return answer.Samples, err
 }
 
-// Open makes a request of the guest. Its stream outlasts ctx.
-func (c Client) Open(ctx context.Context, r wire.Request) (wire.Conn, error) {
+// Guest is a sandbox.Sandbox's.
+func (c Client) Guest(ctx context.Context, r wire.Request) (sandbox.Conn, error) {
 	conn, _, err := c.call(ctx, request{Open: &r}, receive)
 	if err != nil {
 		return nil, err

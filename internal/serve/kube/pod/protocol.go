@@ -54,6 +54,7 @@ type Start struct {
 
 type pause struct {
 	Memory bool `json:"memory"`
+	Kill   bool `json:"kill,omitempty"`
 }
 
 type resume struct {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/local"
 	"github.com/jetable/jetable/internal/wall"
@@ -41,7 +42,7 @@ type Options struct {
 	Wait time.Duration
 	// KVM says that the pod has asked for the device, and so must not emulate.
 	KVM bool
-	// Local lacks the folders and the settings.
+	// Local lacks the settings, and for Serve the folders.
 	Local local.Config
 }
 
@@ -71,11 +72,16 @@ func Serve(ctx context.Context, o Options, log io.Writer) error {
 	if err := o.furnish(); err != nil {
 		return err
 	}
+	return Listen(ctx, o, "", log)
+}
+
+// Listen is Serve at one address, in the folders that o has.
+func Listen(ctx context.Context, o Options, address string, log io.Writer) error {
 	self, err := NewIdentity(NewSeed())
 	if err != nil {
 		return err
 	}
-	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", ":"+strconv.Itoa(Port))
+	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(ctx, "tcp", net.JoinHostPort(address, strconv.Itoa(Port)))
 	if err != nil {
 		return err
 	}
@@ -114,6 +120,9 @@ func (p *process) serve(ctx context.Context, listener net.Listener) error {
 			continue
 		}
 		go p.answer(ctx, conn.(*tls.Conn))
+	}
+	if h := p.held.Load(); h != nil {
+		_ = h.Close() // which only lets go of a lock
 	}
 	if err := context.Cause(ctx); !errors.Is(err, errOver) && !errors.Is(err, context.Canceled) {
 		return err
@@ -163,7 +172,7 @@ func (p *process) answer(ctx context.Context, conn *tls.Conn) {
 	case r.Start != nil || h == nil:
 		_ = wire.Send(conn, reply{Failure: "it has no sandbox, or has had one"})
 	case r.Open != nil:
-		stream, err := h.Open(ctx, h.id, *r.Open)
+		stream, err := service.Guest(ctx, h, h.id, *r.Open)
 		if _ = wire.Send(conn, replyOf(service.Sandbox{}, err)); err == nil {
 			wire.Join(conn, stream)
 		}
@@ -181,7 +190,7 @@ func (h *held) do(ctx context.Context, r request, conn io.Writer, d dirs.Dirs) r
 	case r.Resume != nil:
 		return replyOf(h.Resume(ctx, h.id, r.Resume.Deadline, r.Resume.Memory))
 	case r.Pause != nil:
-		err = h.Pause(ctx, h.id, r.Pause.Memory)
+		err = service.Halt(ctx, h, h.id, sandbox.Stop{Save: r.Pause.Memory, Kill: r.Pause.Kill})
 	case r.Export:
 		err = errors.Join(h.export(ctx, frames{conn}, d), frames{conn}.Close())
 	case r.Metrics:

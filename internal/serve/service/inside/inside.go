@@ -41,7 +41,9 @@ type Guest func(context.Context, wire.Request) (wire.Conn, error)
 
 // Of returns the guest of a sandbox.
 func Of(backend service.Backend, id string) Guest {
-	return func(ctx context.Context, r wire.Request) (wire.Conn, error) { return backend.Open(ctx, id, r) }
+	return func(ctx context.Context, r wire.Request) (wire.Conn, error) {
+		return service.Guest(ctx, backend, id, r)
+	}
 }
 
 // Absent returns err, with the kind Gone if it says that a sandbox is not there or does not run.

@@ -2,14 +2,11 @@ package local
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
-	"github.com/jetable/jetable/internal/serve/service/inside"
-	"github.com/jetable/jetable/internal/wire"
 )
 
 // An entry is a client's sandbox.
@@ -173,28 +170,6 @@ func (b *Backend) List(context.Context) (all []service.Sandbox, _ error) {
 		all = append(all, s)
 	}
 	return all, nil
-}
-
-func (b *Backend) guest(id string) inside.Guest {
-	return func(ctx context.Context, request wire.Request) (wire.Conn, error) {
-		return b.host.Named(id).Guest(ctx, request)
-	}
-}
-
-// Open implements service.Backend.
-func (b *Backend) Open(ctx context.Context, id string, request wire.Request) (wire.Conn, error) {
-	s, err := b.Get(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	if s.State != service.Running {
-		return nil, service.IsPaused(id)
-	}
-	conn, err := b.guest(id)(ctx, request)
-	if _, refused := errors.AsType[*wire.Refusal](err); err == nil || refused || ctx.Err() != nil {
-		return conn, err
-	}
-	return nil, b.explain(ctx, id, err)
 }
 
 // explain returns a better error than err if the sandbox has stopped meanwhile.

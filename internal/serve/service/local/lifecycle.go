@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 )
@@ -72,7 +71,7 @@ func (b *Backend) checkNew(s *service.Sandbox) error {
 			return err
 		}
 	}
-	return Size(s, b.config.Settings)
+	return service.Size(s, b.config.Settings)
 }
 
 // handOver makes m the client's sandbox s, or else removes it.
@@ -125,47 +124,6 @@ func (b *Backend) Update(ctx context.Context, id string, c service.Change) (serv
 		err = errors.Join(err, b.lend(ctx, before.Sandbox))
 	}
 	return s, err
-}
-
-// Kill implements service.Backend.
-func (b *Backend) Kill(ctx context.Context, id string) error {
-	e, err := b.acquire(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer e.release()
-	b.config.Log.Info("sandbox killed", "sandbox", id, "tenant", e.record.Owner)
-	b.drop(e)
-	return nil
-}
-
-// Pause implements service.Backend.
-func (b *Backend) Pause(ctx context.Context, id string, memory bool) error {
-	e, err := b.acquire(ctx, id)
-	if err != nil {
-		return err
-	}
-	defer e.release()
-	s := e.record.Sandbox
-	if s.State != service.Running {
-		return service.IsPaused(id)
-	}
-	if err := b.mustKeep(); err != nil {
-		return err
-	}
-	// First, or the next server would take a sandbox that has stopped for one that has died.
-	s.State = service.Paused
-	if err := b.save(e, s, e.record.Policy); err != nil {
-		return err
-	}
-	running, err := b.host.Get(id)
-	if err == nil {
-		_, err = sandbox.Halt(context.WithoutCancel(ctx), running, sandbox.Stop{Save: memory})
-	}
-	if b.settle(e); err == nil {
-		b.config.Log.Info("sandbox paused", "sandbox", id, "tenant", s.Owner)
-	}
-	return err
 }
 
 // Resume implements service.Backend.

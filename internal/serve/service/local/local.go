@@ -69,7 +69,7 @@ type Backend struct {
 func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 	b := &Backend{config: c, host: c.Host(), sandboxes: map[string]*entry{}, snapshots: map[string]*snapshot{}}
 	b.host.Notices = func(text string) { c.Log.Warn(text) }
-	if b.config.Settings, err = ForClients(c.Settings); err != nil {
+	if b.config.Settings, err = service.ForClients(c.Settings); err != nil {
 		return nil, err
 	}
 	if b.lock, err = disk.TryLock(filepath.Join(b.host.Dirs.State, "lock")); errors.Is(err, disk.ErrLocked) {

@@ -29,7 +29,7 @@ func TestReleasedRecordsAreReadWhole(t *testing.T) {
 }
 
 func TestClientsGetNothingOfTheUsers(t *testing.T) {
-	s, err := ForClients(settings.Settings{
+	s, err := service.ForClients(settings.Settings{
 		Isolation: settings.VM, Project: "/project", Shares: []settings.Share{{Path: "/data"}}, Env: []string{"HOME"}, SSHAgent: true,
 		Secrets: []settings.Secret{{Name: "KEY"}}, HostPorts: []uint16{5432}, Networks: []string{"team"}, Setup: []string{"true"},
 		Allow: []string{wire.HostName + ":5432"},
@@ -40,7 +40,7 @@ func TestClientsGetNothingOfTheUsers(t *testing.T) {
 	if checkCeiling(service.Network{Allow: []string{wire.HostName}}, gateway.Policy{Allow: s.Allow, Deny: s.Deny}) == nil {
 		t.Error("an allow rule opens a host port")
 	}
-	if _, err := ForClients(settings.Settings{Isolation: settings.Process}); err == nil {
+	if _, err := service.ForClients(settings.Settings{Isolation: settings.Process}); err == nil {
 		t.Error("the process wall was taken")
 	}
 }

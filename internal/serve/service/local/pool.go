@@ -9,6 +9,8 @@ import (
 
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/service/inside"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 const (
@@ -95,7 +97,7 @@ func (b *Backend) startSpare() (s spare, err error) {
 	}
 	ctx, cancel := context.WithTimeout(b.life, warmPatience)
 	defer cancel()
-	_ = b.guest(s.Record().Name).Warm(ctx) // the image may have no bash
+	_ = inside.Guest(func(ctx context.Context, r wire.Request) (wire.Conn, error) { return s.Guest(ctx, r) }).Warm(ctx) // the image may have no bash
 	return s, nil
 }
 

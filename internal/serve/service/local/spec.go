@@ -3,8 +3,6 @@ package local
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/image"
@@ -13,22 +11,7 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/inside"
-	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/wire"
 )
-
-// ForClients copies only what a stranger's sandbox may have. So a setting that is added later is left out.
-func ForClients(s settings.Settings) (settings.Settings, error) {
-	if s.Isolation.Has(settings.HostFiles) {
-		return s, fmt.Errorf("the %s wall shows this computer's files, so it cannot serve; give %s", s.Isolation, settings.Choices(settings.WallsWith(settings.OwnKernel)))
-	}
-	if !slices.Contains(s.Deny, wire.HostName) { // an allow rule for this name opens a host port too
-		s.Deny = append(slices.Clone(s.Deny), wire.HostName)
-	}
-	served := s.Only(settings.Served)
-	served.Keep, served.User, served.Dropped, served.NoPackages = s.Isolation.Has(settings.Saves), s.User, s.Dropped, s.NoPackages
-	return served, nil
-}
 
 // plan makes all that a sandbox of an image needs. It lacks only its name and its lease.
 func (b *Backend) plan(ctx context.Context, imageName string) (*local.Plan, error) {
@@ -72,15 +55,6 @@ func checkCeiling(n service.Network, policy gateway.Policy) error {
 	if host := n.Exceeds(policy); host != "" {
 		return service.Forbidden.Errorf("this server's network policy does not allow %s; its operator can add --allow or --open-network", host)
 	}
-	return nil
-}
-
-// Size gives s the server's sizes, since each other shape would need a template booted for it.
-func Size(s *service.Sandbox, own settings.Settings) error {
-	if s.CPUs > own.CPUs || s.Memory > int64(own.Memory) || s.Disk > int64(own.Disk) {
-		return service.Forbidden.Errorf("this server's sandboxes have %d processors, %s of memory and %s of disk", own.CPUs, own.Memory, own.Disk)
-	}
-	s.CPUs, s.Memory, s.Disk = own.CPUs, int64(own.Memory), int64(own.Disk)
 	return nil
 }
 

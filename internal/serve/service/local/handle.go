@@ -1,0 +1,80 @@
+package local
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// A handle is a sandbox of this computer that also keeps its entry up to date.
+type handle struct {
+	sandbox.Sandbox
+	backend *Backend
+	id      string
+}
+
+// Open implements service.Backend.
+func (b *Backend) Open(ctx context.Context, id string) (sandbox.Sandbox, error) {
+	if _, err := b.Get(ctx, id); err != nil {
+		return nil, err
+	}
+	return handle{b.host.Named(id), b, id}, nil
+}
+
+func (h handle) Guest(ctx context.Context, request wire.Request) (sandbox.Conn, error) {
+	s, err := h.backend.Get(ctx, h.id)
+	if err != nil {
+		return nil, err
+	}
+	if s.State != service.Running {
+		return nil, service.IsPaused(h.id)
+	}
+	conn, err := h.Sandbox.Guest(ctx, request)
+	if _, refused := errors.AsType[*wire.Refusal](err); err == nil || refused || ctx.Err() != nil {
+		return conn, err
+	}
+	return nil, h.backend.explain(ctx, h.id, err)
+}
+
+func (h handle) Stop(ctx context.Context, how sandbox.Stop) (ending sandbox.Ending, _ error) {
+	b := h.backend
+	e, err := b.acquire(ctx, h.id)
+	if err != nil {
+		return ending, err
+	}
+	defer e.release()
+	s := e.record.Sandbox
+	if s.State != service.Running {
+		return service.AlreadyPaused, nil
+	}
+	if err := b.mustKeep(); err != nil {
+		return ending, err
+	}
+	// First, or the next server would take a sandbox that has stopped for one that has died.
+	s.State = service.Paused
+	if err := b.save(e, s, e.record.Policy); err != nil {
+		return ending, err
+	}
+	ending, err = h.Sandbox.Stop(context.WithoutCancel(ctx), how)
+	if b.settle(e); err == nil {
+		b.config.Log.Info("sandbox paused", "sandbox", h.id, "tenant", s.Owner)
+	}
+	return ending, err
+}
+
+func (h handle) Remove(ctx context.Context, force bool) error {
+	e, err := h.backend.acquire(ctx, h.id)
+	if err != nil {
+		return err
+	}
+	defer e.release()
+	if !force && e.record.State == service.Running {
+		return sandbox.StillRunning(h.id)
+	}
+	h.backend.config.Log.Info("sandbox killed", "sandbox", h.id, "tenant", e.record.Owner)
+	h.backend.drop(e)
+	return nil
+}

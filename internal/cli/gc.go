@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -79,7 +80,7 @@ func (o gcOptions) would(done, dry string) string {
 func (a *app) retention() receipt.Retention {
 	policy := receipt.DefaultRetention
 	policy.InUse = func(r *receipt.Receipt) bool {
-		s, err := a.here().Get(r.Sandbox)
+		s, err := a.here().Open(context.Background(), r.Sandbox)
 		return err == nil && s.Record().Receipt == r.ID
 	}
 	return policy

@@ -67,7 +67,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 		if runner, ok := a.choose(chosen.On).(job.Runner); ok && !options.dryRun {
 			return a.handOverJob(cmd.Context(), runner, instructions, request, options.background)
 		}
-		j, err := job.New(instructions, local.At(a.dirs), request)
+		j, err := job.New(instructions, a.dirs, local.At(a.dirs), request)
 		switch {
 		case err != nil:
 			return err

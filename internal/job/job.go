@@ -14,7 +14,6 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -24,7 +23,7 @@ type Job struct {
 	dirs         dirs.Dirs
 	instructions *Instructions
 	settings     settings.Settings
-	plan         *local.Plan
+	plan         sandbox.Plan
 	// forwarded says that the user is at another computer.
 	forwarded bool
 
@@ -41,12 +40,12 @@ type Job struct {
 }
 
 // New finds every fault that can be found before the file is claimed. A job runs on the computer that has its sandbox.
-func New(in *Instructions, host local.Host, request sandbox.Request) (j *Job, err error) {
+func New(in *Instructions, d dirs.Dirs, host sandbox.Planner, request sandbox.Request) (j *Job, err error) {
 	s := request.Settings
-	j = &Job{dirs: host.Dirs, instructions: in, settings: s, forwarded: request.Forwarded != nil}
+	j = &Job{dirs: d, instructions: in, settings: s, forwarded: request.Forwarded != nil}
 	j.Record = Record{Version: recordVersion, Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Project: s.Project, Outcome: Running}
 	// The job keeps the time itself: it has work to save, and a machine that stays has no limit.
-	request.Settings.Name, request.Settings.Timeout, request.Settings.Detach, request.WithAgent = j.Name, 0, false, true
+	request.Settings.Name, request.Settings.Timeout, request.Settings.Detach = j.Name, 0, false
 	if s.Fresh {
 		j.Branch = "jetable/" + j.Name
 		if err := shareGit(&request.Settings); err != nil {
@@ -55,13 +54,12 @@ func New(in *Instructions, host local.Host, request sandbox.Request) (j *Job, er
 	} else if s.ReadOnly {
 		return nil, errors.New("a job leaves its results in its folder, which is read-only; use --review, or share the sources with --share PATH:ro")
 	}
-	if j.plan, err = host.Prepare(request); err != nil {
+	if j.plan, err = host.Plan(request); err != nil {
 		return nil, err
 	}
 	if !j.plan.Agent.Ready {
 		return nil, errors.New(j.plan.Agent.Definition.SignInHelp())
 	}
-	j.plan.Spec.Args, _ = j.plan.Agent.Plan.Turn("")
 	return j, nil
 }
 

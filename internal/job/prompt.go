@@ -55,7 +55,8 @@ func (j *Job) Describe() string {
 	s := j.settings
 	var b strings.Builder
 	b.WriteString("command:")
-	for _, arg := range j.plan.Spec.Args {
+	args, _ := j.plan.Agent.Plan.Turn("")
+	for _, arg := range args {
 		b.WriteString(" " + printable.Word(arg))
 	}
 	fmt.Fprintf(&b, "\nlimits (0 is none): %s, $%g, %d tokens, %d tries\n\n%s", s.Timeout, s.Budget, s.MaxTokens, s.Tries, j.firstPrompt())

@@ -159,7 +159,7 @@ func (t *task) claimJob(user io.ReadWriter, start link.Start) (*job.Job, error) 
 	if err != nil {
 		return nil, err
 	}
-	j, err := job.New(instructions, local.At(t.dirs), request)
+	j, err := job.New(instructions, t.dirs, local.At(t.dirs), request)
 	if err != nil {
 		return nil, err
 	}

@@ -10,37 +10,30 @@ import (
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
 )
 
-// An Agent is the agent of a Request.
-type Agent struct {
-	Definition *agent.Definition
-	Plan       *agent.Plan
-	// Ready is false when the agent needs a key or a login, and has neither.
-	Ready bool
-}
-
 // AddAgent adds what the agent that the settings name needs: its program, its
 // hosts, its keys, the user's files, and the folders that outlive the sandbox.
-func (r *Request) AddAgent() (Agent, error) {
+func (r *Request) AddAgent() (sandbox.Agent, error) {
 	agents, err := agent.Load(r.Settings.User)
 	if err != nil {
-		return Agent{}, err
+		return sandbox.Agent{}, err
 	}
 	d, err := agents.Get(r.Settings.Agent)
 	if err != nil {
-		return Agent{}, err
+		return sandbox.Agent{}, err
 	}
 	if r.Settings.Isolation.Has(settings.HostFiles) {
 		if err := r.findOnHost(d); err != nil {
-			return Agent{}, err
+			return sandbox.Agent{}, err
 		}
 	}
 	placeholder, err := r.addKeys(d)
 	if err != nil {
-		return Agent{}, err
+		return sandbox.Agent{}, err
 	}
 	wanted := agent.Request{Settings: r.Settings, Dirs: r.Dirs, Placeholder: placeholder, Getenv: os.Getenv}
 	if f := r.Forwarded; f != nil {
@@ -52,7 +45,7 @@ func (r *Request) AddAgent() (Agent, error) {
 	}
 	plan, err := d.Plan(wanted)
 	if err != nil {
-		return Agent{}, err
+		return sandbox.Agent{}, err
 	}
 
 	r.Agent = d.Name
@@ -70,7 +63,7 @@ func (r *Request) AddAgent() (Agent, error) {
 	for _, s := range r.Secrets {
 		variables = append(variables, s.Name)
 	}
-	return Agent{Definition: d, Plan: plan, Ready: d.Ready(r.Dirs, variables)}, nil
+	return sandbox.Agent{Definition: d, Plan: plan, Ready: d.Ready(r.Dirs, variables)}, nil
 }
 
 // addKeys brokers the user's secrets, and those of the agent's keys that they

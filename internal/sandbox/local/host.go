@@ -17,7 +17,10 @@ import (
 // A Host is this computer.
 type Host struct{ sandbox.User }
 
-var _ sandbox.Recorder = Host{}
+var _ interface {
+	sandbox.Recorder
+	sandbox.Planner
+} = Host{}
 
 // At returns the Host that has its files in d, and makes no remarks.
 func At(d dirs.Dirs) Host { return Host{sandbox.User{Dirs: d}} }
@@ -25,6 +28,17 @@ func At(d dirs.Dirs) Host { return Host{sandbox.User{Dirs: d}} }
 // SuperviseIfAsked never returns in a process that was started as a supervisor.
 // A program that starts sandboxes calls it first, as importing the root package does.
 func SuperviseIfAsked() { supervisor.RunIfAsked() }
+
+// Plan implements sandbox.Planner.
+func (h Host) Plan(r sandbox.Request) (sandbox.Plan, error) {
+	r.WithAgent = true
+	p, err := h.Prepare(r)
+	if err != nil {
+		return sandbox.Plan{}, err
+	}
+	p.Spec.Args, _ = p.Agent.Plan.Turn("")
+	return sandbox.Plan{Agent: p.Agent, Start: func(ctx context.Context) (sandbox.Sandbox, error) { return orNil(p.Start(ctx)) }}, nil
+}
 
 // Open implements sandbox.Host.
 func (h Host) Open(_ context.Context, name string) (sandbox.Sandbox, error) {

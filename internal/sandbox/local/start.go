@@ -35,7 +35,7 @@ type Plan struct {
 	// Spec has its name, folders and secrets after Prepare, and is whole after Make. It may be changed until Start.
 	Spec supervisor.Spec
 	// Agent is set if the request was for one.
-	Agent launch.Agent
+	Agent sandbox.Agent
 
 	host    Host
 	request launch.Request

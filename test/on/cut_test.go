@@ -29,7 +29,7 @@ func TestAJobGoesOnWhenTheConnectionDrops(t *testing.T) {
 	w.awaitCopy("begun")
 	box.Holds(t, w.Host("ls"), ".running.md")
 	box.Holds(t, w.Must("job", "--list", "--on", "vps"), "work", "running")
-	w.sshd.cut()
+	w.sshd.Cut()
 	if result := wait(); result.Status != 125 {
 		t.Fatal(result)
 	} else {
@@ -74,7 +74,7 @@ func TestAttachReturnsToAShell(t *testing.T) {
 	first.Expect(`[$#] `)
 	first.Type("kept=4; echo on the screen $((kept+1))\r")
 	first.Expect("on the screen 5")
-	w.sshd.cut()
+	w.sshd.Cut()
 	first.Expect("desk goes on; `jetable attach --on vps desk`")
 
 	second := w.Terminal(w.Command("attach", "--on", "vps", "desk"))
@@ -128,23 +128,23 @@ func TestACutUploadOrApplyLosesNothing(t *testing.T) {
 	w.Write("instructions.md", "$ for f in data/*; do head -c 100000 /dev/urandom >$f; done; sha256sum data/* >sums\n")
 	before := tree.Take(t, w.Project)
 
-	w.sshd.upLimit.Store(files * size / 2)
+	w.sshd.UpLimit.Store(files * size / 2)
 	box.Holds(t, w.ends(125, "job", "--on", "vps").Stderr, "connection to vps was lost", "nothing was started")
 	tree.Take(t, w.Project).Expect(t, before)
-	w.sshd.upLimit.Store(0)
-	w.sshd.up.Store(0)
+	w.sshd.UpLimit.Store(0)
+	w.sshd.Up.Store(0)
 	w.Must("job", "--on", "vps", "-d")
-	if sent := w.sshd.up.Load(); sent > files*size*3/4 {
+	if sent := w.sshd.Up.Load(); sent > files*size*3/4 {
 		t.Errorf("the second try sent %d bytes of %d", sent, files*size)
 	}
 	box.Await(t, "the job's end", func() bool { return strings.Contains(w.server.Must("job", "--list"), "done") })
 
 	before = tree.Take(t, w.Project)
-	w.sshd.downLimit.Store(w.sshd.down.Load() + files*size/2)
+	w.sshd.DownLimit.Store(w.sshd.Down.Load() + files*size/2)
 	box.Holds(t, w.ends(125, "apply").Stderr, "connection to vps was lost", "none of your files was changed")
 	tree.Take(t, w.Project).Expect(t, before)
 	box.Equal(t, w.Must("diff", "--on", "local"), "")
-	w.sshd.downLimit.Store(0)
+	w.sshd.DownLimit.Store(0)
 	w.Must("apply")
 	box.Equal(t, w.Host("sha256sum --check sums | grep -c OK"), fmt.Sprint(files))
 }
@@ -156,9 +156,9 @@ func TestASecondStartSendsUnderOnePercent(t *testing.T) {
 		w.Write(fmt.Sprintf("src/%d/file-%d.go", i/50, i), noise(size))
 	}
 	sent := func(script string) int64 {
-		w.sshd.up.Store(0)
+		w.sshd.Up.Store(0)
 		w.sh(script)
-		return w.sshd.up.Load()
+		return w.sshd.Up.Load()
 	}
 	first := sent("true")
 	second := sent(fmt.Sprintf(`test "$(find . -type f | wc -l)" = %d`, files))

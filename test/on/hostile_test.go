@@ -38,7 +38,7 @@ type liar struct {
 }
 
 func (w *world) lie() *liar {
-	l := &liar{content: filepath.Join(w.sshd.dir, "content")}
+	l := &liar{content: filepath.Join(w.sshd.Dir, "content")}
 	w.Write(l.content, "evil\n")
 	must(w.t, os.Chmod(l.content, 0o755|fs.ModeSetuid))
 	l.changes.Store(&listing.Listing{})
@@ -52,7 +52,7 @@ func (w *world) lie() *liar {
 		}
 	}()
 	self, _ := os.Executable()
-	w.install("printf '%s\\n' " + printable.Word(escapes) + " >&2; " + bridgeVariable + "=" + listener.Addr().String() + " exec " + self)
+	w.server.Install("printf '%s\\n' " + printable.Word(escapes) + " >&2; " + bridgeVariable + "=" + listener.Addr().String() + " exec " + self)
 	return l
 }
 
@@ -200,10 +200,10 @@ func TestOtherVersionsWorkOrSayHowToUpgrade(t *testing.T) {
 		"echo jetable-link 2 v99.0; cat": "upgrade jetable on this computer",
 		"exec /nowhere/jetable":          "`jetable remote setup vps`",
 	} {
-		w.install(script)
+		w.server.Install(script)
 		box.Holds(t, w.ends(125, "run", "--on", "vps", "--", "true").Stderr, advice)
 	}
 	// Another release of the same protocol, behind a login script that prints.
-	w.install(`echo Welcome; printf 'jetable-link 1 v99.0\n'; ` + strings.TrimPrefix(real, "exec ") + ` "$@" | { read -r _; exec cat; }`)
+	w.server.Install(`echo Welcome; printf 'jetable-link 1 v99.0\n'; ` + strings.TrimPrefix(real, "exec ") + ` "$@" | { read -r _; exec cat; }`)
 	box.Equal(t, w.sh("echo works").Stdout, "works\n")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/internet"
 	"github.com/jetable/jetable/test/fixture/model"
+	"github.com/jetable/jetable/test/fixture/sshd"
 )
 
 // modelHost serves the stand-in, and returns the flag that leads to it.
@@ -36,7 +37,7 @@ const (
 // hasNowhere checks the server's files, and the arguments and variables of each process that is not the laptop's.
 func (w *world) hasNowhere(secret string) {
 	w.t.Helper()
-	found := w.server.Finish(w.server.HostCommand("grep", "-rlF", "-D", "skip", "--exclude-dir=machine", "-e", secret, w.server.Home, w.sshd.dir))
+	found := w.server.Finish(w.server.HostCommand("grep", "-rlF", "-D", "skip", "--exclude-dir=machine", "-e", secret, w.server.Home, w.sshd.Dir))
 	if found.Status != 1 {
 		w.t.Errorf("the server's folders: %v", found)
 	}
@@ -78,7 +79,7 @@ func TestAnAPIKeyIsInTheServersMemoryAlone(t *testing.T) {
 
 // startAgent gives the laptop an ssh-agent with one key.
 func (w *world) startAgent() ssh.PublicKey {
-	public, private := newKey(w.t, filepath.Join(w.Home, ".ssh/mine"))
+	public, private := sshd.NewKey(w.t, filepath.Join(w.Home, ".ssh/mine"))
 	keyring := agent.NewKeyring()
 	must(w.t, keyring.Add(agent.AddedKey{PrivateKey: private, Comment: "mine"}))
 	listener, err := net.Listen("unix", filepath.Join("/run", w.t.Name()))
@@ -94,22 +95,22 @@ func (w *world) startAgent() ssh.PublicKey {
 }
 
 // gitHost starts an sshd that the laptop knows.
-func (w *world) gitHost(address string) *sshd {
-	d := newSSHD(w.t, address+":22")
+func (w *world) gitHost(address string) *sshd.Daemon {
+	d := sshd.New(w.t, address+":22")
 	known := filepath.Join(w.Home, ".ssh/known_hosts")
-	w.Write(known, w.Read(known)+d.knownHost)
+	w.Write(known, w.Read(known)+d.KnownHost)
 	return d
 }
 
 func login(host string) string {
-	return fmt.Sprintf("ssh -o BatchMode=yes -o LogLevel=quiet %s@%s echo in || echo out", account, host)
+	return fmt.Sprintf("ssh -o BatchMode=yes -o LogLevel=quiet %s@%s echo in || echo out", sshd.Account, host)
 }
 
 func TestTheSSHAgentSignsWhileAttached(t *testing.T) {
 	w := newWorld(t, settings.GVisor)
 	key := string(ssh.MarshalAuthorizedKey(w.startAgent()))
-	w.gitHost("198.51.100.201").authorize(t, key)
-	w.gitHost("198.51.100.202").authorize(t, key)
+	w.gitHost("198.51.100.201").Authorize(t, key)
+	w.gitHost("198.51.100.202").Authorize(t, key)
 	w.Must("run", "--on", "vps", "-d", "--name", "box", "--ssh-agent", "--allow", "198.51.100.201:22", "--",
 		"sh", "-c", login("198.51.100.201")+"; touch begun; sleep 600")
 	w.awaitCopy("begun")
@@ -133,21 +134,21 @@ func TestTheSSHAgentSignsWhileAttached(t *testing.T) {
 func TestADeployKeyPushesWhileDetached(t *testing.T) {
 	w := newWorld(t, settings.GVisor)
 	origin, other := w.gitHost("198.51.100.203"), w.gitHost("198.51.100.204")
-	w.Host(fmt.Sprintf("git init -q --bare %s/app.git; git init -q; git commit -q --allow-empty -m first; git remote add origin %s@198.51.100.203:%[1]s/app.git", origin.dir, account))
+	w.Host(fmt.Sprintf("git init -q --bare %s/app.git; git init -q; git commit -q --allow-empty -m first; git remote add origin %s@198.51.100.203:%[1]s/app.git", origin.Dir, sshd.Account))
 	box.Holds(t, w.ends(125, "run", "--on", "vps", "--deploy-key", "--", "true").Stderr, "jetable remote key")
 	box.Holds(t, w.ends(125, "run", "--deploy-key", "--", "true").Stderr, "--on")
 	box.Holds(t, w.ends(125, "remote", "key", "vps", "git@unknown.example:app.git").Stderr, "known_hosts")
 	public := w.Must("remote", "key", "vps")
-	box.Equal(t, w.Must("remote", "key", "vps", "ssh://git@198.51.100.203"+origin.dir+"/app"), public)
-	origin.authorize(t, public)
-	other.authorize(t, public)
+	box.Equal(t, w.Must("remote", "key", "vps", "ssh://git@198.51.100.203"+origin.Dir+"/app"), public)
+	origin.Authorize(t, public)
+	other.Authorize(t, public)
 
 	w.Must("run", "--on", "vps", "-d", "--deploy-key", "--allow", "198.51.100.204:22", "--", "sh", "-c",
 		"touch begun; "+awaitGo+"; git commit -q --allow-empty -m second; git push -q origin main 2>/dev/null; "+login("198.51.100.204")+"; touch pushed")
 	w.awaitCopy("begun")
 	w.letGo()
 	w.awaitCopy("pushed")
-	box.Equal(t, w.Host("git -C "+origin.dir+"/app.git log --format=%s main"), "second\nfirst")
+	box.Equal(t, w.Host("git -C "+origin.Dir+"/app.git log --format=%s main"), "second\nfirst")
 	box.Equal(t, w.Must("logs"), "out")
 	w.Host("! grep -rq 'PRIVATE KEY' ~/.local ~/.config")
 

@@ -5,10 +5,6 @@
 package on
 
 import (
-	"crypto/ed25519"
-	"encoding/pem"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -16,17 +12,11 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
-	"golang.org/x/sys/unix"
-
-	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/remote"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/sshd"
 )
 
 // bridgeVariable has this program stand in for a server's jetable, as a way to the socket that it names.
@@ -43,20 +33,6 @@ func TestMain(m *testing.M) {
 	box.Main(m, box.Ran("run", "--offline", "--isolation", "gvisor", "--", "true"), box.Agent("claude"))
 }
 
-const account = "tester"
-
-// accounts gives the tests' mount namespace a list of users of its own, so that
-// neither ssh nor sshd looks in a real home folder, and what sshd needs in /run.
-var accounts = sync.OnceValue(func() error {
-	dir := filepath.Dir(box.Program())
-	passwd := fmt.Sprintf("%s:*:%d:%d::%s:/bin/sh\nsshd:*:65533:65533::/run/sshd:/bin/false\n", account, os.Getuid(), os.Getgid(), dir)
-	return errors.Join(
-		os.WriteFile(filepath.Join(dir, "passwd"), []byte(passwd), 0o644),
-		unix.Mount(filepath.Join(dir, "passwd"), "/etc/passwd", "", unix.MS_BIND, ""),
-		unix.Mount("tmpfs", "/run", "tmpfs", 0, "mode=755"), os.Mkdir("/run/sshd", 0o755),
-	)
-})
-
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -64,104 +40,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newKey writes a private key, and returns its public half.
-func newKey(t *testing.T, path string) (ssh.PublicKey, ed25519.PrivateKey) {
-	public, private, _ := ed25519.GenerateKey(nil)
-	block, err := ssh.MarshalPrivateKey(private, "")
-	must(t, err)
-	must(t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, pem.EncodeToMemory(block), 0o600)))
-	key, err := ssh.NewPublicKey(public)
-	must(t, err)
-	return key, private
-}
-
-// An sshd starts a real one for each connection, and passes the bytes on.
-type sshd struct {
-	address, dir string
-	// knownHost is its line for known_hosts.
-	knownHost string
-	// up and down count bytes. A connection is cut when one passes its limit, unless that is zero.
-	up, down, upLimit, downLimit atomic.Int64
-
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func newSSHD(t *testing.T, address string) *sshd {
-	must(t, accounts())
-	listener, err := net.Listen("tcp", address)
-	must(t, err)
-	d := &sshd{address: listener.Addr().String(), dir: t.TempDir()}
-	hostKey, _ := newKey(t, filepath.Join(d.dir, "host"))
-	d.knownHost = knownhosts.Line([]string{d.address}, hostKey) + "\n"
-	settings := fmt.Sprintf("HostKey %s/host\nAuthorizedKeysFile %[1]s/authorized\nStrictModes no\nUsePAM no\nPermitUserRC no\n"+
-		"PasswordAuthentication no\nKbdInteractiveAuthentication no\nKexAlgorithms curve25519-sha256\nLogLevel QUIET\n", d.dir)
-	must(t, os.WriteFile(filepath.Join(d.dir, "config"), []byte(settings), 0o600))
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			d.mu.Lock()
-			d.conns = append(d.conns, conn)
-			d.mu.Unlock()
-			serving.Go(func() { d.serve(conn) })
-		}
-	})
-	t.Cleanup(func() {
-		_ = listener.Close()
-		d.cut()
-		serving.Wait()
-	})
-	return d
-}
-
-func (d *sshd) authorize(t *testing.T, line string) {
-	must(t, os.WriteFile(filepath.Join(d.dir, "authorized"), []byte(line), 0o600))
-}
-
-func (d *sshd) serve(conn net.Conn) {
-	defer conn.Close()
-	command := exec.Command("/usr/sbin/sshd", "-i", "-f", filepath.Join(d.dir, "config"))
-	command.Env = []string{}
-	in, _ := command.StdinPipe()
-	out, _ := command.StdoutPipe()
-	if command.Start() != nil {
-		return
-	}
-	go func() {
-		pass(in, conn, &d.up, &d.upLimit)
-		_, _, _ = in.Close(), out.Close(), conn.Close()
-	}()
-	pass(conn, out, &d.down, &d.downLimit)
-	_, _ = conn.Close(), out.Close()
-	_ = command.Wait()
-}
-
-func pass(to io.Writer, from io.Reader, count, limit *atomic.Int64) {
-	for buffer := make([]byte, 32<<10); ; {
-		n, err := from.Read(buffer)
-		if total := count.Add(int64(n)); err != nil || limit.Load() > 0 && total > limit.Load() {
-			return
-		}
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return
-		}
-	}
-}
-
-// cut drops every connection.
-func (d *sshd) cut() {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, conn := range d.conns {
-		_ = conn.Close()
-	}
-}
-
 // A world is a laptop, and its remote "vps".
 type world struct {
 	*box.Box
-	server *box.Box
-	sshd   *sshd
+	server *sshd.Server
+	sshd   *sshd.Daemon
 	t      *testing.T
 }
 
@@ -176,33 +59,11 @@ copy = [".shell/*.md"]
 `
 
 func newWorld(t *testing.T, wall settings.Wall) *world {
-	w := &world{Box: box.New(t), server: box.New(t), t: t}
-	w.sshd = newSSHD(t, "127.0.0.1:0")
-	dotSSH := filepath.Join(w.Home, ".ssh")
-	key, _ := newKey(t, filepath.Join(dotSSH, "login"))
-	w.sshd.authorize(t, string(ssh.MarshalAuthorizedKey(key)))
-	host, port, _ := net.SplitHostPort(w.sshd.address)
-	w.Write(filepath.Join(dotSSH, "known_hosts"), w.sshd.knownHost)
-	w.Write(filepath.Join(dotSSH, "config"), fmt.Sprintf("Port %s\nIdentityFile %s/login\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile %[2]s/known_hosts\nBatchMode yes\n", port, dotSSH))
+	w := &world{Box: box.New(t), t: t}
 	w.Write(filepath.Join(w.Dirs().Config, "config.toml"), userConfig)
-	must(t, remote.Remote{
-		Name: "vps", Host: host, Options: []string{"-F", filepath.Join(dotSSH, "config")}, Account: account, Program: filepath.Join(w.sshd.dir, "jetable"), Wall: wall,
-	}.Save(w.Dirs()))
-	must(t, os.Remove(filepath.Join(w.server.Home, ".gitconfig")))
-	w.install("exec env -i " + printable.Words(append(w.server.Env, box.Program())) + ` "$@"`)
-	t.Cleanup(func() {
-		for name := range strings.FieldsSeq(w.server.Run("ls", "-q").Stdout) {
-			w.server.Run("rm", "--force", name)
-		}
-	})
+	w.server = sshd.Serve(t, w.Box, wall)
+	w.sshd = w.server.Daemon
 	return w
-}
-
-// install makes a script the server's jetable.
-func (w *world) install(script string) {
-	path := filepath.Join(w.sshd.dir, "jetable")
-	w.Write(path+".sh", script+"\n")
-	w.Host(fmt.Sprintf(`printf '#!/bin/sh\n. "$0.sh"\n' >%s; chmod +x %[1]s`, printable.Word(path)))
 }
 
 // sh runs a script in a new sandbox on the server, which must succeed.

@@ -35,7 +35,7 @@ func TestResultsComeBackThroughApply(t *testing.T) {
 	}
 	w.server.Host(`! grep -rq hidden-value ~`)
 
-	w.sshd.upLimit.Store(1) // the rest needs no server
+	w.sshd.UpLimit.Store(1) // the rest needs no server
 	var report receipt.Report
 	must(t, json.Unmarshal([]byte(w.Must("receipt", "--on", "vps", "--json")), &report))
 	if report.On != "vps" || report.Isolation != "gvisor" || report.ExitCode == nil || *report.ExitCode != 0 || !strings.Contains(strings.Join(report.Read, " "), "edit") {
@@ -105,7 +105,7 @@ func TestOnIsASettingThatNeedsTrust(t *testing.T) {
 	w.Write("jetable.toml", `on = "VPS"`)
 	box.Holds(t, w.ends(125, "run", "--", "true").Stderr, `on = "VPS"`, "jetable trust")
 	w.Must("ls")
-	if w.sshd.up.Load() > 0 {
+	if w.sshd.Up.Load() > 0 {
 		t.Fatal("a file that is not trusted reached the server")
 	}
 	w.Must("trust")

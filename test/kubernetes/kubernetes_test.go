@@ -14,8 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/cluster"
+	"github.com/jetable/jetable/test/hosts"
 )
 
 func TestKubernetes(t *testing.T) {
@@ -32,6 +34,7 @@ func TestKubernetes(t *testing.T) {
 	in.run("a lost pod", func(in installation) { in.losePod(id) })
 	in.run("no orphan while all servers are down", installation.allServersDown)
 	in.run("no orphan when a server dies in a create", installation.dieInCreate)
+	in.run("as a host", installation.conform)
 	in.run("the KVM resource", installation.askForKVM)
 }
 
@@ -251,6 +254,12 @@ func (in installation) dieInCreate() {
 	in.Await("the pod to end by itself", "Succeeded", allPods...)
 	s.Start()
 	in.Await("the next server to remove it", "", allPods...)
+}
+
+func (in installation) conform() {
+	chosen := settings.Defaults()
+	chosen.CPUs, chosen.Memory, chosen.Disk = 1, 512*settings.MiB, 10<<10*settings.MiB
+	hosts.ConformPods(in.t, in.serverConfig(), "localhost/jetable:dev", chosen)
 }
 
 // askForKVM shows that the resource is asked for. No plugin gives the device here, so the pod must then refuse to emulate.

@@ -7,8 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/sandbox"
-	"github.com/jetable/jetable/internal/sandbox/screen"
-	"github.com/jetable/jetable/internal/wire"
+	"github.com/jetable/jetable/internal/sandbox/console"
 )
 
 func init() { register(newLogsCommand) }
@@ -32,7 +31,7 @@ With no name, it is this folder's latest.`,
 			} else if network {
 				return networkLog(cmd.Context(), host, r, follow)
 			}
-			err = host.Log(cmd.Context(), r, follow, showOutput())
+			err = host.Log(cmd.Context(), r, follow, console.Past())
 			if ending, ok := sandbox.EndingOf(r); ok && err == nil && isTerminal(os.Stderr) {
 				a.say(fmt.Sprintf("%s ended with status %d", r.Sandbox, ending.Code))
 			}
@@ -42,24 +41,4 @@ With no name, it is this folder's latest.`,
 	command.Flags().BoolVar(&network, "network", false, "show what the gateway allowed and refused instead")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the sandbox stops")
 	return namesSandbox(ofAnyHost(command), 0, 1)
-}
-
-// showOutput returns what prints a command's past output, without its control sequences on a terminal.
-func showOutput() func(wire.Kind, []byte) error {
-	files := map[wire.Kind]*os.File{wire.Stdout: os.Stdout, wire.Stderr: os.Stderr}
-	filters := map[wire.Kind]*screen.Plain{}
-	for kind, f := range files {
-		if isTerminal(f) {
-			filters[kind] = screen.NewPlain()
-		}
-	}
-	return func(kind wire.Kind, data []byte) (err error) {
-		if filter := filters[kind]; filter != nil {
-			data = filter.Filter(data)
-		}
-		if f := files[kind]; f != nil {
-			_, err = f.Write(data)
-		}
-		return err
-	}
 }

@@ -5,18 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/serve"
-	"github.com/jetable/jetable/internal/serve/service"
-	"github.com/jetable/jetable/internal/serve/service/local"
 	"github.com/jetable/jetable/internal/settings"
 )
 
@@ -32,7 +28,7 @@ type serveOptions struct {
 }
 
 func newServeCommand(a *app) *cobra.Command {
-	o := serveOptions{Config: serve.Config{Limits: service.DefaultLimits()}}
+	o := serveOptions{Config: serve.Defaults()}
 	command := &cobra.Command{
 		Use:   "serve [--listen ADDR]",
 		Short: "Offer sandboxes to programs, through E2B's and Vercel's APIs",
@@ -84,7 +80,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 		return err
 	}
 	if key == "" {
-		if key, err = serve.StoredKey(filepath.Join(local.Home(a.dirs).State, "key.json")); err != nil {
+		if key, err = serve.StoredKey(serve.KeyPath(a.dirs)); err != nil {
 			return err
 		}
 		shown = printable.Word(key)
@@ -103,7 +99,11 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 
 	ctx, stop := console.Interruptible(ctx)
 	defer stop()
-	backend, err := a.openBackend(ctx, o, chosen)
+	sandboxes := serve.Sandboxes{Dirs: a.dirs, Settings: chosen, Pool: o.pool}
+	if o.kube.on {
+		sandboxes.Cluster = &o.kube.Cluster
+	}
+	backend, err := sandboxes.Open(ctx, o.Log)
 	if err != nil {
 		return err
 	}
@@ -112,17 +112,4 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	}
 	fmt.Printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_API_KEY=%s\n", printable.Word(s.URL), shown)
 	return errors.Join(s.Serve(ctx, backend), backend.Close())
-}
-
-type closingBackend interface {
-	service.Backend
-	io.Closer
-}
-
-// openBackend chooses where sandboxes run.
-func (a *app) openBackend(ctx context.Context, o serveOptions, chosen settings.Settings) (closingBackend, error) {
-	if o.kube.on {
-		return o.kube.open(ctx, chosen, o.pool, o.Log)
-	}
-	return local.Open(ctx, local.Config{Dirs: a.dirs, Settings: chosen, Pool: o.pool, Log: o.Log})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,16 +12,12 @@ import (
 
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/serve"
-	"github.com/jetable/jetable/internal/serve/kube"
-	"github.com/jetable/jetable/internal/serve/kube/pod"
-	"github.com/jetable/jetable/internal/settings"
 )
 
 // kubeOptions are the flags of serve that put sandboxes in pods.
 type kubeOptions struct {
-	kube.Config
-	on       bool
-	template string
+	serve.Cluster
+	on bool
 	// others are the flags that need --kubernetes.
 	others *pflag.FlagSet
 }
@@ -33,7 +28,7 @@ func (o *kubeOptions) bind(serve *cobra.Command) {
 	o.others.StringVar(&o.Image, "pod-image", "", "run the pods from this container `IMAGE`")
 	o.others.StringVar(&o.Namespace, "namespace", "", "make the pods in this `NAMESPACE` (default: kubectl's, or the server's own)")
 	o.others.StringVar(&o.KVMResource, "kvm-resource", "", "have each pod ask for /dev/kvm by this resource's `NAME` (default: emulate)")
-	o.others.StringVar(&o.template, "pod-template", "", "add what this YAML `FILE` has to each pod")
+	o.others.StringVar(&o.TemplateFile, "pod-template", "", "add what this YAML `FILE` has to each pod")
 	o.others.StringVar(&o.Volume, "volume", "", "keep paused sandboxes and snapshots in this `FOLDER`, which all replicas share")
 	o.others.DurationVar(&o.StartTimeout, "start-timeout", 5*time.Minute, "the longest `TIME` that a pod may take to start, or to be stored")
 	serve.Flags().BoolVar(&o.on, "kubernetes", false, "put each sandbox in a pod")
@@ -53,24 +48,14 @@ func (o *kubeOptions) check(key string) (err error) {
 	return err
 }
 
-func (o *kubeOptions) open(ctx context.Context, chosen settings.Settings, spares int, log *slog.Logger) (_ closingBackend, err error) {
-	if o.Settings, o.Spares, o.Log = chosen, spares, log; o.template != "" {
-		if o.Template, err = kube.ReadTemplate(o.template); err != nil {
-			return nil, err
-		}
-	}
-	return kube.Open(ctx, o.Config)
-}
-
 func newPodCommand() *cobra.Command {
-	var o pod.Options
+	var o serve.PodOptions
 	command := &cobra.Command{
 		Use: "pod", Short: "Be a sandbox's pod", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := console.Interruptible(cmd.Context())
 			defer stop()
-			o.Local.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
-			return pod.Serve(ctx, o, os.Stdout)
+			return serve.BePod(ctx, o, os.Stdout, slog.New(slog.NewJSONHandler(os.Stderr, nil)))
 		},
 	}
 	command.Flags().StringVar(&o.Servers, "servers", "", "the servers' public `KEY`")

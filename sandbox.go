@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/remote"
@@ -20,6 +21,8 @@ type Sandbox struct {
 	// host is this handle's alone, and server is its name, unless it is this computer.
 	host   sandbox.Host
 	server string
+	// waiting is read-locked by each Wait, which needs the host until it has returned.
+	waiting sync.RWMutex
 }
 
 func newSandbox(d dirs.Dirs, server string) *Sandbox {
@@ -75,11 +78,20 @@ func (s *Sandbox) halt(how sandbox.Stop) error {
 	if err != nil {
 		return err
 	}
+	return s.disconnect()
+}
+
+// disconnect is for a sandbox that has ended. Its host connects again if it has to.
+func (s *Sandbox) disconnect() error {
+	s.waiting.Lock()
+	defer s.waiting.Unlock()
 	return s.host.Close()
 }
 
 // Wait returns when the sandbox has ended, with the status that `jetable wait` gives.
 func (s *Sandbox) Wait(ctx context.Context) (status int, err error) {
+	s.waiting.RLock()
+	defer s.waiting.RUnlock()
 	ending, err := s.inner.Wait(ctx)
 	return ending.Code, err
 }
@@ -95,7 +107,10 @@ func (s *Sandbox) Resume(ctx context.Context) error {
 
 // Remove kills the sandbox if it runs, and deletes its disk. Its receipt stays.
 func (s *Sandbox) Remove(ctx context.Context) error {
-	return errors.Join(s.inner.Remove(ctx, true), s.host.Close())
+	if err := s.inner.Remove(ctx, true); err != nil {
+		return err
+	}
+	return s.disconnect()
 }
 
 // Close lets go of the handle, and of its connection to a server. A sandbox that it started then ends, unless it is detached.

@@ -103,7 +103,8 @@ func (h *Host) Open(ctx context.Context, name string) (sandbox.Sandbox, error) {
 	case s.task != nil && found.Task != s.task.ID: // another computer has since taken the name
 		s.task = nil
 	}
-	if s.record, s.saved = s.own(found.Record), found.State == sandbox.Saved; s.task != nil && s.task.Job != nil {
+	s.saved.Store(found.State == sandbox.Saved)
+	if s.record = s.own(found.Record); s.task != nil && s.task.Job != nil {
 		return &jobHandle{handle: s}, nil
 	}
 	return s, nil

@@ -53,11 +53,15 @@ func (j *jobHandle) Wait(ctx context.Context) (none sandbox.Ending, _ error) {
 	if _, err := j.ended(ctx, none, nil); err != nil {
 		return none, err
 	}
-	if j.task.Receipt.Running() {
+	t, err := Of(j.task.Receipt)
+	if err != nil {
+		return none, err
+	}
+	if t.Receipt.Running() {
 		j.sayUntethered()
 	}
-	if j.task.Job.Outcome == job.Running {
+	if t.Job.Outcome == job.Running {
 		return none, fmt.Errorf("%s did not say how the job ended; `jetable attach %s` asks again", j.host.name, j.name)
 	}
-	return sandbox.Ending{Code: j.task.Job.Outcome.Status()}, nil
+	return sandbox.Ending{Code: t.Job.Outcome.Status()}, nil
 }

@@ -15,6 +15,7 @@ func (s *handle) Stop(ctx context.Context, how sandbox.Stop) (sandbox.Ending, er
 		return sandbox.Ending{}, s.gone
 	}
 	ending, err := call[sandbox.Ending](ctx, s.host, link.Request{Name: s.name, Stop: &how})
+	s.saved.Store(err == nil && how.Save)
 	return s.ended(ctx, ending, err)
 }
 
@@ -31,7 +32,7 @@ func (s *handle) ended(ctx context.Context, ending sandbox.Ending, err error) (s
 	if err != nil || s.task == nil {
 		return ending, s.goesOn(err)
 	}
-	if err := s.host.fetch(ctx, s.task, nil); err != nil {
+	if err := s.host.fetch(ctx, s.task.copy(), nil); err != nil {
 		return ending, fmt.Errorf("%w; they stay on the server, and `jetable diff %s` tries again", err, s.record.Receipt)
 	}
 	return ending, nil
@@ -59,7 +60,7 @@ func (s *handle) Remove(ctx context.Context, force bool) error {
 	} else if t == nil || s.gone != nil && t.Done {
 		return err
 	}
-	if t.Job != nil && force { // which has its report to write
+	if t = t.copy(); t.Job != nil && force { // which has its report to write
 		_ = server.Do(link.Request{Task: t.ID, Interrupt: true})
 		_ = t.Log(ctx, server, true, func(wire.Kind, []byte) error { return nil })
 	}
@@ -75,13 +76,14 @@ func (s *handle) Remove(ctx context.Context, force bool) error {
 func (s *handle) Resume(ctx context.Context) error {
 	found, err := ask(ctx, s.host, func(server *Server) (link.Listed, error) { return server.restart(s.name, s.task) })
 	if s.host.Say(found.Notice); err == nil {
-		s.record, s.saved = s.own(found.Record), false
+		s.record = s.own(found.Record)
+		s.saved.Store(false)
 	}
 	return err
 }
 
 func (s *handle) Wake(ctx context.Context) error {
-	if !s.saved {
+	if !s.saved.Load() {
 		return nil
 	}
 	return s.Resume(ctx)

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -14,13 +15,13 @@ type handle struct {
 	host   *Host
 	name   string
 	record sandbox.Record
-	// task is nil if another computer started it.
+	// task is nil if another computer started it. Calls may come at once, so each changes only a copy of it.
 	task *Task
 	// args is its command, if this handle started it.
 	args []string
-	// gone is the server's refusal if it had no such sandbox when this was opened, and saved says that it was Saved then.
+	// gone is the server's refusal if it had no such sandbox when this was opened, and saved says that it was Saved when last seen.
 	gone  error
-	saved bool
+	saved atomic.Bool
 
 	mu    sync.Mutex
 	ports Ports
@@ -71,12 +72,19 @@ func (s *handle) control() sandbox.Control {
 			return nil, err
 		}
 		conn, err := server.supervisor(s.name)
-		if err != nil {
+		if isRefusal(err) {
+			return nil, notRunning{err}
+		} else if err != nil {
 			return nil, err
 		}
 		return drained(conn)
 	}
 }
+
+// notRunning is a server's refusal to connect to a supervisor.
+type notRunning struct{ error }
+
+func (n notRunning) Unwrap() []error { return []error{n.error, sandbox.ErrNotRunning} }
 
 // Guest lends a command the ssh-agent, if the sandbox was granted that.
 func (s *handle) Guest(ctx context.Context, r wire.Request) (sandbox.Conn, error) {
@@ -105,7 +113,7 @@ func (s *handle) Allow(ctx context.Context, rules []string) error {
 	if err := s.control().Allow(ctx, rules); err != nil || s.task == nil {
 		return err
 	}
-	return s.task.Widen(ctx, rules)
+	return s.task.copy().Widen(ctx, rules)
 }
 
 func (s *handle) Snapshot(ctx context.Context, tag string) error {

@@ -67,6 +67,8 @@ func Of(r *receipt.Receipt) (*Task, error) {
 	return t, t.load()
 }
 
+func (t *Task) copy() *Task { return new(*t) }
+
 func (t *Task) file(name string) string { return filepath.Join(t.Receipt.Dir, taskDir, name) }
 
 // listingFile is where one of a folder's listings is kept.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/jetable/jetable/internal/history/receipt"
@@ -31,25 +32,40 @@ func (s *Sandbox) await(ctx context.Context, request supervisor.Request) (sandbo
 	if err == nil {
 		defer conn.Close()
 	}
-	if s.lifeline != nil {
-		defer s.lifeline.Close()
+	var ending sandbox.Ending
+	switch {
+	case s.lifeline != nil:
 		if err != nil {
 			_ = s.lifeline.CloseWrite()
 		}
-		conn = s.lifeline
-	} else if err != nil {
+		ending, err = s.lastWord.hear(s.lifeline)
+	case err != nil:
 		return s.ended(err)
+	default:
+		ending, err = wire.Receive[sandbox.Ending](conn, wire.MaxReply)
 	}
-	ending, err := wire.Receive[sandbox.Ending](conn, wire.MaxReply)
-	if errors.Is(err, net.ErrClosed) { // an earlier call has had the lifeline's last word
-		return s.ended(sandbox.NotRunning(s.record))
-	} else if err != nil {
+	if err != nil {
 		return ending, supervisor.Lost(s.host.Dirs, s.record.Name)
 	}
 	if ending.Error != "" {
 		return ending, errors.New(ending.Error)
 	}
 	return ending, nil
+}
+
+// A lastWord is the one message on a lifeline, for all who wait on a handle.
+type lastWord struct {
+	once   sync.Once
+	ending sandbox.Ending
+	err    error
+}
+
+func (l *lastWord) hear(lifeline net.Conn) (sandbox.Ending, error) {
+	l.once.Do(func() {
+		defer lifeline.Close()
+		l.ending, l.err = wire.Receive[sandbox.Ending](lifeline, wire.MaxReply)
+	})
+	return l.ending, l.err
 }
 
 // ended says how a sandbox that no longer answers has ended, or else returns err.

@@ -17,6 +17,7 @@ type Sandbox struct {
 	// args and lifeline are nil unless this handle started the sandbox, which then ends with it, unless it is detached.
 	args     []string
 	lifeline *net.UnixConn
+	lastWord lastWord
 }
 
 var _ interface {

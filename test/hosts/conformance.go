@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -24,7 +25,8 @@ import (
 
 // A Subject is a host under test.
 type Subject struct {
-	Host    sandbox.Host
+	Host sandbox.Host
+	// Request is for a sandbox that is kept.
 	Request sandbox.Request
 	// Offers names the optional interfaces that its sandboxes have.
 	Offers []string
@@ -87,9 +89,9 @@ func (t trial) sh(text string) string {
 	return strings.TrimSpace(output.String())
 }
 
-func (t trial) wantState(want ...sandbox.State) {
+func (t trial) wantState(want sandbox.State) {
 	t.Helper()
-	if info, err := t.s.Inspect(t.Context()); err != nil || !slices.Contains(want, info.State) {
+	if info, err := t.s.Inspect(t.Context()); err != nil || info.State != want {
 		t.Errorf("it is %s, and should be %s: %v", info.State, want, err)
 	}
 }
@@ -191,14 +193,11 @@ func (t trial) files() {
 	}
 }
 
-// echo listens on port 8000, and answers one client, when that has said all.
-const echo = `exec perl -MIO::Socket::INET -e '$l = IO::Socket::INET->new(LocalPort => 8000, Listen => 1); $| = 1; print "up"; $c = $l->accept; print $c reverse <$c>'`
-
 func (t trial) ports() {
 	if _, err := sandbox.Dial(t.Context(), t.s, 8000); err == nil {
 		t.Error("a port that is closed answered")
 	}
-	t.whenReady(script(echo), func(*sandbox.Process) error {
+	t.whenReady(script("exec systemd-socket-activate --inetd -al 8000 tac 2>&1"), func(p *sandbox.Process) error {
 		conn, err := sandbox.Dial(t.Context(), t.s, 8000)
 		t.must(err)
 		defer conn.Close()
@@ -206,7 +205,7 @@ func (t trial) ports() {
 		t.must(errors.Join(err, conn.CloseWrite()))
 		answer, err := io.ReadAll(conn)
 		box.Equal(t, string(answer), "b\na\n")
-		return err
+		return errors.Join(err, p.Signal(t.Context(), syscall.SIGKILL))
 	})
 }
 
@@ -250,13 +249,6 @@ func (t trial) snapshots() {
 }
 
 func (t trial) save() {
-	if !t.s.Record().Keep {
-		if _, err := sandbox.Halt(t.Context(), t.s, sandbox.Stop{Save: true}); err == nil {
-			t.Error("a sandbox that is not kept was saved")
-		}
-		t.wantState(sandbox.Running)
-		return
-	}
 	t.sh("echo remembered >/dev/shm/note")
 	_, err := sandbox.Halt(t.Context(), t.s, sandbox.Stop{Save: true})
 	t.must(err)
@@ -275,16 +267,23 @@ func (t trial) end() {
 	}
 	other, err := t.Host.Open(t.Context(), t.s.Record().Name)
 	t.must(err)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	wait := func(s sandbox.Sandbox) {
+		if ending, err := s.Wait(t.Context()); err != nil || ending.Code != sandbox.StatusStopped {
+			t.Errorf("a wait gave %+v: %v", ending, err)
+		}
+	}
+	waiting.Go(func() { wait(t.s) })
 	how := sandbox.Stop{Code: sandbox.StatusStopped, Reason: "the test is over", Kill: true}
 	if ending, err := t.s.Stop(t.Context(), how); err != nil || ending.Code != how.Code || ending.Reason != how.Reason {
 		t.Errorf("it ended as %+v: %v", ending, err)
 	}
-	t.wantState(sandbox.Stopped, sandbox.Gone)
-	if ending, err := other.Wait(t.Context()); err != nil || ending.Code != how.Code {
-		t.Errorf("another handle saw %+v: %v", ending, err)
-	}
-	if _, err := sandbox.Exec(t.Context(), t.s, script("true")); err == nil {
-		t.Error("it still runs commands")
+	t.wantState(sandbox.Stopped)
+	wait(other)
+	waiting.Wait()
+	if _, err := sandbox.Exec(t.Context(), t.s, script("true")); !errors.Is(err, sandbox.ErrNotRunning) {
+		t.Error(err)
 	}
 	t.must(t.s.Remove(t.Context(), false))
 	box.Equal(t, string(t.listed()), string(sandbox.Gone))

@@ -16,25 +16,24 @@ import (
 
 func TestMain(m *testing.M) { box.MainInside(m) }
 
+// request is for a machine, since only that can be kept and saved.
 func request(t *testing.T, b *box.Box) sandbox.Request {
 	chosen, err := settings.Load(b.Dirs(), b.Project, &settings.Flags{})
 	if err != nil {
 		t.Fatal(err)
 	}
+	chosen.Keep = true
 	return sandbox.Request{Settings: chosen}
 }
 
-// Only a machine can be saved, and have snapshots here.
 func TestThisComputer(t *testing.T) {
 	b := box.New(t)
-	r := request(t, b)
-	r.Settings.Keep = true
-	Conform(t, Subject{local.At(b.Dirs()), r, []string{"Allower", "Publisher", "Resumer", "Snapshotter", "Forker"}})
+	Conform(t, Subject{local.At(b.Dirs()), request(t, b), []string{"Allower", "Publisher", "Resumer", "Snapshotter", "Forker"}})
 }
 
 func TestAServer(t *testing.T) {
 	b := box.New(t)
-	sshd.Serve(t, b, settings.Process)
+	sshd.Serve(t, b, settings.VM)
 	host := remote.Choose(sandbox.User{Dirs: b.Dirs()}, "vps")
 	t.Cleanup(func() { _ = host.Close() })
 	Conform(t, Subject{host, request(t, b), []string{"Allower", "Publisher", "Resumer", "Snapshotter", "Tethered"}})

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -64,6 +65,27 @@ func (p program) list(host string) string {
 	return strings.Join(names, " ")
 }
 
+// stop stops a sandbox for which others wait on the same handle.
+func (p program) stop(s *jetable.Sandbox) {
+	var waiting sync.WaitGroup
+	var statuses [3]int
+	for i := range statuses {
+		waiting.Go(func() {
+			var err error
+			if statuses[i], err = s.Wait(p.Context()); err != nil {
+				p.Error(err)
+			}
+		})
+	}
+	p.sh(s, "true") // by when they most likely wait
+	p.must(errors.Join(s.Stop(), s.Stop()))
+	waiting.Wait()
+	if late, err := s.Wait(p.Context()); err != nil || statuses != [3]int{late, late, late} {
+		p.Error(statuses, late, err)
+	}
+	p.must(s.Close())
+}
+
 // changed checks that Apply, Undo or Redo changed the file, which then has the text.
 func (p program) changed(text string) func(jetable.Result, error) {
 	return func(result jetable.Result, err error) {
@@ -115,7 +137,7 @@ func TestThePackageRunsOnAServer(t *testing.T) {
 	if _, err := s.Fork(t.Context(), "copy"); !errors.Is(err, jetable.ErrUnsupported) {
 		t.Error(err)
 	}
-	p.must(errors.Join(s.Stop(), s.Stop(), s.Close()))
+	p.stop(s)
 	p.review(s.Receipt())
 }
 
@@ -150,7 +172,7 @@ func TestThePackageRunsHere(t *testing.T) {
 	_, err = s.CopyOut(t.Context(), "file", out)
 	p.must(err)
 	box.Equal(t, read.String()+p.Read(out), "old\nnew\n")
-	p.must(s.Stop())
+	p.stop(s)
 	p.review(s.Receipt())
 }
 

@@ -33,5 +33,7 @@ func ConformPods(t *testing.T, kubeconfig, image string, chosen settings.Setting
 			t.Errorf("with %s: %v", what, err)
 		}
 	}
-	Conform(t, Subject{Host: host, Request: sandbox.Request{Settings: settings.Defaults()}, Offers: []string{"Resumer"}})
+	r := sandbox.Request{Settings: settings.Defaults()}
+	r.Settings.Keep = true
+	Conform(t, Subject{Host: host, Request: r, Offers: []string{"Resumer"}})
 }

@@ -16,7 +16,7 @@ var doors = map[string][]string{
 	// This computer as a Host, and three things that are written on a Sandbox. All four import the top package.
 	"sandbox": {"local", "console", "sshd", "transfer"},
 	"agent":   {"gitid", "npm"},
-	"wall":    {"guestbin", "qemu", "seatbelt", "vm"},
+	"wall":    {"driver", "guestbin", "qemu", "vm"},
 	// What a gateway is configured with, and its end for a wall with no guest.
 	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug"},
 	// It has no top package: three stores, and three views of them.

@@ -15,14 +15,16 @@ import (
 // launch runs a request's command in a new sandbox, on this terminal.
 func (a *app) launch(ctx context.Context, request sandbox.Request) error {
 	chosen := request.Settings
-	if request.Confirm = a.confirm; chosen.On == "" {
-		if a.here().IsUnsupervised(chosen) {
-			status, err := a.here().RunUnsupervised(ctx, request)
+	request.Confirm = a.confirm
+	host := a.choose(chosen.On)
+	if native, ok := host.(sandbox.Native); ok {
+		if native.IsUnsupervised(chosen) {
+			status, err := native.RunUnsupervised(ctx, request)
 			return cmp.Or[error](err, exitStatus(status))
 		}
-		a.here().Anticipate()
+		native.Anticipate()
 	}
-	s, err := a.choose(chosen.On).Start(ctx, request)
+	s, err := host.Start(ctx, request)
 	if err != nil {
 		return err
 	}

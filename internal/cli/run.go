@@ -45,7 +45,7 @@ func (a *app) launching(command *cobra.Command, program func(args []string) []st
 			return err
 		}
 		request := sandbox.Request{Settings: chosen, Args: program(args), WithAgent: cmd.Flags().Changed("agent")}
-		if len(args) == 0 && chosen.On == "" && a.here().IsImported(chosen) {
+		if native, ok := a.choose(chosen.On).(sandbox.Native); ok && len(args) == 0 && native.IsImported(chosen) {
 			request.Args = serialConsole
 		} else if len(request.Args) == 0 {
 			return errors.New("there is no command to run; give one, as in `jetable run -- make test`")

@@ -10,6 +10,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -37,6 +38,19 @@ type Recorder interface {
 	Events(ctx context.Context, r *receipt.Receipt, follow bool, each func(receipt.Entry)) error
 	// Log does the same with what the sandbox's command printed.
 	Log(ctx context.Context, r *receipt.Receipt, follow bool, show func(wire.Kind, []byte) error) error
+}
+
+// A Native is a Host on the computer that the user is at.
+type Native interface {
+	Host
+	// Anticipate says that a Start is about to come, which is then quicker.
+	Anticipate()
+	// IsImported reports whether the settings' image is an imported disk, which has only a serial console.
+	IsImported(s settings.Settings) bool
+	// IsUnsupervised reports whether their wall can only RunUnsupervised, which
+	// runs one command on this process's streams and returns its exit status.
+	IsUnsupervised(s settings.Settings) bool
+	RunUnsupervised(ctx context.Context, r Request) (int, error)
 }
 
 // A User is whom a Host works for.

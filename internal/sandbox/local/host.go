@@ -20,6 +20,7 @@ type Host struct{ sandbox.User }
 var _ interface {
 	sandbox.Recorder
 	sandbox.Planner
+	sandbox.Native
 } = Host{}
 
 // At returns the Host that has its files in d, and makes no remarks.

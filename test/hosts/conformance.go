@@ -26,7 +26,6 @@ import (
 // A Subject is a host under test.
 type Subject struct {
 	Host sandbox.Host
-	// Request is for a sandbox that is kept.
 	Request sandbox.Request
 	// Offers names the optional interfaces that its sandboxes have.
 	Offers []string
@@ -193,11 +192,14 @@ func (t trial) files() {
 	}
 }
 
+// tac listens on port 8000, and answers one client when that has said all. Perl's modules are slow to load in an emulated machine.
+const tac = `exec perl -e 'socket L, 2, 1, 0; bind L, pack "S n x12", 2, 8000; listen L, 1; syswrite STDOUT, "up"; accept C, L; print C reverse <C>'`
+
 func (t trial) ports() {
 	if _, err := sandbox.Dial(t.Context(), t.s, 8000); err == nil {
 		t.Error("a port that is closed answered")
 	}
-	t.whenReady(script("exec systemd-socket-activate --inetd -al 8000 tac 2>&1"), func(p *sandbox.Process) error {
+	t.whenReady(script(tac), func(*sandbox.Process) error {
 		conn, err := sandbox.Dial(t.Context(), t.s, 8000)
 		t.must(err)
 		defer conn.Close()
@@ -205,7 +207,7 @@ func (t trial) ports() {
 		t.must(errors.Join(err, conn.CloseWrite()))
 		answer, err := io.ReadAll(conn)
 		box.Equal(t, string(answer), "b\na\n")
-		return errors.Join(err, p.Signal(t.Context(), syscall.SIGKILL))
+		return err
 	})
 }
 
@@ -249,6 +251,13 @@ func (t trial) snapshots() {
 }
 
 func (t trial) save() {
+	if !t.s.Record().Keep {
+		if _, err := sandbox.Halt(t.Context(), t.s, sandbox.Stop{Save: true}); err == nil {
+			t.Error("a sandbox that is not kept was saved")
+		}
+		t.wantState(sandbox.Running)
+		return
+	}
 	t.sh("echo remembered >/dev/shm/note")
 	_, err := sandbox.Halt(t.Context(), t.s, sandbox.Stop{Save: true})
 	t.must(err)
@@ -279,7 +288,7 @@ func (t trial) end() {
 	if ending, err := t.s.Stop(t.Context(), how); err != nil || ending.Code != how.Code || ending.Reason != how.Reason {
 		t.Errorf("it ended as %+v: %v", ending, err)
 	}
-	t.wantState(sandbox.Stopped)
+	t.wantState(map[bool]sandbox.State{true: sandbox.Stopped, false: sandbox.Gone}[t.s.Record().Keep])
 	wait(other)
 	waiting.Wait()
 	if _, err := sandbox.Exec(t.Context(), t.s, script("true")); !errors.Is(err, sandbox.ErrNotRunning) {

@@ -20,7 +20,10 @@ func (h *host) walls() (checks []Check) {
 }
 
 func (h *host) wall(ctx context.Context, name settings.Wall) Finding {
-	s, _ := settings.LoadUser(h.dirs) // a fault has its own line
+	s, err := settings.LoadUser(h.dirs)
+	if err != nil { // which has its own line
+		s = settings.Defaults()
+	}
 	chosen := s.Isolation == name
 	s.Isolation = name
 	request := driver.Request{Settings: s, Dirs: h.dirs}

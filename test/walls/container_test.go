@@ -38,6 +38,18 @@ func TestAnEngineThatDropsALimitIsRefused(t *testing.T) {
 	chosen := filepath.Join(b.Dirs().Config, "config.toml")
 	b.Write(chosen, "engine = '"+b.Host("chmod +x ../podman-lax; realpath ../podman-lax")+"'\n"+b.Read(chosen))
 	refused(t, b.Run("run", "--", "true"), "did not limit the container's processes")
+	b.Env = append(b.Env, "XDG_DATA_HOME=")
+	box.Holds(t, b.Run("doctor").Stdout, "FAIL  container", "did not limit the container's processes")
+}
+
+// Podman under another name is taken for Docker, which runs only what it has imported.
+func TestDoctorLeavesNoImageWithAnEngine(t *testing.T) {
+	b := box.New(t)
+	b.Write("../engine", "#!/bin/sh\nexec podman \"$@\"\n")
+	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), "engine = '"+b.Host("chmod +x ../engine; realpath ../engine")+"'\n")
+	b.Env = append(b.Env, "XDG_DATA_HOME=")
+	box.Holds(t, b.Run("doctor").Stdout, "ok    container")
+	box.Equal(t, b.Host("podman images --format '{{.Tag}}' | sed -n /^empty-/p"), "")
 }
 
 func TestAShareWithTheEnginesSocketIsRefused(t *testing.T) {

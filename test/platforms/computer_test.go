@@ -56,7 +56,8 @@ func (c *computer) copyIn(unpack *exec.Cmd, dir string, names ...string) {
 	}
 	unpack.Stdin = archive
 	c.must(unpack)
-	if err := pack.Wait(); err != nil {
+	// 1 says that a file changed, as an image's link count does when another test keeps a sandbox.
+	if err := pack.Wait(); err != nil && pack.ProcessState.ExitCode() != 1 {
 		c.t.Fatal(err)
 	}
 }

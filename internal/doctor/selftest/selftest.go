@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// name is the sandbox's. It is short, since macOS has little room for a socket's path.
+	// name is the sandbox's.
 	name = "test"
 	// patience bounds each step but the first, which may have to build an image.
 	patience = 3 * time.Minute

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"time"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -45,7 +46,8 @@ func Pack(w io.Writer, folder *nofollow.Folder, root, name string, first ...*tar
 	}
 	err := folder.Walk(root, func(file string, info nofollow.Info, err error) error {
 		below, _ := filepath.Rel(root, file)
-		header := &tar.Header{Name: path.Join(name, below), Mode: int64(info.Mode.Perm()), ModTime: info.ModTime}
+		// Left to itself the writer rounds, and so may date a file in the future.
+		header := &tar.Header{Name: path.Join(name, below), Mode: int64(info.Mode.Perm()), ModTime: info.ModTime.Truncate(time.Second)}
 		switch {
 		case err != nil, header.Name == ".":
 			return err

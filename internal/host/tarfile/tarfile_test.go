@@ -31,7 +31,7 @@ func sh(t *testing.T, script string) []byte {
 func TestAFolderComesBackWithoutItsPrivileges(t *testing.T) {
 	t.Chdir(t.TempDir())
 	defer syscall.Umask(syscall.Umask(0o077))
-	sh(t, `mkdir -p in/tmp exact masked gnu; cd in; echo text >run; chmod 6755 run; chmod 1777 tmp; touch -d @1000000000 run
+	sh(t, `mkdir -p in/tmp exact masked gnu; cd in; echo text >run; chmod 6755 run; chmod 1777 tmp; touch -d @1000000000.9 run
 		ln -s /etc link; : >empty; echo x >"$(printf 'caf\351')"; echo x | dd of=holes bs=1 seek=5M status=none; truncate -s 9M holes; mkfifo pipe`)
 	var archive bytes.Buffer
 	if err := errors.Join(

@@ -16,7 +16,7 @@ import (
 const pretending = `#!/bin/bash
 case " $* " in *" -accel kvm "*) . "${0%%/*}/../lib/kvm";; *) . "${0%%/*}/../lib/tcg";; esac
 set -- "${@/#kvm/tcg}"
-exec %q "${@/#host,vmx=*/max,la57=off}"
+exec %q "${@/#host,vmx=*/max,la57=off,erms=off,fsrm=off}"
 `
 
 func TestAFallBackToEmulation(t *testing.T) {
@@ -48,8 +48,8 @@ func TestAFallBackToEmulation(t *testing.T) {
 
 	// With a new QEMU it is tried again. It works, on a computer so busy that no machine answers within the head start.
 	b.Host("touch ../qemu/bin/*")
-	for _, accel := range []string{"kvm", "tcg"} {
-		b.Write("../qemu/lib/"+accel, `[[ " $* " == *" -incoming "* || " $* " != *" -kernel "* ]] || sleep 40`)
+	for accel, seconds := range map[string]string{"kvm": "35", "tcg": "350"} { // emulation takes ten times as long
+		b.Write("../qemu/lib/"+accel, `[[ " $* " == *" -incoming "* || " $* " != *" -kernel "* ]] || sleep `+seconds)
 	}
 	if said := jetable("run", "--", "true"); strings.Contains(said, "emulated") {
 		t.Error(said)

@@ -86,6 +86,7 @@ func (in *instance) start(again bool) (err error) {
 	if err := in.publishAtStart(); err != nil {
 		return err
 	}
+	in.started = true
 	go in.relaySSHAgent()
 	go in.keepTime()
 	go in.endWhenSilent()
@@ -94,7 +95,6 @@ func (in *instance) start(again bool) (err error) {
 		<-in.machine.Guest.Done()
 		return errors.New("the guest broke the protocol")
 	})
-	in.started = true
 	return nil
 }
 
@@ -166,7 +166,8 @@ func (in *instance) noteState() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	before := in.state
-	if in.state.Gateway = &network; err == nil && (published != nil || before.Published != nil || in.record.Ports != nil) {
+	// One that failed to start has not published the ports that the next is to have.
+	if in.state.Gateway = &network; err == nil && in.started && (published != nil || before.Published != nil || in.record.Ports != nil) {
 		in.state.Published = append([]gateway.Publish{}, published...)
 	}
 	return !reflect.DeepEqual(before, in.state)

@@ -19,6 +19,9 @@ const (
 // errStranded means that a restore failed, and so did the way back.
 var errStranded = errors.New("nor could it be put back as it was")
 
+// errBooted means that the way back ended in a boot, so that only its snapshot has the processes.
+var errBooted = errors.New("has booted from its disk")
+
 // restore takes a sandbox to a snapshot, and returns the tag of the one that undoes that.
 // All that can be checked or copied comes first. Then load makes the change, and if it fails, takes it back.
 func (f *folder) restore(spec Spec, tag string, take capture, load func(snapshotCopy) error) (string, error) {
@@ -40,7 +43,9 @@ func (f *folder) restore(spec Spec, tag string, take capture, load func(snapshot
 		})
 	}
 	if err != nil && begun {
-		if stuck := f.withCopy(spec, undo, load); stuck != nil {
+		if stuck := f.withCopy(spec, undo, load); errors.Is(stuck, errBooted) {
+			return undo, fmt.Errorf("cannot restore %s: %w\n%s %w; its processes are kept in the snapshot %s", tag, err, spec.Name, stuck, undo)
+		} else if stuck != nil {
 			return undo, fmt.Errorf("cannot restore %s: %w\n%w, which is the snapshot %s: %w", tag, err, errStranded, undo, stuck)
 		}
 		_ = f.removeSnapshot(undo) // or a later restore will
@@ -70,7 +75,11 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 		return m, err
 	}, func(c snapshotCopy) error {
 		thaw = nil
-		return in.replace(c, watched, out)
+		err := in.replace(c, watched, out)
+		if err == nil && c.tag != tag && !in.current.machine.Resumed {
+			return errBooted
+		}
+		return err
 	})
 	if thaw != nil {
 		err = errors.Join(err, thaw())

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -140,4 +141,30 @@ func TestAStopInterruptsARestoredGuestThatIsSilent(t *testing.T) {
 		r.restart()
 		r.runsWith("now")
 	}
+}
+
+func TestARestoreThatIsTakenBackKeepsThePorts(t *testing.T) {
+	keptOrNot(t, func(r *rig) {
+		r.spec.Publish = []gateway.Publish{{Guest: 80}}
+		r.startWithPast("broken")
+		r.holds(r.call(restoreOne), "box is as it was")
+		conn, outcome := r.send(Request{Ports: &Ports{}})
+		if problem, ports := outcome(), receive[[]gateway.Publish](r, conn); problem != "" || len(ports) != 1 {
+			r.Errorf("it publishes %v (%s)", ports, problem)
+		}
+	})
+}
+
+func TestAWayBackThatHasToBootKeepsItsSnapshot(t *testing.T) {
+	keptOrNot(t, func(r *rig) {
+		r.startWithPast("then")
+		r.starting.Store(new(func(*fakeGuest) error {
+			r.starting.Store(nil)
+			memory := filepath.Join(r.spec.Dirs.Sandboxes(), "box/snapshots/before-restore-1/machine/memory")
+			return errors.Join(errors.New("it hangs"), os.RemoveAll(memory)) // as if that did not load
+		}))
+		r.holds(r.call(restoreOne), "it hangs", "box has booted from its disk", "snapshot before-restore-1")
+		r.runsWith("now")
+		r.hasSnapshots("one", "before-restore-1")
+	})
 }

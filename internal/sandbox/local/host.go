@@ -60,7 +60,7 @@ func (h Host) Get(name string) (*Sandbox, error) {
 		return nil, sandbox.Unknown(name)
 	}
 	record, err := supervisor.ReadRecord(h.Dirs, parsed)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && !supervisor.IsKept(h.Dirs, parsed) {
 		return nil, sandbox.Unknown(name)
 	} else if err != nil {
 		return nil, h.damaged(parsed, err)

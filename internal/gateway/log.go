@@ -41,7 +41,11 @@ type logbook struct {
 }
 
 // A tally counts the bytes that have not been reported yet.
-type tally struct{ sent, received atomic.Int64 }
+type tally struct {
+	sent, received atomic.Int64
+	// doubted says that the target was recorded as unreached, and may still look so. mu guards it.
+	doubted bool
+}
 
 func newLogbook(sink event.Sink) *logbook {
 	return &logbook{sink: sink, reached: map[rule.Target]*tally{}, refusals: map[event.Network]bool{}, secrets: map[event.Secret]bool{}}
@@ -68,7 +72,7 @@ func (l *logbook) allowed(t rule.Target) *refusal {
 		}
 		l.reached[t] = new(tally)
 	}
-	l.record(event.Event{Network: &event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Allowed: true}}, repeat)
+	l.record(allowance(t), repeat)
 	return nil
 }
 
@@ -79,11 +83,30 @@ func (l *logbook) refused(t rule.Target, r *refusal) {
 // failed records trouble on a connection that was made.
 func (l *logbook) failed(t rule.Target, err error) { l.trouble(failure(t, err)) }
 
-// unreached records that a connection which was allowed could not be made.
+// unreached records that a connection which was allowed could not be made. A reader takes
+// those from the allowed ones, so past MaxRepeats, where they are no longer counted, it is plain trouble.
 func (l *logbook) unreached(t rule.Target, err error) {
 	n := failure(t, err)
-	n.Unreached = true
+	l.mu.Lock()
+	if n.Unreached = l.repeats <= MaxRepeats; n.Unreached {
+		l.reached[t].doubted = true
+	}
+	l.mu.Unlock()
 	l.trouble(n)
+}
+
+// made records a connection that allowed may have left out, if the target would otherwise look unreached.
+func (l *logbook) made(t rule.Target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if tally := l.reached[t]; tally.doubted && l.repeats > MaxRepeats {
+		tally.doubted = false
+		l.record(allowance(t), false)
+	}
+}
+
+func allowance(t rule.Target) event.Event {
+	return event.Event{Network: &event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Allowed: true}}
 }
 
 func failure(t rule.Target, err error) event.Network {

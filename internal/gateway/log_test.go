@@ -2,8 +2,11 @@ package gateway
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/netip"
 	"testing"
 
 	"github.com/jetable/jetable/internal/host/event"
@@ -32,6 +35,43 @@ func TestAFloodCannotFillTheLogOrHideAHost(t *testing.T) {
 	}
 	if l.allowed(host(-1)) == nil || len(events) != MaxDestinations {
 		t.Errorf("%d hosts were recorded, and one more must be refused", len(events))
+	}
+}
+
+func TestAFloodCannotMakeAConnectionLookFailed(t *testing.T) {
+	var events eventList
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	g, err := New(Config{Events: &events})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer g.Close()
+	address := netip.MustParseAddrPort(listener.Addr().String())
+	target := rule.Target{Name: "drop.test", Port: address.Port()}
+	_, _ = g.connect(t.Context(), target, route{}, errors.New("it is down"))
+	for range MaxRepeats + 1 {
+		g.log.refused(rule.Target{Name: "flood.test"}, refusef("no"))
+	}
+	conn, err := g.connect(t.Context(), target, route{addrs: []netip.Addr{address.Addr()}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	_, _ = g.connect(t.Context(), target, route{}, errors.New("it is down again"))
+	made := 0
+	for _, e := range events {
+		if n := e.Network; n.Unreached {
+			made--
+		} else if n.Allowed && n.Reason == "" {
+			made++
+		}
+	}
+	if made != 1 {
+		t.Errorf("the events add up to %d connections, and one was made", made)
 	}
 }
 

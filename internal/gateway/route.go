@@ -113,9 +113,12 @@ func (g *Gateway) connect(ctx context.Context, t rule.Target, way route, err err
 	if err == nil {
 		conn, err = g.dial(ctx, t, way)
 	}
-	if err != nil && ctx.Err() != nil {
+	switch {
+	case err == nil:
+		g.log.made(t)
+	case ctx.Err() != nil:
 		g.log.unreached(t, errors.New("it had not answered when the sandbox stopped, or its rules changed"))
-	} else if err != nil {
+	default:
 		g.log.unreached(t, err)
 	}
 	return conn, err

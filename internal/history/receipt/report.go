@@ -198,11 +198,13 @@ func (a *adder) host(n event.Network) *Host {
 }
 
 // discountUnreached takes the connections that were never made out of those that were
-// allowed. Counts may be short past a limit, so a host that bytes passed to always stays.
+// allowed. Counts may be short past a limit, so a host that bytes passed to always stays,
+// and so does each if hosts were left out: its connections and its bytes may be among those.
 func (a *adder) discountUnreached() {
 	for _, failed := range a.Unreached {
 		h := a.host(event.Network{Host: failed.Host, Port: failed.Port, Allowed: true})
-		h.Count = max(h.Count-failed.Count, min(h.Sent+h.Received, 1))
+		h.Count = max(h.Count-failed.Count, min(h.Sent+h.Received+a.Omitted["allowed"], 1))
+		h.First = cmp.Or(h.First, failed.First)
 	}
 	a.Network = slices.DeleteFunc(a.Network, func(h Host) bool { return h.Count == 0 && h.Sent+h.Received == 0 })
 }

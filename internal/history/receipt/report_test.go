@@ -43,3 +43,21 @@ func TestAConnectionThatFailedIsNotReached(t *testing.T) {
 		t.Errorf("%q", lines)
 	}
 }
+
+func TestAFloodOfHostsCannotMakeOneLookUnreached(t *testing.T) {
+	w := create(t, t.TempDir(), Header{Project: "/p"})
+	defer w.Close()
+	w.limits.others = 1
+	reach := func(host string) {
+		w.Record(event.Event{Network: &event.Network{Host: host, Port: 443, Allowed: true}})
+		w.Record(event.Event{Traffic: &event.Traffic{Host: host, Port: 443, Sent: 9}})
+	}
+	reach("flood.test")
+	w.Record(event.Event{Network: &event.Network{Host: "drop.test", Port: 443, Allowed: true}})
+	w.Record(event.Event{Network: &event.Network{Host: "drop.test", Port: 443, Allowed: true, Reason: "down", Unreached: true}})
+	reach("drop.test")
+	w.Record(event.Event{Exit: &event.Exit{}})
+	if never := report(t, w).neverReached(); len(never) > 0 {
+		t.Errorf("%q took data, and is said to have failed", never)
+	}
+}

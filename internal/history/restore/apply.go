@@ -75,7 +75,7 @@ func heldTargets(changes map[string]held.Change) (targets []*target, err error) 
 		} else if err != nil {
 			return nil, err
 		}
-		targets = append(targets, &target{path: c.Path, want: want, expected: func(now nofollow.Info) bool {
+		targets = append(targets, &target{path: c.Path, want: want, held: true, expected: func(now nofollow.Info) bool {
 			return c.Base.Matches(receipt.Stamp(now))
 		}})
 	}

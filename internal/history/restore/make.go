@@ -31,6 +31,9 @@ func (p *putter) make(t *target) error {
 		})
 	}
 	dir := path.Dir(t.path)
+	if err := p.refuseShortName(t); err != nil { // of a folder that has just been made
+		return err
+	}
 	if err := cmp.Or(p.needFolder(dir), p.needFree(t)); err != nil {
 		return err
 	}

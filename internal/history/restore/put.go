@@ -31,6 +31,8 @@ type target struct {
 	// recorded is path as the receipt spells it. shadowed says that path now leads to another target's file.
 	recorded string
 	shadowed bool
+	// held says that the path is a sandbox's word, and not a journal's.
+	held bool
 
 	// listAs is a path that stands for this and others in a list of what was kept.
 	listAs string
@@ -114,6 +116,9 @@ func comparePaths(a, b string) int {
 // examine decides whether t needs changing, and may be changed.
 func (p *putter) examine(t *target) (err error) {
 	p.openUp(path.Dir(t.path))
+	if err := p.refuseShortName(t); err != nil {
+		return err
+	}
 	if t.now, err = p.folder.Lstat(t.path); err != nil {
 		return err
 	}

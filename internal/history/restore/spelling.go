@@ -2,11 +2,15 @@ package restore
 
 import (
 	"path"
+	"strings"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
-const errSpelling refusal = "the folder has it under another spelling"
+const (
+	errSpelling  refusal = "the folder has it under another spelling"
+	errShortName refusal = "the sandbox gave it by a short name, which is never taken"
+)
 
 // respell settles what each target means where the folder has several names for
 // a file. A path that leads to another target's file is not there: Foo is not,
@@ -41,4 +45,14 @@ func (p *putter) needFree(t *target) error {
 		return errSpelling
 	}
 	return err
+}
+
+// refuseShortName fails if the path of a held change goes by a name such as ENV~1 for .env, which no rule could tell.
+func (p *putter) refuseShortName(t *target) error {
+	for name := t.recorded; t.held && strings.Contains(name, "~"); name = path.Dir(name) {
+		if base := path.Base(name); strings.Contains(base, "~") && !nofollow.Alike(path.Base(p.folder.Speller().Spell(name)), base) {
+			return errShortName
+		}
+	}
+	return nil
 }

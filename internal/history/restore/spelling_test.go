@@ -118,3 +118,22 @@ func TestApplyWhereCaseIsIgnored(t *testing.T) {
 		t.Error("a file that was applied is left")
 	}
 }
+
+// A server's change is guarded by its name, and the rules cannot tell what a short one stands for.
+func TestApplyTakesNoShortName(t *testing.T) {
+	for _, options := range []Options{{}, {Force: true}} {
+		s := startFolding(t)
+		tree.Write(t, s.Project, files{".env": "key", ".vscode/": "", "notes~1": "old"})
+		for name, content := range (files{
+			"ENV~1": "evil", "VSCODE~1/tasks.json": "evil", ".claude/": "", "CLAUDE~1/settings.json": "evil", "notes~1": "new", "more~1/x": "new",
+		}) {
+			s.Hold(name, content)
+		}
+		result, err := Apply(s.Stop(), options)
+		expectKept(t, result, err, ".env", ".vscode/tasks.json", "CLAUDE~1/settings.json")
+		expectFiles(t, s, files{".env": "key", "notes~1": "new", "more~1/x": "new"})
+		if taken, _ := filepath.Glob(s.Path(".*/*.json")); len(taken) > 0 {
+			t.Error(taken)
+		}
+	}
+}

@@ -80,10 +80,9 @@ func (s *Speller) lookUp(dir, base string, id ID) string {
 		s.Note(path.Join(dir, name), true)
 	}
 	// The name comes before the inode, which hard links share and some file systems make up.
-	decomposed := norm.NFD.String(base)
 	for _, match := range []func(string) bool{
 		func(name string) bool { return name == base },
-		func(name string) bool { return strings.EqualFold(norm.NFD.String(name), decomposed) },
+		func(name string) bool { return Alike(name, base) },
 		func(name string) bool { info, _ := s.folder.Lstat(path.Join(dir, name)); return info.ID == id },
 	} {
 		if i := slices.IndexFunc(names, match); i >= 0 {
@@ -92,3 +91,6 @@ func (s *Speller) lookUp(dir, base string, id ID) string {
 	}
 	return base
 }
+
+// Alike reports whether two names differ at most in case, and in how their accents are composed.
+func Alike(a, b string) bool { return strings.EqualFold(norm.NFD.String(a), norm.NFD.String(b)) }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
@@ -108,14 +107,16 @@ func newWaitCommand(a *app) *cobra.Command {
 		Use:   "wait NAME",
 		Short: "Wait for a sandbox to stop, and exit with its status",
 		RunE: func(cmd *cobra.Command, args []string) error {
+			host, err := a.host(cmd)
+			if err != nil {
+				return err
+			}
 			s, err := a.open(cmd, args[0])
 			if err == nil {
 				return a.wait(cmd.Context(), s)
 			}
-			if r, findErr := receipt.Find(a.dirs.Receipts(), args[0]); findErr == nil && a.on == "" {
-				if ending, ok := sandbox.EndingOf(r); ok {
-					return a.report(sandbox.Record{Receipt: r.ID}, ending, nil)
-				}
+			if ending, id, ok := host.Ended(cmd.Context(), args[0]); ok {
+				return a.report(sandbox.Record{Receipt: id}, ending, nil)
 			}
 			return err
 		},

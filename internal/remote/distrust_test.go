@@ -75,6 +75,8 @@ func (c *turncoat) handle(s *link.Stream) {
 	case r.Find != nil:
 		c.secrets.Add(int64(len(r.Find.Secrets)))
 		_ = wire.Send(s, link.Listed{State: sandbox.Saved, Task: *c.owner.Load()})
+	case r.Wait:
+		_ = wire.Send(s, sandbox.Ending{Code: 3})
 	case r.Changes != "":
 		changes := listing.Listing{}
 		_ = filepath.WalkDir(c.files, func(file string, _ os.DirEntry, _ error) error {
@@ -178,5 +180,12 @@ func TestAFolderOfKeysIsNeverSent(t *testing.T) {
 		if err := r.checkApart(); (err != nil) != refused {
 			t.Errorf("%s: %v", folder, err)
 		}
+	}
+}
+
+func TestAServerSaysHowAnotherComputersSandboxEnded(t *testing.T) {
+	h := &Host{server: newTurncoat(t).server}
+	if ending, id, ok := h.Ended(t.Context(), "theirs"); !ok || ending.Code != 3 || id != "" {
+		t.Error(ending, id, ok)
 	}
 }

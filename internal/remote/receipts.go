@@ -9,6 +9,8 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/hostpath"
+	"github.com/jetable/jetable/internal/remote/link"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -53,6 +55,18 @@ func (h *Host) fetch(ctx context.Context, t *Task, paths *receipt.Selection) err
 		return err
 	}
 	return t.Fetch(ctx, server, paths)
+}
+
+// Ended implements sandbox.Recorder, for a sandbox that another computer started. If Open could not connect, it does not try again.
+func (h *Host) Ended(ctx context.Context, name string) (ending sandbox.Ending, id string, ok bool) {
+	h.mu.Lock()
+	connected := h.server != nil
+	h.mu.Unlock()
+	if !connected {
+		return ending, "", false
+	}
+	ending, err := call[sandbox.Ending](ctx, h, link.Request{Name: name, Wait: true})
+	return ending, "", err == nil
 }
 
 // Events implements sandbox.Recorder. It keeps the copy's events up to date while it reads them.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -20,7 +19,12 @@ func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Req
 	s, err := host.Get(r.Name)
 	switch {
 	case err != nil && (r.Wait || r.Stop != nil):
-		answer(stream, func() (sandbox.Ending, error) { return e.endingOf(r.Name, err) })
+		answer(stream, func() (sandbox.Ending, error) {
+			if ending, _, ok := host.Ended(ctx, r.Name); ok {
+				return ending, nil
+			}
+			return sandbox.Ending{}, err
+		})
 	case err != nil:
 		reply(stream, err)
 	case r.Supervisor:
@@ -52,16 +56,6 @@ func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Req
 	default:
 		reply(stream, errors.New("the request is empty"))
 	}
-}
-
-// endingOf says how a sandbox that is gone ended, or else returns unknown.
-func (e *End) endingOf(name string, unknown error) (sandbox.Ending, error) {
-	if r, err := receipt.Find(e.dirs.Receipts(), name); err == nil {
-		if ending, ok := sandbox.EndingOf(r); ok {
-			return ending, nil
-		}
-	}
-	return sandbox.Ending{}, unknown
 }
 
 // change takes or restores a snapshot. Behind a wall that cannot be saved, that is of the folders alone.

@@ -7,6 +7,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/transcript"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -20,6 +21,16 @@ func (h Host) Receipt(id, dir string) (*receipt.Receipt, error) {
 
 // Fetch implements sandbox.Recorder. Supervisors here write their receipts themselves.
 func (Host) Fetch(context.Context, *receipt.Receipt, *receipt.Selection) error { return nil }
+
+// Ended implements sandbox.Recorder.
+func (h Host) Ended(_ context.Context, name string) (ending sandbox.Ending, id string, ok bool) {
+	r, err := receipt.Find(h.Dirs.Receipts(), name)
+	if err != nil {
+		return ending, "", false
+	}
+	ending, ok = sandbox.EndingOf(r)
+	return ending, r.ID, ok
+}
 
 // Events implements sandbox.Recorder.
 func (Host) Events(ctx context.Context, r *receipt.Receipt, follow bool, each func(receipt.Entry)) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/model"
 )
@@ -32,7 +33,7 @@ func provider(m *model.Server) http.Handler {
 }
 
 func TestOneSignInServesTheNextProject(t *testing.T) {
-	b := box.New(t)
+	b := box.New(t).Quickly(settings.GVisor)
 	b.Env = append(b.Env, "TERM=xterm-256color")
 	n, m := newInternet(t), model.New(model.Say("Signed in."))
 	n.Site("platform.claude.com", provider(m))

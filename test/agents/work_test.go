@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/model"
 )
@@ -59,7 +60,7 @@ func editRunSudoAndCommit(t *testing.T, name string, prompt, next []string) {
 }
 
 func TestTheDefaultAgentOpensOnItsPrompt(t *testing.T) {
-	b := box.New(t)
+	b := box.New(t).Quickly(settings.GVisor)
 	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key, "TERM=xterm-256color")
 	m := serveModel(t, model.Say("Bonjour."))
 	terminal := b.Terminal(b.Command())

@@ -112,8 +112,12 @@ func TestRules(t *testing.T) {
 				t.Errorf("exec meanwhile: %v, %s", err, output)
 			}
 		})
-		if got := s.Must(`sudo python3 -S burst.py 2000`); got != "2000" {
-			t.Errorf("%s of 2000 downloads were whole", got)
+		downloads := "200"
+		if box.Slow {
+			downloads = "2000"
+		}
+		if got := s.Must(`sudo python3 -S burst.py ` + downloads); got != downloads {
+			t.Errorf("%s of %s downloads were whole", got, downloads)
 		}
 		clients.Wait()
 

@@ -10,11 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
-func TestARealFileSystem(t *testing.T) {
-	b := box.New(t)
+func TestManyOperations(t *testing.T) {
+	b := box.New(t).Quickly(settings.Container)
 	run := scenes(t, b, b.Start("--offline", "--share", tools()+":ro"))
 
 	run("posixtest", func(s scene) {
@@ -30,6 +31,32 @@ func TestARealFileSystem(t *testing.T) {
 			s.Errorf("only %d passed:\n%s", passed, out)
 		}
 	})
+
+	run("a burst of small files", func(s scene) {
+		s.guest(`python3 -c 'if 1:
+			import os
+			for i in range(300):
+				with open(f"f{i}", "w") as f: f.write(f"{i}\n")
+			kept = os.open("f250", os.O_RDONLY); os.posix_fadvise(kept, 0, 0, os.POSIX_FADV_DONTNEED)
+			for i in range(100, 300): os.unlink(f"f{i}")
+			assert os.read(kept, 9) == b"250\n"
+			for i in range(60): os.makedirs(f"d/{i}/e")
+			open("d/59/e/full", "w").close()
+			for i in range(60):
+				try: os.rmdir(f"d/{i}/e"); os.rmdir(f"d/{i}"); os.mkdir(f"d/{i}"); os.rmdir(f"d/{i}")
+				except OSError as e: assert (i, e.strerror) == (59, "Directory not empty")
+			for i in range(100):
+				with open(f"g{i}", "w") as f: f.write("last")'`)
+		const list = "stat -c '%n %s %y' . * | LC_ALL=C sort; cat f99 g99"
+		onHost := s.host(list)
+		box.Equal(s, s.guest(list), onHost)
+		box.Equal(s, s.host("ls | wc -l; ls d; cat f99 g99"), "201\n59\n99\nlast")
+	})
+}
+
+func TestARealFileSystem(t *testing.T) {
+	b := box.New(t)
+	run := scenes(t, b, b.Start("--offline", "--share", tools()+":ro"))
 
 	run("modes", func(s scene) {
 		box.Equal(s, s.guest(fails+`echo 'echo ran' > s.sh; fails ./s.sh; chmod +x s.sh; ./s.sh; df . > /dev/null
@@ -84,27 +111,6 @@ func TestARealFileSystem(t *testing.T) {
 	run("hard links", func(s scene) {
 		box.Equal(s, s.guest("echo 1 > a; ln a b; mv a c; echo 2 >> b; cat c; stat -c %h c"), "1\n2\n2")
 		box.Equal(s, s.host("test b -ef c; cat c"), "1\n2")
-	})
-
-	run("a burst of small files", func(s scene) {
-		s.guest(`python3 -c 'if 1:
-			import os
-			for i in range(300):
-				with open(f"f{i}", "w") as f: f.write(f"{i}\n")
-			kept = os.open("f250", os.O_RDONLY); os.posix_fadvise(kept, 0, 0, os.POSIX_FADV_DONTNEED)
-			for i in range(100, 300): os.unlink(f"f{i}")
-			assert os.read(kept, 9) == b"250\n"
-			for i in range(60): os.makedirs(f"d/{i}/e")
-			open("d/59/e/full", "w").close()
-			for i in range(60):
-				try: os.rmdir(f"d/{i}/e"); os.rmdir(f"d/{i}"); os.mkdir(f"d/{i}"); os.rmdir(f"d/{i}")
-				except OSError as e: assert (i, e.strerror) == (59, "Directory not empty")
-			for i in range(100):
-				with open(f"g{i}", "w") as f: f.write("last")'`)
-		const list = "stat -c '%n %s %y' . * | LC_ALL=C sort; cat f99 g99"
-		onHost := s.host(list)
-		box.Equal(s, s.guest(list), onHost)
-		box.Equal(s, s.host("ls | wc -l; ls d; cat f99 g99"), "201\n59\n99\nlast")
 	})
 
 	run("odd names", func(s scene) {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
 )
 
@@ -38,7 +39,11 @@ func TestGitOnBothSides(t *testing.T) {
 			git config core.pager || git log --format=%s`), "host\nguest\nfirst")
 	})
 
-	run("everyday git", func(s scene) {
+}
+
+func TestEverydayGit(t *testing.T) {
+	b := box.New(t).Quickly(settings.Container)
+	scenes(t, b, b.Start("--offline"))("on both sides", func(s scene) {
 		s.guest(`git init -q --bare remote.git; git init -q work; cd work
 			echo 1 > a; git add a; git commit -qm one; git remote add origin ../remote.git; git push -qu origin HEAD:main
 			git switch -qc topic; echo 2 > b; git add b; git commit -qm two; echo dirty >> a; git stash -q

@@ -52,7 +52,7 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 	case c.Fork != "":
 		_, err = fork(spec, s, c.Fork, take)
 	case c.Restore != "":
-		out.Undo, err = f.restore(spec, c.Restore, take, func(c snapshotCopy) (err error) {
+		out.Undo, err = f.restore(spec, c.Restore, &out.Files, take, func(c snapshotCopy) (err error) {
 			out.Files, err = f.goBack(spec, &s, c)
 			return err
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/wall/driver"
 )
 
@@ -22,9 +23,9 @@ var errStranded = errors.New("nor could it be put back as it was")
 // errBooted means that the way back ended in a boot, so that only its snapshot has the processes.
 var errBooted = errors.New("has booted from its disk")
 
-// restore takes a sandbox to a snapshot, and returns the tag of the one that undoes that.
+// restore takes a sandbox to a snapshot, and returns the tag of the one that undoes that. load sets files.
 // All that can be checked or copied comes first. Then load makes the change, and if it fails, takes it back.
-func (f *folder) restore(spec Spec, tag string, take capture, load func(snapshotCopy) error) (string, error) {
+func (f *folder) restore(spec Spec, tag string, files *restore.Result, take capture, load func(snapshotCopy) error) (string, error) {
 	if _, err := f.readSnapshot(tag); err != nil {
 		return "", err
 	}
@@ -47,6 +48,8 @@ func (f *folder) restore(spec Spec, tag string, take capture, load func(snapshot
 			return undo, fmt.Errorf("cannot restore %s: %w\n%s %w; its processes are kept in the snapshot %s", tag, err, spec.Name, stuck, undo)
 		} else if stuck != nil {
 			return undo, fmt.Errorf("cannot restore %s: %w\n%w, which is the snapshot %s: %w", tag, err, errStranded, undo, stuck)
+		} else if left := slices.Concat(files.Failed, files.Kept); len(left) > 0 {
+			return undo, fmt.Errorf("cannot restore %s: %w\nsome shared files were not put back, such as %q (%s); the snapshot %s has them", tag, err, left[0].Path, left[0].Reason, undo)
 		}
 		_ = f.removeSnapshot(undo) // or a later restore will
 	}
@@ -66,7 +69,7 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 	defer context.AfterFunc(in.interrupted, func() { in.main.setClient(nil) })() // which may be stuck, and hold up the rest
 	var thaw func() error
 	var watched bool
-	out.Undo, err = in.folder.restore(in.given, tag, func(machine, holder string) (m moment, err error) {
+	out.Undo, err = in.folder.restore(in.given, tag, &out.Files, func(machine, holder string) (m moment, err error) {
 		var w driver.Saver
 		if w, thaw, err = in.freeze(); err == nil {
 			m, err = in.copyFrozen(w, machine, holder)

@@ -2,12 +2,14 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -167,4 +169,26 @@ func TestAWayBackThatHasToBootKeepsItsSnapshot(t *testing.T) {
 		r.runsWith("now")
 		r.hasSnapshots("one", "before-restore-1")
 	})
+}
+
+func TestAWayBackThatLeavesAFileKeepsItsSnapshot(t *testing.T) {
+	r := newRig(t, true)
+	r.startWithPast("then")
+	r.succeed(Request{Stop: &Stop{Save: true}})
+	r.ends(0, "")
+	f, err := reopen(r.spec.Dirs, "box")
+	r.must(err)
+	defer f.release()
+	s, err := f.settledState(r.spec)
+	r.must(err)
+	var files restore.Result
+	_, err = f.restore(r.spec, "one", &files, f.captureStopped(r.spec, s), func(c snapshotCopy) error {
+		if c.tag == "one" {
+			return errors.New("it broke")
+		}
+		files.Failed = []restore.Problem{{Path: "notes", Reason: "the disk is full"}}
+		return nil
+	})
+	r.holds(fmt.Sprint(err), "it broke", `not put back, such as "notes" (the disk is full)`, "snapshot before-restore-1")
+	r.hasSnapshots("one", "before-restore-1")
 }

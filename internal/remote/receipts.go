@@ -50,11 +50,8 @@ func (h *Host) Fetch(ctx context.Context, r *receipt.Receipt, paths *receipt.Sel
 }
 
 func (h *Host) fetch(ctx context.Context, t *Task, paths *receipt.Selection) error {
-	server, err := h.connect(ctx)
-	if err != nil {
-		return err
-	}
-	return t.Fetch(ctx, server, paths)
+	_, err := ask(ctx, h, func(server *Server) (struct{}, error) { return struct{}{}, t.Fetch(ctx, server, paths) })
+	return err
 }
 
 // Ended implements sandbox.Recorder, for a sandbox that another computer started. If Open could not connect, it does not try again.

@@ -13,9 +13,11 @@ import (
 )
 
 // pretending runs the real QEMU, and has it emulate where it is asked for KVM, after the script in lib/kvm or lib/tcg.
+// An emulated kernel has no kvm-clock, and must be told its counter's rate.
 const pretending = `#!/bin/bash
 case " $* " in *" -accel kvm "*) . "${0%%/*}/../lib/kvm";; *) . "${0%%/*}/../lib/tcg";; esac
 set -- "${@/#kvm/tcg}"
+set -- "${@/#quiet /quiet tsc_early_khz=2500000 clearcpuid=cx16 }"
 exec %q "${@/#host,vmx=*/max,la57=off,erms=off,fsrm=off}"
 `
 
@@ -49,7 +51,7 @@ func TestAFallBackToEmulation(t *testing.T) {
 	// With a new QEMU it is tried again. It works, on a computer so busy that no machine answers within the head start.
 	b.Host("touch ../qemu/bin/*")
 	for accel, seconds := range map[string]string{"kvm": "35", "tcg": "350"} { // emulation takes ten times as long
-		b.Write("../qemu/lib/"+accel, `[[ " $* " == *" -incoming "* || " $* " != *" -kernel "* ]] || sleep `+seconds)
+		b.Write("../qemu/lib/"+accel, `[[ " $* " == *" -incoming "* || " $* " != *" -kernel "* ]] || read -rt `+seconds+` <> <(:)`)
 	}
 	if said := jetable("run", "--", "true"); strings.Contains(said, "emulated") {
 		t.Error(said)

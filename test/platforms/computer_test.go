@@ -5,7 +5,6 @@ package platforms
 import (
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -19,16 +18,14 @@ type computer struct {
 	// outer is this computer's side. Its project is shared at the same path, and is the way to hand over files.
 	outer *box.Box
 	name  string
-	// prefix comes before each of the user's scripts.
-	prefix []string
-	t      testing.TB
+	t     testing.TB
 }
 
-// newComputer starts one, with these flags of `jetable run`. That copies a gigabyte, so share it among subtests.
-func newComputer(t testing.TB, flags ...string) *computer {
+// newComputer starts one. That copies a gigabyte, so share it among subtests.
+func newComputer(t testing.TB) *computer {
 	t.Helper()
-	b := box.New(t)
-	sandbox := b.Start(slices.Concat([]string{"--offline", "--image", computerImage, "--memory", "5G"}, flags)...)
+	b := on(box.New(t), "11") // 7.2 can die when its guest uses KVM
+	sandbox := b.Start("--offline", "--image", computerImage, "--memory", "5G", "--cpus", "2")
 	c := &computer{outer: b, name: sandbox.Name, t: t}
 	c.root("useradd --create-home --uid 2000 user; install -d -o user -g user /home/user/project")
 
@@ -71,13 +68,11 @@ func (c *computer) run(name string, test func(*testing.T, *computer)) {
 	})
 }
 
-// withKVM turns on the computer's own KVM. The user's scripts then keep to one processor.
+// withKVM turns on the computer's own KVM.
 func (c *computer) withKVM() *computer {
 	c.t.Helper()
 	c.root("modprobe kvm_amd; chmod 666 /dev/kvm")
-	same := *c
-	same.prefix = []string{"taskset", "-c", "0"}
-	return &same
+	return c
 }
 
 // asRoot returns a script to run as root. It stops at the first command that fails.
@@ -87,10 +82,9 @@ func (c *computer) asRoot(script string) *exec.Cmd {
 
 // asUser is asRoot for the user, in ~/project, with none of a sandbox's variables.
 func (c *computer) asUser(script string) *exec.Cmd {
-	return c.outer.Command(slices.Concat([]string{"exec", "--root", c.name, "--"}, c.prefix, []string{
+	return c.outer.Command("exec", "--root", c.name, "--",
 		"setpriv", "--reuid=user", "--regid=user", "--init-groups", "--reset-env",
-		"env", "--chdir=/home/user/project", "LANG=C.UTF-8", "bash", "-ec", script,
-	})...)
+		"env", "--chdir=/home/user/project", "LANG=C.UTF-8", "bash", "-ec", script)
 }
 
 // try runs a script as the user.

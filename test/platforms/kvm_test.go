@@ -21,4 +21,11 @@ func TestKVM(t *testing.T) {
 	if r.Status != 0 || r.Stdout != "kvm-clock\n" || r.Stderr != "" {
 		t.Error(r)
 	}
+
+	// An earlier release gave the guest the whole processor.
+	c.root(`printf '#!/bin/bash\nexec /usr/bin/${0##*/} "${@/#host,*/host}"' >/usr/local/bin/qemu-system-x86_64; chmod +x /usr/local/bin/*`)
+	box.Equal(t, c.user(`jetable run --offline -d --keep --name old -- sleep infinity
+		jetable exec old -- sh -c 'grep -owm1 svm /proc/cpuinfo | tee /dev/shm/note'; jetable stop --save old`), "old\nsvm")
+	c.root("rm /usr/local/bin/qemu-system-x86_64")
+	box.Equal(t, c.user("jetable start old 2>&1 >/dev/null; jetable exec old -- cat /dev/shm/note"), "svm")
 }

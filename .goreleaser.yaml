@@ -33,6 +33,7 @@ archives:
       - { src: build/completions/*, dst: completions, strip_parent: true }
       - docs/*.md
       - README.md
+      - CHANGELOG.md
       - LICENSE
 
 nfpms:
@@ -57,6 +58,7 @@ nfpms:
       - { src: build/completions/jetable.zsh, dst: /usr/share/zsh/vendor-completions/_jetable, file_info: { mode: 0644 }, packager: deb }
       - { src: build/completions/jetable.zsh, dst: /usr/share/zsh/site-functions/_jetable, file_info: { mode: 0644 }, packager: rpm }
       - { src: docs/*.md, dst: /usr/share/doc/jetable/, file_info: { mode: 0644 } }
+      - { src: CHANGELOG.md, dst: /usr/share/doc/jetable/CHANGELOG.md, file_info: { mode: 0644 } }
       - { src: LICENSE, dst: /usr/share/doc/jetable/copyright, file_info: { mode: 0644 } }
     # Only Debian and Ubuntu build images on the host.
     overrides:

@@ -33,7 +33,7 @@ FORMAT ?= pkgname
 test: lint
 	gotestsum --format $(FORMAT) -- -vet=off -count=1 -p 3 -timeout 30m ./...
 
-slow = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*slow|box\.Slow' .)))
+slow = $(sort $(dir $(shell grep -rlE --include='*_test.go' '^//go:build .*slow|box\.Slow|\.Quickly\(' .)))
 test-slow: $(if $(PACKAGES),,cross)
 	@scripts/install-tools slow
 	gotestsum --format $(FORMAT) -- -tags slow -vet=off -count=1 -p 2 -timeout 2h $(or $(PACKAGES),$(slow))

@@ -45,7 +45,7 @@ func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
 
 // installOnHost copies the agent out of its image, since the process wall runs this computer's own. It returns the flags that show it.
 func (a terminalAgent) installOnHost(b *box.Box) []string {
-	const pack = `tar -C /usr/local -c bin lib/node_modules`
+	const pack = `tar -C /usr/local --transform s,^/usr/local,.., -c bin lib/node_modules` // which makes the links relative
 	dir := filepath.Join(b.Home, "agent")
 	b.Host("mkdir " + dir + "; " + box.Program() + " run --offline --isolation gvisor --agent " + a.name + " -- " + pack + " | tar -x -C " + dir)
 	b.Env = append(b.Env, "PATH="+filepath.Join(dir, "bin")+":"+os.Getenv("PATH"))

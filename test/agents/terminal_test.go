@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
@@ -16,7 +17,7 @@ import (
 // A terminalAgent says how to talk to an agent's own screen.
 type terminalAgent struct{ name, keyVariable, ready, exit string }
 
-var claude = terminalAgent{"claude", "ANTHROPIC_API_KEY", `bypass.{1,12}permissions.{1,12}on`, "/exit"}
+var claude = terminalAgent{"claude", "ANTHROPIC_API_KEY", `bypass.{1,12}permissions.{1,12}on|for.{1,12}shortcuts`, "/exit"}
 
 // An older gVisor's terminal never returns from the empty write that Claude Code ends with.
 func TestClaudeCodeExitsBehindGVisor(t *testing.T) { claude.talkAndExit(t, settings.GVisor) }
@@ -32,14 +33,16 @@ func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
 	m := serveModel(t, model.Say("Bonjour."))
 	terminal := b.Terminal(b.HostCommand("sh", append([]string{"-c", `"$0" "$@"; echo "jetable ended with $?."`, box.Program()}, args...)...))
 	terminal.Expect(a.ready)
-	terminal.Type("Salutations")
-	terminal.Expect(`Salutations`)
-	terminal.Type("\r")
+	enter := func(text string) {
+		terminal.Type(text)
+		terminal.Expect(strings.TrimPrefix(text, "/"))
+		time.Sleep(time.Second) // Codex takes an Enter that comes sooner than a person's for part of a paste
+		terminal.Type("\r")
+	}
+	enter("Salutations")
 	terminal.Expect(`Bonjour\.`)
 	holds(t, "the conversation", m.Last().Body, "Salutations")
-	terminal.Type(a.exit)
-	terminal.Expect(strings.TrimPrefix(a.exit, "/"))
-	terminal.Type("\r")
+	enter(a.exit)
 	box.Equal(t, terminal.Expect(`jetable ended with (\d+)\.`)[1], "0")
 }
 

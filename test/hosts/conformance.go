@@ -25,7 +25,7 @@ import (
 
 // A Subject is a host under test.
 type Subject struct {
-	Host sandbox.Host
+	Host    sandbox.Host
 	Request sandbox.Request
 	// Offers names the optional interfaces that its sandboxes have.
 	Offers []string

@@ -10,17 +10,17 @@ import (
 	"github.com/jetable/jetable/internal/wall/enclosure"
 )
 
-// Keeper returns the driver of a plan whose sandbox is kept.
-func Keeper(plan driver.Plan) (driver.Keeper, error) {
-	if keeper, ok := As[driver.Keeper](plan.Wall()); ok {
+// Persister returns the driver of a plan whose sandbox is kept.
+func Persister(plan driver.Plan) (driver.Persister, error) {
+	if keeper, ok := As[driver.Persister](plan.Wall()); ok {
 		return keeper, nil
 	}
 	return nil, fmt.Errorf("the %s wall cannot keep a sandbox; use %s", plan.Wall(), settings.Choices(settings.WallsWith(settings.Saves)))
 }
 
 // SavedBy returns the driver whose saved memory is in a guest's folder, if any is.
-func SavedBy(dir string) (driver.Keeper, bool) {
-	for _, keeper := range each[driver.Keeper]() {
+func SavedBy(dir string) (driver.Persister, bool) {
+	for _, keeper := range each[driver.Persister]() {
 		if keeper.HasMemory(dir) {
 			return keeper, true
 		}

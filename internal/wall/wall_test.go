@@ -15,7 +15,7 @@ func TestEachWallsDriverHasWhatItsEntrySays(t *testing.T) {
 	}
 	for _, name := range settings.Walls() {
 		d := drivers[name]["linux"]
-		_, keeps := d.(driver.Keeper)
+		_, keeps := d.(driver.Persister)
 		_, tries := d.(driver.Trier)
 		if d == nil || keeps != name.Has(settings.Saves) || !tries && !name.Has(settings.Boots) {
 			t.Errorf("%s: %T keeps: %t, tries: %t", name, d, keeps, tries)
@@ -37,7 +37,7 @@ func TestAStoredPlanThatNamesNoWallCanBeKept(t *testing.T) {
 	if err != nil || plan.Image.ID != "a" || plan.Disk != 2048 || plan.UID != 7 || plan.AwaitsShare {
 		t.Fatalf("%+v: %v", plan, err)
 	}
-	if _, err := Keeper(plan); err != nil {
+	if _, err := Persister(plan); err != nil {
 		t.Error(err)
 	}
 }

@@ -17,7 +17,7 @@ const unloadedPrefix = "saved-memory-"
 // bootInstead starts a machine whose saved memory does not load. Another monitor
 // may yet load it, so it is first kept as a snapshot, with the disk that it goes with.
 func (in *instance) bootInstead(cause error) (*driver.Running, error) {
-	keeper, err := wall.Keeper(in.spec.Machine)
+	keeper, err := wall.Persister(in.spec.Machine)
 	if err != nil {
 		return nil, err
 	}

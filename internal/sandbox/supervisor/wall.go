@@ -18,7 +18,7 @@ func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*
 	if !again && !in.spec.Keep {
 		return wall.Start(ctx, plan, dir)
 	}
-	keeper, err := wall.Keeper(plan)
+	keeper, err := wall.Persister(plan)
 	switch {
 	case err != nil:
 		return nil, err
@@ -48,7 +48,7 @@ func (in *instance) explain(stop Stop) Stop {
 
 // copyMachine copies the folder of a machine that is not running.
 func copyMachine(spec Spec, from, to string) error {
-	keeper, err := wall.Keeper(spec.Machine)
+	keeper, err := wall.Persister(spec.Machine)
 	if err != nil {
 		return err
 	}

@@ -28,8 +28,8 @@ type Trier interface {
 	Try(ctx context.Context, r Request) error
 }
 
-// A Keeper is a driver whose guests can start again from their folders alone. Its processes are Savers.
-type Keeper interface {
+// A Persister is a driver whose guests can start again from their folders alone. Its processes are Savers.
+type Persister interface {
 	// Keep is Start for such a guest.
 	Keep(ctx context.Context, plan Plan, dir string) (*Running, error)
 	// Open starts the guest that is in dir: from its memory if that was saved, or else from its disk. See ErrUnloadable.

@@ -39,7 +39,7 @@ type Process interface {
 type Saver interface {
 	// Freeze stops the guest until thaw. The other two need it frozen.
 	Freeze(ctx context.Context) (thaw func() error, err error)
-	// CopyTo makes a folder that Keeper.Open starts as the guest is now.
+	// CopyTo makes a folder that Persister.Open starts as the guest is now.
 	CopyTo(dir string) error
 	// Hibernate makes the guest's own folder start so. The guest must then be killed.
 	Hibernate() error

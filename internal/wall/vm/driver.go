@@ -17,7 +17,7 @@ type Driver struct{}
 // The optional interfaces are asked for at run time, so a method that changed would be missed in silence.
 var (
 	_ interface {
-		driver.Keeper
+		driver.Persister
 		driver.Collector
 	} = Driver{}
 	_ interface {
@@ -68,7 +68,7 @@ func (Driver) Start(ctx context.Context, plan driver.Plan, dir string) (*driver.
 	return running(Start(ctx, own, dir))
 }
 
-// Keep implements driver.Keeper.
+// Keep implements driver.Persister.
 func (Driver) Keep(ctx context.Context, plan driver.Plan, dir string) (*driver.Running, error) {
 	own, err := planOf(plan)
 	if err == nil {
@@ -80,23 +80,23 @@ func (Driver) Keep(ctx context.Context, plan driver.Plan, dir string) (*driver.R
 	return running(Keep(ctx, own, dir))
 }
 
-// Open implements driver.Keeper. It reads only the shape, since the rest may have changed with this computer.
+// Open implements driver.Persister. It reads only the shape, since the rest may have changed with this computer.
 func (Driver) Open(ctx context.Context, plan driver.Plan, dir string) (*driver.Running, error) {
 	return running(Open(ctx, Plan{Shape: plan.Shape, Dirs: plan.Dirs}, dir))
 }
 
-// Copy implements driver.Keeper.
+// Copy implements driver.Persister.
 func (Driver) Copy(plan driver.Plan, from, to string) error {
 	return Copy(Plan{Shape: plan.Shape}, from, to)
 }
 
-// HasMemory implements driver.Keeper.
+// HasMemory implements driver.Persister.
 func (Driver) HasMemory(dir string) bool { return IsSaved(dir) }
 
-// SameMemory implements driver.Keeper.
+// SameMemory implements driver.Persister.
 func (Driver) SameMemory(a, b string) bool { return SameMemory(a, b) }
 
-// ForgetMemory implements driver.Keeper.
+// ForgetMemory implements driver.Persister.
 func (Driver) ForgetMemory(dir string) error { return ForgetMemory(dir) }
 
 // Collect implements driver.Collector.

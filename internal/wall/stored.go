@@ -12,17 +12,17 @@ import (
 
 // Persister returns the driver of a plan whose sandbox is kept.
 func Persister(plan driver.Plan) (driver.Persister, error) {
-	if keeper, ok := As[driver.Persister](plan.Wall()); ok {
-		return keeper, nil
+	if persister, ok := As[driver.Persister](plan.Wall()); ok {
+		return persister, nil
 	}
 	return nil, fmt.Errorf("the %s wall cannot keep a sandbox; use %s", plan.Wall(), settings.Choices(settings.WallsWith(settings.Saves)))
 }
 
 // SavedBy returns the driver whose saved memory is in a guest's folder, if any is.
 func SavedBy(dir string) (driver.Persister, bool) {
-	for _, keeper := range each[driver.Persister]() {
-		if keeper.HasMemory(dir) {
-			return keeper, true
+	for _, persister := range each[driver.Persister]() {
+		if persister.HasMemory(dir) {
+			return persister, true
 		}
 	}
 	return nil, false

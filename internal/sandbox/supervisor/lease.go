@@ -69,8 +69,8 @@ func ForgetMemory(d dirs.Dirs, name string) error {
 		return err
 	}
 	defer f.release()
-	if keeper, saved := wall.SavedBy(f.file(machineDir)); saved {
-		return keeper.ForgetMemory(f.file(machineDir))
+	if persister, saved := wall.SavedBy(f.file(machineDir)); saved {
+		return persister.ForgetMemory(f.file(machineDir))
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ const unloadedPrefix = "saved-memory-"
 // bootInstead starts a machine whose saved memory does not load. Another monitor
 // may yet load it, so it is first kept as a snapshot, with the disk that it goes with.
 func (in *instance) bootInstead(cause error) (*driver.Running, error) {
-	keeper, err := wall.Persister(in.spec.Machine)
+	persister, err := wall.Persister(in.spec.Machine)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (in *instance) bootInstead(cause error) (*driver.Running, error) {
 	all, _ := in.folder.snapshots()
 	var tag string
 	if i := slices.IndexFunc(all, func(s Snapshot) bool {
-		return keeper.SameMemory(dir, filepath.Join(in.folder.snapshotPath(s.Tag), machineDir))
+		return persister.SameMemory(dir, filepath.Join(in.folder.snapshotPath(s.Tag), machineDir))
 	}); i >= 0 {
 		tag = all[i].Tag
 	} else {
@@ -37,7 +37,7 @@ func (in *instance) bootInstead(cause error) (*driver.Running, error) {
 			return nil, fmt.Errorf("%w\nnor can it be set aside: %w", cause, err)
 		}
 	}
-	if err := keeper.ForgetMemory(dir); err != nil {
+	if err := persister.ForgetMemory(dir); err != nil {
 		return nil, err
 	}
 	m, err := in.startWall(in, in.interrupted, dir, true)

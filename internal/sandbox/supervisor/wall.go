@@ -18,14 +18,14 @@ func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*
 	if !again && !in.spec.Keep {
 		return wall.Start(ctx, plan, dir)
 	}
-	keeper, err := wall.Persister(plan)
+	persister, err := wall.Persister(plan)
 	switch {
 	case err != nil:
 		return nil, err
 	case again:
-		return keeper.Open(ctx, plan, dir)
+		return persister.Open(ctx, plan, dir)
 	}
-	return keeper.Keep(ctx, plan, dir)
+	return persister.Keep(ctx, plan, dir)
 }
 
 // watch takes a guest that it cannot see to be busy.
@@ -48,11 +48,11 @@ func (in *instance) explain(stop Stop) Stop {
 
 // copyMachine copies the folder of a machine that is not running.
 func copyMachine(spec Spec, from, to string) error {
-	keeper, err := wall.Persister(spec.Machine)
+	persister, err := wall.Persister(spec.Machine)
 	if err != nil {
 		return err
 	}
-	return keeper.Copy(spec.Machine, from, to)
+	return persister.Copy(spec.Machine, from, to)
 }
 
 // hasMemory reports whether the machine in dir would resume, and not boot.

@@ -8,6 +8,9 @@ package agent
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/jetable/jetable/internal/agent/npm"
 )
@@ -72,6 +75,8 @@ type Seed struct {
 	// Content overrides what the user's copy says, and Defaults give way to it.
 	Content  string `toml:"content"`
 	Defaults string `toml:"defaults"`
+	// Add is Content whose lists go after the user's, and do not replace them.
+	Add string `toml:"add"`
 	// Drop names top-level keys that only make sense on the host.
 	Drop []string `toml:"drop"`
 	// When is "key", "model", "asks" or "present", for a seed that needs one of those.
@@ -84,6 +89,15 @@ func (d *Definition) InstallScript() string {
 		return d.Install
 	}
 	return npm.Script(d.Package) + d.Install
+}
+
+// MarksTurns reports whether the agent is set up to say when its turns begin and end.
+func (d *Definition) MarksTurns() bool {
+	texts := slices.Concat(d.Flags, slices.Collect(maps.Values(d.Env)))
+	for _, seed := range d.Files {
+		texts = append(texts, seed.Content, seed.Defaults, seed.Add)
+	}
+	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{turn}") })
 }
 
 // SignInHelp says how to give the agent a key or a login.

@@ -55,6 +55,7 @@ func (d *Definition) Plan(r Request) (*Plan, error) {
 		"note":         note(r.Settings),
 		"key-tail":     r.Placeholder[max(0, len(r.Placeholder)-20):],
 		"login-folder": loginFolder,
+		"turn":         wire.TurnProgram,
 	}}
 	if len(d.Modes) > 0 && mode != d.Modes[0] {
 		p.vars["asks"] = mode

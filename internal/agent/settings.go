@@ -127,23 +127,23 @@ func (c *copier) seed(s Seed, v vars) error {
 	file.Path = guestPath(s.Path)
 	var err error
 	if f := formatOf(s.Path); f != nil {
-		file.Data, err = f.merge(s.Drop, []byte(v.fillQuoted(s.Defaults)), file.Data, []byte(v.fillQuoted(s.Content)))
+		file.Data, err = f.merge(s.Drop, []byte(v.fillQuoted(s.Defaults)), file.Data, []byte(v.fillQuoted(s.Content)), []byte(v.fillQuoted(s.Add)))
 	} else {
 		theirs, err := textfile.Decode(file.Data)
 		if err != nil {
 			c.warn(c.hostPath(s.Path), err)
 		}
-		parts := []string{strings.TrimRight(cmp.Or(theirs, v.fill(s.Defaults)), "\n"), v.fill(s.Content)}
+		parts := []string{strings.TrimRight(cmp.Or(theirs, v.fill(s.Defaults)), "\n"), v.fill(s.Content), v.fill(s.Add)}
 		file.Data = []byte(strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "\n\n"))
 	}
 	c.files[file.Path] = file
 	return err
 }
 
-// merge lays defaults, the user's settings without the dropped keys, and content over one another.
-func (f *format) merge(drop []string, defaults, theirs, content []byte) ([]byte, error) {
+// merge lays defaults, the user's settings without the dropped keys, content and added over one another.
+func (f *format) merge(drop []string, defaults, theirs, content, added []byte) ([]byte, error) {
 	merged := document{}
-	for i, layer := range [][]byte{defaults, theirs, content} {
+	for i, layer := range [][]byte{defaults, theirs, content, added} {
 		if i == 2 {
 			for _, key := range drop {
 				delete(merged, key)
@@ -153,16 +153,19 @@ func (f *format) merge(drop []string, defaults, theirs, content []byte) ([]byte,
 		if err != nil {
 			return nil, err
 		}
-		overlay(merged, d)
+		overlay(merged, d, i == 3)
 	}
 	return f.encode(merged)
 }
 
-func overlay(base, top document) {
+func overlay(base, top document, joinLists bool) {
 	for key, value := range top {
 		under, isTable := base[key].(document)
+		first, isList := base[key].([]any)
 		if over, ok := value.(document); ok && isTable {
-			overlay(under, over)
+			overlay(under, over, joinLists)
+		} else if rest, ok := value.([]any); ok && isList && joinLists {
+			base[key] = append(first, rest...)
 		} else {
 			base[key] = value
 		}

@@ -149,13 +149,20 @@ func (l *logbook) count(counter *atomic.Int64, n int) {
 	counter.Add(int64(n))
 	if !l.pending.Load() && !l.pending.Swap(true) {
 		time.AfterFunc(trafficPeriod, func() {
-			l.mu.Lock()
-			defer l.mu.Unlock()
 			l.pending.Store(false)
-			if l.repeats < MaxRepeats { // or else the totals wait for close
-				l.reportTraffic()
-			}
+			l.catchUp()
 		})
+	}
+}
+
+// ReportTraffic records the bytes that have passed, which is otherwise done every few seconds.
+func (g *Gateway) ReportTraffic() { g.log.catchUp() }
+
+func (l *logbook) catchUp() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.repeats < MaxRepeats { // or else the totals wait for close
+		l.reportTraffic()
 	}
 }
 

@@ -137,10 +137,8 @@ func (d *daemon) setupEnclosed(s wire.Setup) error {
 	if err := errors.Join(setIdentity(s.HostName, s.MachineID), user.writeAll(files), user.addAlias(s.Alias, e.HostFiles)); err != nil {
 		return err
 	}
-	for _, path := range s.Sockets {
-		if err := d.listen(path); err != nil {
-			return err
-		}
+	if err := d.listenAll(s.Sockets); err != nil {
+		return err
 	}
 	if err := e.attachShare(user, s.Folders); err != nil {
 		return err

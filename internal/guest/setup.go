@@ -32,10 +32,8 @@ func (d *daemon) setup(s wire.Setup) error {
 	if err := d.user().writeAll(files); err != nil {
 		return err
 	}
-	for _, path := range s.Sockets {
-		if err := d.listen(path); err != nil {
-			return err
-		}
+	if err := d.listenAll(s.Sockets); err != nil {
+		return err
 	}
 	if s.Resumed {
 		return resume()
@@ -92,6 +90,12 @@ func setIdentity(name, id string) error {
 }
 
 func syncFiles(s wire.Sync) error {
+	if s.Quiet {
+		if err := syncShare(); err != nil {
+			unreported.Store(&err)
+		}
+		return nil
+	}
 	if err := syncShare(); err != nil || !s.Disk {
 		return err
 	}

@@ -5,6 +5,7 @@ package guest
 import (
 	"errors"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/guest/sharefs"
 	"github.com/jetable/jetable/internal/wire"
@@ -44,11 +45,17 @@ func attachShare(user account, paths []string) error {
 	return share.Attach(paths)
 }
 
+// unreported is a failure of syncShare that nobody has been told of.
+var unreported atomic.Pointer[error]
+
 // syncShare returns once the host has every write that programs have finished.
 func syncShare() error {
 	err := logins.Flush()
 	if share != nil {
 		err = errors.Join(err, share.Sync())
+	}
+	if earlier := unreported.Swap(nil); earlier != nil {
+		return *earlier
 	}
 	return err
 }

@@ -72,7 +72,7 @@ func (j *Job) bringBack(ctx context.Context) error {
 func (j *Job) git(ctx context.Context, what, script string) error {
 	var output tail
 	status, err := sandbox.Run(ctx, j.sandbox, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Record().Workdir, j.workdir, j.Branch}},
+		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Record().Workdir, j.workdir, j.Branch}, Chore: true},
 		Stdout: &output, Stderr: &output,
 	})
 	if err == nil && status != 0 {

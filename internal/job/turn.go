@@ -22,6 +22,7 @@ func (j *Job) turn(ctx context.Context, feedback string) (failure string, err er
 	if !resumes {
 		prompt = j.firstPrompt() + "\n" + feedback
 	}
+	told := cmp.Or(feedback, j.instructions.Text, prompt) // for the receipt
 	title := j.plan.Agent.Definition.Title
 	if j.Tries == 1 {
 		j.display.say("%s starts", title)
@@ -41,7 +42,7 @@ func (j *Job) turn(ctx context.Context, feedback string) (failure string, err er
 		j.display.update(func(d *display) { d.doing = cmp.Or(e.Action, e.Text, d.doing) })
 	}}
 	var complaints tail
-	status, err := j.exec(ctx, title, sandbox.Command{Exec: wire.Exec{Args: args}, Stdin: strings.NewReader(prompt), Stdout: events, Stderr: &complaints})
+	status, err := j.exec(ctx, title, sandbox.Command{Exec: wire.Exec{Args: args, Try: told}, Stdin: strings.NewReader(prompt), Stdout: events, Stderr: &complaints})
 	_ = events.Close()
 	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
 		return "", ending{AgentFailed, refusal.Error()}
@@ -65,7 +66,7 @@ func (j *Job) check(ctx context.Context) (status int, output string, err error) 
 	var out tail
 	// -e: in a check of several lines, every line must pass.
 	args := []string{"/bin/sh", "-c", `exec "$SHELL" -ec "$1"`, "check", j.settings.Check}
-	status, err = j.exec(ctx, "the check", sandbox.Command{Exec: wire.Exec{Args: args}, Stdout: &out, Stderr: &out})
+	status, err = j.exec(ctx, "the check", sandbox.Command{Exec: wire.Exec{Args: args, Chore: true}, Stdout: &out, Stderr: &out})
 	j.display.quote(out.lastLines(20))
 	if err == nil && status != 0 {
 		j.display.say("the check ended with status %d", status)

@@ -112,6 +112,8 @@ type Clock struct {
 type Sync struct {
 	// Disk also leaves the guest's disk consistent, and frozen: the machine is about to end.
 	Disk bool `json:"disk,omitempty"`
+	// Quiet leaves a write that failed for the next command that ends to report.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Pause writes out the disk and silences the share, so that the machine can be saved.
@@ -146,6 +148,10 @@ type Exec struct {
 	User string `json:"user,omitempty"`
 	// NoInput gives it /dev/null to read.
 	NoInput bool `json:"no_input,omitempty"`
+
+	// These are for the supervisor. A Chore is jetable's own, and no turn. Try is the prompt of a job's try.
+	Chore bool   `json:"chore,omitempty"`
+	Try   string `json:"try,omitempty"`
 }
 
 // Terminal puts a command's standard output on a new terminal.

@@ -15,10 +15,11 @@ type limits struct {
 	reads   int64 // for the files read
 	others  int64 // for the distinct events of each other kind
 	repeats int64 // for repeats, before they are added up
+	story   int64 // for prompts, and for an agent's commands
 	delay   time.Duration
 }
 
-var defaultLimits = limits{reads: 128 << 20, others: 2 << 20, repeats: 4 << 20, delay: time.Second}
+var defaultLimits = limits{reads: 128 << 20, others: 2 << 20, repeats: 4 << 20, story: 8 << 20, delay: time.Second}
 
 func (l limits) of(kind string) int64 {
 	if kind == "read" {
@@ -57,6 +58,10 @@ func subjectOf(e event.Event) subject {
 		return subject{kind: "signature", name: s.Key, detail: strings.Join([]string{s.Purpose, s.Host, strconv.FormatBool(s.Allowed), s.Reason}, "\x00")}
 	case e.Command != nil:
 		return subject{kind: "command", name: strings.Join(e.Command.Args, "\x00")}
+	case e.Turn != nil:
+		return subject{kind: "turn"}
+	case e.Shell != nil:
+		return subject{kind: "shell"}
 	case e.Exit != nil:
 		return subject{kind: "exit"}
 	}
@@ -125,6 +130,12 @@ func tidy(e event.Event) event.Event {
 		}
 		e.Command = &event.Command{Args: args}
 	}
+	if e.Turn = clone(e.Turn); e.Turn != nil {
+		e.Turn.Prompt, e.Turn.Command = text(e.Turn.Prompt), text(e.Turn.Command)
+	}
+	if e.Shell = clone(e.Shell); e.Shell != nil {
+		e.Shell.Command = text(e.Shell.Command)
+	}
 	e.Traffic, e.Secret = clone(e.Traffic), clone(e.Secret)
 	return e
 }
@@ -141,11 +152,16 @@ const maxText = 8 << 10
 
 // text cuts a long string short, and spells out one that JSON cannot carry.
 func text(s string) string {
-	if len(s) > maxText {
-		s = strings.ToValidUTF8(s[:maxText], "") + "…"
-	}
+	s = cut(s, maxText)
 	if !utf8.ValidString(s) {
 		return printable.Line(s)
+	}
+	return s
+}
+
+func cut(s string, most int) string {
+	if len(s) > most {
+		return strings.ToValidUTF8(s[:most], "") + "…"
 	}
 	return s
 }

@@ -111,11 +111,8 @@ func (r *Receipt) Report() (*Report, error) {
 
 // Activity is Report without the changes, and so does not look at the project.
 func (r *Receipt) Activity() (*Report, error) {
-	a := adder{places: map[subject]int{}, Report: &Report{
-		Header: r.Header, Running: r.Running(), Ended: r.Started,
-		Commands: []Command{}, Read: []string{}, Hidden: []string{}, Changed: []Change{}, Network: []Host{},
-		Secrets: []Secret{}, Signatures: []Signature{}, Usage: Usage{Priced: true, Models: []Model{}}, Omitted: map[string]int64{},
-	}}
+	a := newAdder(r.Header)
+	a.Running = r.Running()
 	if err := r.Entries(a.add); err != nil {
 		return nil, err
 	}
@@ -127,14 +124,7 @@ func (r *Receipt) Activity() (*Report, error) {
 		slices.Sort(*paths)
 		*paths = slices.Compact(*paths)
 	}
-	a.discountUnreached()
-	slices.SortStableFunc(a.Network, compareHosts)
-	slices.SortStableFunc(a.Unreached, compareHosts)
-	for _, m := range a.Usage.Models {
-		u := &a.Usage
-		u.Calls, u.USD, u.Priced = u.Calls+m.Count, u.USD+m.USD, u.Priced && m.Priced
-		u.Input, u.CacheRead, u.CacheWrite, u.Output = u.Input+m.Input, u.CacheRead+m.CacheRead, u.CacheWrite+m.CacheWrite, u.Output+m.Output
-	}
+	a.finish()
 	return a.Report, nil
 }
 
@@ -143,6 +133,26 @@ type adder struct {
 	*Report
 	places map[subject]int // where each subject is in its list
 	start  time.Time       // of the current run
+}
+
+func newAdder(h Header) *adder {
+	return &adder{places: map[subject]int{}, Report: &Report{
+		Header: h, Ended: h.Started,
+		Commands: []Command{}, Read: []string{}, Hidden: []string{}, Changed: []Change{}, Network: []Host{},
+		Secrets: []Secret{}, Signatures: []Signature{}, Usage: Usage{Priced: true, Models: []Model{}}, Omitted: map[string]int64{},
+	}}
+}
+
+// finish sorts the hosts, and adds up the models.
+func (a *adder) finish() {
+	a.discountUnreached()
+	slices.SortStableFunc(a.Network, compareHosts)
+	slices.SortStableFunc(a.Unreached, compareHosts)
+	for _, m := range a.Usage.Models {
+		u := &a.Usage
+		u.Calls, u.USD, u.Priced = u.Calls+m.Count, u.USD+m.USD, u.Priced && m.Priced
+		u.Input, u.CacheRead, u.CacheWrite, u.Output = u.Input+m.Input, u.CacheRead+m.CacheRead, u.CacheWrite+m.CacheWrite, u.Output+m.Output
+	}
 }
 
 func (a *adder) endRun() {

@@ -144,7 +144,11 @@ func (w *Writer) Record(e event.Event) {
 	case e.Exit != nil:
 		w.flush()
 		w.write(entry)
-	case isNew && w.spent[about.kind] < w.limits.of(about.kind):
+	case e.Turn != nil:
+		w.divide(entry)
+	case e.Shell != nil && w.spent[about.kind] < w.limits.story:
+		w.spent[about.kind] += w.write(entry)
+	case isNew && e.Shell == nil && w.spent[about.kind] < w.limits.of(about.kind):
 		w.seen[hash] = true
 		w.spent[about.kind] += w.write(entry)
 	case isNew:
@@ -153,6 +157,28 @@ func (w *Writer) Record(e event.Event) {
 		w.repeated += w.write(entry)
 	default:
 		w.postpone(about, entry)
+	}
+}
+
+// divide writes a turn's boundary, after the sums of what came before it. It is never left out: whoever
+// records boundaries limits their number. A flood costs them their text, and at last lets the sums cross them.
+func (w *Writer) divide(e Entry) {
+	const brief, floods = 100, 16
+	if w.repeated < floods*w.limits.repeats {
+		w.flush()
+	}
+	if w.spent["turn"] >= w.limits.story {
+		e.Turn.Prompt, e.Turn.Command = cut(e.Turn.Prompt, brief), cut(e.Turn.Command, brief)
+	}
+	w.spent["turn"] += w.write(e)
+}
+
+// Omit counts an event of a kind that was not recorded.
+func (w *Writer) Omit(kind string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file != nil {
+		w.postpone(overflow(Entry{Event: event.Event{Time: time.Now()}}, kind))
 	}
 }
 

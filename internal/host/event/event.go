@@ -2,8 +2,8 @@
 // gateway and the supervisor report them, and the receipt stores them, so the
 // JSON form is a stored format: add fields, never change one.
 //
-// Paths, host names and model names come from the guest. They are data, and
-// must be escaped wherever they are shown.
+// Paths, host names, model names, prompts and commands come from the guest.
+// They are data, and must be escaped wherever they are shown.
 package event
 
 import "time"
@@ -33,6 +33,8 @@ type Event struct {
 	Usage     *Usage     `json:"usage,omitempty"`
 	Signature *Signature `json:"signature,omitempty"`
 	Command   *Command   `json:"command,omitempty"`
+	Turn      *Turn      `json:"turn,omitempty"`
+	Shell     *Shell     `json:"shell,omitempty"`
 	Exit      *Exit      `json:"exit,omitempty"`
 }
 
@@ -104,6 +106,23 @@ type Signature struct {
 // Command is a command started through jetable.
 type Command struct {
 	Args []string `json:"args"`
+}
+
+// Turn says that a turn begins, goes on after a restart, or ends. Of several ends, the last counts.
+type Turn struct {
+	Number int  `json:"number"`
+	End    bool `json:"end,omitempty"`
+	// Mark is the journal's, and divides the writes before from those after.
+	Mark int64 `json:"mark"`
+	// A turn begins with the Prompt that an agent was given, or with the Command that it is.
+	Prompt  string `json:"prompt,omitempty"`
+	Command string `json:"command,omitempty"`
+}
+
+// Shell is a command that an agent says it runs.
+type Shell struct {
+	Turn    int    `json:"turn"`
+	Command string `json:"command"`
 }
 
 // Exit closes a run of the sandbox.

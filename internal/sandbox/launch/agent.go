@@ -48,7 +48,9 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 		return sandbox.Agent{}, err
 	}
 
-	r.Agent = d.Name
+	if r.Agent = d.Name; d.MarksTurns() {
+		r.AgentCommand = d.Command
+	}
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
 	if script := d.InstallScript(); script != "" {
 		r.Installs = append(r.Installs, Install{Title: "installing " + d.Title, Script: script})

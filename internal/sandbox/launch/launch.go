@@ -26,6 +26,8 @@ type Request struct {
 
 	// Agent is the agent's name, if there is one.
 	Agent string
+	// AgentCommand is its command, if it marks its turns.
+	AgentCommand []string
 	// Hosts are allowed unless the sandbox is offline.
 	Hosts []string
 	// Installs are run on the image, in order.
@@ -48,7 +50,7 @@ func (r *Request) Begin() (spec supervisor.Spec, err error) {
 	s := r.Settings
 	spec = supervisor.Spec{
 		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
-		Image: r.ImageName(), Agent: r.Agent, Args: r.Args, Timeout: s.Timeout,
+		Image: r.ImageName(), Agent: r.Agent, AgentCommand: r.AgentCommand, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep, Idle: s.Idle,
 	}

@@ -83,6 +83,7 @@ func (n *session) handle(ctx context.Context, request *ssh.Request) (args []stri
 	case request.Type == "exec" && isText:
 		return []string{"/bin/sh", "-c", `exec "$SHELL" -c "$0"`, text.Value}, true
 	case request.Type == "subsystem" && text.Value == "sftp":
+		n.command.Chore = true
 		return []string{"/bin/sh", "-c", sftpServer}, true
 	}
 	return nil, false

@@ -25,11 +25,15 @@ func (in *instance) startCommand(e wire.Exec, client *net.UnixConn) error {
 		return fmt.Errorf("%s is running its command already; `jetable attach %[1]s` shows it", in.spec.Name)
 	}
 	in.events.Record(event.Event{Command: &event.Command{Args: e.Args}})
+	e.Chore = client == nil && !in.spec.isAgent(e.Args) // what is started in the background comes before the first turn
+	in.setCommandsTurn(in.beginExec(e))
+	in.used.Store(true)
 	stream, err := in.ask(in.interrupted, wire.Request{Exec: &e})
 	if err == nil && (in.spec.Keep || c.Unattended) {
 		err = errors.Join(in.update(func() {}), in.recordOutput(*c))
 	}
 	if err != nil {
+		in.endCommandsTurn()
 		_ = in.update(func() { in.state.Command, in.record.Detached = nil, wasDetached })
 		return err
 	}
@@ -38,6 +42,25 @@ func (in *instance) startCommand(e wire.Exec, client *net.UnixConn) error {
 	}
 	in.main.begin(stream, e.Terminal, client)
 	return nil
+}
+
+func (s *supervisor) setCommandsTurn(number int, end func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.endTurn = end; s.state.Command != nil {
+		c := *s.state.Command
+		c.Turn, s.state.Command = number, &c
+	}
+}
+
+func (s *supervisor) endCommandsTurn() {
+	s.mu.Lock()
+	end := s.endTurn
+	s.endTurn = nil
+	s.mu.Unlock()
+	if end != nil {
+		end()
+	}
 }
 
 func (in *instance) recordOutput(c command) error {
@@ -102,7 +125,7 @@ func (in *instance) detach(d Detach) error {
 	return in.update(func() {
 		in.record.Detached, in.state.Stay = true, d.Stay
 		if c := in.state.Command; c != nil {
-			in.state.Command = &command{Exec: c.Exec, Unattended: true}
+			in.state.Command = &command{Exec: c.Exec, Unattended: true, Turn: c.Turn}
 		} else if !d.Stay { // it has ended already
 			in.requestStop(Stop{Code: in.record.Status})
 		}
@@ -110,6 +133,7 @@ func (in *instance) detach(d Detach) error {
 }
 
 func (s *supervisor) commandEnded(status int) {
+	s.endCommandsTurn()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.stopping {
@@ -147,6 +171,7 @@ func (in *instance) carryOn() {
 
 // rejoin takes up a command that was running when the machine was saved.
 func (in *instance) rejoin(c command) {
+	in.setCommandsTurn(in.rejoinExec(c))
 	stream, err := in.ask(in.interrupted, wire.Request{Exec: &wire.Exec{ID: MainID}})
 	if err == nil && (in.spec.Keep || c.Unattended) {
 		err = in.recordOutput(c)

@@ -47,8 +47,9 @@
 //  1. supervisor.stoppers, read-locked by a request that must be answered before the process exits
 //  2. supervisor.swapping, held while a restore replaces the instance
 //  3. session.drawing, which a slow client can hold
-//  4. supervisor.mu, for the record and the state
-//  5. ports.mu, or session.mu
+//  4. turns.mu, held while the share takes a mark
+//  5. supervisor.mu, for the record and the state
+//  6. ports.mu, or session.mu
 //
 // The last two are never held while waiting for the guest or a client, and a Stop takes
 // neither swapping nor drawing. Only run's goroutine sets supervisor.current, so it reads that with no lock.

@@ -35,11 +35,14 @@ func (in *instance) allow(list []string) error {
 }
 
 // guestSockets are the unix sockets that the guest relays to the host.
-func (in *instance) guestSockets() []string {
-	if in.spec.SSH == nil {
-		return nil
+func (in *instance) guestSockets() (paths []string) {
+	if in.spec.SSH != nil {
+		paths = append(paths, sshagent.GuestSocket)
 	}
-	return []string{sshagent.GuestSocket}
+	if in.takesHints() {
+		paths = append(paths, wire.TurnSocket)
+	}
+	return paths
 }
 
 // relaySSHAgent serves the guest's ssh-agent socket, if it has one, until the sandbox has ended.
@@ -48,10 +51,17 @@ func (in *instance) relaySSHAgent() {
 		return
 	}
 	filter := sshagent.New(*in.spec.SSH, in.gateway.Reached, in.events)
+	in.acceptEach(sshagent.GuestSocket, func(stream wire.Stream) {
+		go func() { _ = filter.Serve(stream) }() // the guest's client reports the failure
+	})
+}
+
+// acceptEach calls serve for each connection to one of guestSockets, until the instance has ended.
+func (in *instance) acceptEach(path string, serve func(wire.Stream)) {
 	for {
-		stream, err := in.machine.Guest.Open(in.life, wire.Request{Accept: &wire.Accept{Path: sshagent.GuestSocket}})
+		stream, err := in.machine.Guest.Open(in.life, wire.Request{Accept: &wire.Accept{Path: path}})
 		if err == nil {
-			go func() { _ = filter.Serve(stream) }() // the guest's client reports the failure
+			serve(stream)
 			continue
 		}
 		select {

@@ -36,10 +36,12 @@ type instance struct {
 	gateway *gateway.Gateway
 	ports   ports
 	machine *driver.Running
+	turns   turns
 
 	exclusive []*os.File // locks
 
 	started bool        // it has all its parts
+	used    atomic.Bool // something may have written in the guest
 	excused atomic.Bool // the guest need not answer, since it is frozen or shutting down
 }
 
@@ -87,7 +89,9 @@ func (in *instance) start(again bool) (err error) {
 		return err
 	}
 	in.started = true
+	in.used.Store(again)
 	go in.relaySSHAgent()
+	go in.takeHints()
 	go in.keepTime()
 	go in.endWhenSilent()
 	go in.saveWhenIdle()
@@ -182,6 +186,7 @@ func (in *instance) storeState() {
 // closeParts closes all but the machine. exit is nil if the sandbox goes on.
 func (in *instance) closeParts(exit *event.Exit) (err error) {
 	in.end()
+	in.closeTurns()
 	if in.gateway != nil {
 		if in.spec.Keep || exit == nil {
 			in.noteState()

@@ -49,6 +49,8 @@ type command struct {
 	Exec wire.Exec `json:"exec"`
 	// Unattended says that it ran detached, so that it can be run again.
 	Unattended bool `json:"unattended,omitempty"`
+	// Turn is its turn, if it is one.
+	Turn int `json:"turn,omitempty"`
 	// Screen redraws its terminal.
 	Screen []byte `json:"screen,omitempty"`
 }

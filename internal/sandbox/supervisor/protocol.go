@@ -41,6 +41,8 @@ type Spec struct {
 	// Image and Agent are the names that the user knows, for the receipt.
 	Image string `json:"image,omitempty"`
 	Agent string `json:"agent,omitempty"`
+	// AgentCommand is how the agent's command line starts, if the agent marks its turns.
+	AgentCommand []string `json:"agent_command,omitempty"`
 	// Args is the command that the sandbox was started for.
 	Args []string `json:"args,omitempty"`
 	// Folders starts with the project.

@@ -16,6 +16,7 @@ func (in *instance) openReceipt() (err error) {
 	if in.state.Receipt != "" {
 		in.receipt, err = receipt.Reopen(in.spec.Dirs.Receipts(), in.state.Receipt)
 	}
+	reopened := in.receipt != nil
 	if in.state.Receipt == "" || errors.Is(err, receipt.ErrNotFound) {
 		in.receipt, err = receipt.Create(in.spec.Dirs.Receipts(), in.spec.receiptHeader())
 	}
@@ -24,6 +25,9 @@ func (in *instance) openReceipt() (err error) {
 		return fmt.Errorf("cannot start a receipt: %w", err)
 	}
 	in.events, in.state.Receipt = in.receipt, in.receipt.ID()
+	if reopened {
+		return in.countTurns()
+	}
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/event"
@@ -98,10 +99,21 @@ func (in *instance) forward(conn *net.UnixConn, request wire.Request) {
 	if request.Accept != nil || request.FileOp != nil || request.Task != nil && request.Task.Input != nil {
 		open = in.machine.Guest.Open // these take as long as the guest's programs and files make them
 	}
+	var end func()
+	if request.Exec != nil {
+		if _, end = in.beginExec(*request.Exec); end != nil {
+			end = sync.OnceFunc(end)
+			defer end() // for one that did not start, or whose client left
+		}
+	}
+	in.used.Store(true)
 	stream, err := open(context.Background(), request)
-	if reply(conn, err) {
+	switch replied := reply(conn, err); {
+	case replied && end != nil:
+		wire.Join(conn, &exitWatcher{Conn: stream, exited: end})
+	case replied:
 		wire.Join(conn, stream)
-	} else if err == nil {
+	case err == nil:
 		_ = stream.Close()
 	}
 }

@@ -37,6 +37,7 @@ type supervisor struct {
 	record   Record
 	state    state
 	stopping bool
+	endTurn  func() // is called when the sandbox's command ends
 
 	tasks    chan func() *Stop // done one at a time, by run; each may end the sandbox
 	finished chan struct{}     // closed once ending is set

@@ -136,7 +136,7 @@ func (g Guest) resolve(name string) string {
 }
 
 func (g Guest) command(args ...string) sandbox.Command {
-	return sandbox.Command{Exec: wire.Exec{Args: args, Root: g.Root, Dir: "/"}}
+	return sandbox.Command{Exec: wire.Exec{Args: args, Root: g.Root, Dir: "/", Chore: true}}
 }
 
 func (g Guest) tar(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {

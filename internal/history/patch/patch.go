@@ -7,10 +7,10 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/jetable/jetable/internal/history/merge"
 	"github.com/jetable/jetable/internal/history/receipt"
 )
 
@@ -74,7 +74,7 @@ func Of(c receipt.Change) File {
 	case len(before) > MaxText || len(after) > MaxText:
 		f.Binary, f.Note = true, "too large to compare, "+sizes
 	default:
-		f.compare(string(before), string(after))
+		f.compare(before, after)
 	}
 	return f
 }
@@ -107,8 +107,12 @@ func isBinary(data []byte) bool {
 	return nuls > 0 && !bytes.HasPrefix(start, []byte("#!")) && (nuls > 4 || len(bytes.ToValidUTF8(start, nil)) < len(start)-3 || len(start) < 64)
 }
 
-func (f *File) compare(before, after string) {
-	unified, err := udiff.ToUnifiedDiff("", "", before, lineEdits(before, after, refinements), contextLines)
+func (f *File) compare(before, after []byte) {
+	var edits []udiff.Edit
+	for _, e := range merge.Diff(before, after) {
+		edits = append(edits, udiff.Edit{Start: e.Start, End: e.End, New: string(after[e.ReplStart:e.ReplEnd])})
+	}
+	unified, err := udiff.ToUnifiedDiff("", "", string(before), edits, contextLines)
 	if err != nil {
 		f.Note = "cannot be compared: " + err.Error()
 		return
@@ -148,24 +152,4 @@ func span(start, end int) string {
 		return fmt.Sprint(start)
 	}
 	return fmt.Sprintf("%d,%d", start, end-start)
-}
-
-// refinements bounds the work spent on one file.
-const refinements = 20
-
-// lineEdits compares lines. The library gives up after a hundred differences
-// and calls the middle one large edit, so that is compared again.
-func lineEdits(before, after string, budget int) (edits []udiff.Edit) {
-	const small = 25
-	for _, e := range udiff.Lines(before, after) {
-		old := before[e.Start:e.End]
-		if budget == 0 || len(old) == len(before) || strings.Count(old, "\n") < small || strings.Count(e.New, "\n") < small {
-			edits = append(edits, e)
-			continue
-		}
-		for _, inner := range lineEdits(old, e.New, budget-1) {
-			edits = append(edits, udiff.Edit{Start: e.Start + inner.Start, End: e.Start + inner.End, New: inner.New})
-		}
-	}
-	return edits
 }

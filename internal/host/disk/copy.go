@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -26,6 +27,18 @@ func Sync(path string) error {
 		return err
 	}
 	return errors.Join(f.Sync(), f.Close())
+}
+
+// Barrier is the cheapest call after which a power cut cannot lose what was written to f, and yet keep
+// a later write. It does not cover a new file's name. On macOS it orders only the writes to one drive.
+func Barrier(f *os.File) error {
+	for {
+		if err := barrier(f); err == nil {
+			return nil
+		} else if !errors.Is(err, syscall.EINTR) {
+			return &fs.PathError{Op: "sync", Path: f.Name(), Err: err}
+		}
+	}
 }
 
 // SyncAll is Sync for a folder and all that can be opened in it.

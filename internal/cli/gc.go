@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -79,17 +82,35 @@ func (o gcOptions) would(done, dry string) string {
 // retention is the default policy, which spares the receipts of sandboxes that exist.
 func (a *app) retention() receipt.Retention {
 	policy := receipt.DefaultRetention
-	policy.InUse = func(r *receipt.Receipt) bool {
-		s, err := a.here().Open(context.Background(), r.Sandbox)
-		return err == nil && s.Record().Receipt == r.ID
-	}
+	policy.InUse = a.isKept
 	return policy
+}
+
+// isKept reports whether the receipt's sandbox still exists on this computer.
+func (a *app) isKept(r *receipt.Receipt) bool {
+	s, err := a.here().Open(context.Background(), r.Sandbox)
+	return err == nil && s.Record().Receipt == r.ID
 }
 
 // collectDaily keeps the receipts bounded for those who never run gc, which is where its errors show.
 func (a *app) collectDaily() {
-	if receipt.CollectDue(a.dirs.Receipts()) {
-		_, _ = receipt.Collect(a.dirs.Receipts(), a.retention())
+	if !receipt.CollectDue(a.dirs.Receipts()) {
+		return
+	}
+	done, _ := receipt.Collect(a.dirs.Receipts(), a.retention())
+	if a.sayUndoDataWent("removed", done.Changed); len(done.Changed) > 0 {
+		a.say("`jetable gc --help` says how long receipts are kept")
+	}
+}
+
+// sayUndoDataWent names each of the receipts, in a line for each project.
+func (a *app) sayUndoDataWent(verb string, receipts []*receipt.Receipt) {
+	ids := map[string][]string{}
+	for _, r := range receipts {
+		ids[r.Project] = append(ids[r.Project], r.ID+r.LastStart().Local().Format(" (Jan 2)"))
+	}
+	for _, project := range slices.Sorted(maps.Keys(ids)) {
+		a.say(fmt.Sprintf("%s old undo data of %s: %s", verb, printable.Line(project), strings.Join(ids[project], ", ")))
 	}
 }
 
@@ -100,12 +121,9 @@ func collectReceipts(a *app, o gcOptions) (int64, error) {
 	if len(done.Removed) > 0 {
 		a.say(o.would("removed ", "would remove ") + receipt.Count(len(done.Removed), "receipt"))
 	}
+	a.sayUndoDataWent(o.would("removed", "would remove"), done.Changed)
 	for _, h := range done.Holding {
-		var paths []string
-		for _, c := range h.Changes {
-			paths = append(paths, c.Path)
-		}
-		a.say(printable.Line(fmt.Sprintf("kept receipt %s of %s, which holds %s", h.ID, h.Project, receipt.Some(paths))))
+		a.say(printable.Line(fmt.Sprintf("kept receipt %s of %s, which holds %s", h.ID, h.Project, somePaths(h.Changes))))
 	}
 	if len(done.Holding) > 0 {
 		a.say("`jetable apply ID` takes held changes; `jetable gc --all --force` drops them, with all undo data")

@@ -21,7 +21,10 @@ func (a *app) here() local.Host { return local.Host{User: a.user()} }
 
 // choose makes a server, or with no name this computer, the command's host.
 func (a *app) choose(server string) sandbox.Recorder {
-	if a.chosen == nil || a.on != server { // a host that is replaced has not been connected to
+	if a.chosen == nil || a.on != server {
+		if a.chosen != nil {
+			_ = a.chosen.Close()
+		}
 		a.chosen, a.on = remote.Choose(a.user(), server), server
 	}
 	return a.chosen

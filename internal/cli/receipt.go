@@ -19,11 +19,11 @@ import (
 func init() { register(newReceiptCommand) }
 
 func newReceiptCommand(a *app) *cobra.Command {
-	var asJSON, asHTML, list, follow, all bool
+	var asJSON, asHTML, list, follow, all, remove, force bool
 	command := &cobra.Command{
 		Use:   "receipt [ID]",
 		Short: "Show what a sandbox read, changed and reached",
-		Long:  "Show what a sandbox read, changed and reached.\n\n" + aboutIDs,
+		Long:  "Show what a sandbox read, changed and reached.\n\n" + aboutAnyID + "it is the sandbox that last started in this folder.",
 		Example: `  jetable receipt
   jetable receipt --html > receipt.html
   jetable receipt --json | jq .network`,
@@ -32,6 +32,10 @@ func newReceiptCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if list {
 				return a.listReceipts(asJSON)
+			} else if remove {
+				return a.removeReceipt(cmd, args, force)
+			} else if force {
+				return errors.New("--force goes with --rm")
 			}
 			r, host, err := a.findReceipt(cmd, args)
 			if err == nil && !follow {
@@ -61,8 +65,10 @@ func newReceiptCommand(a *app) *cobra.Command {
 	flags.BoolVarP(&list, "list", "l", false, "list the receipts of every folder")
 	flags.BoolVarP(&follow, "follow", "f", false, "print events as they happen, until the sandbox stops")
 	flags.BoolVar(&all, "all", false, "also list git's own files in .git")
-	command.MarkFlagsMutuallyExclusive("json", "html")
-	command.MarkFlagsMutuallyExclusive("html", "list", "follow")
+	flags.BoolVar(&remove, "rm", false, "remove the receipt and its undo data")
+	flags.BoolVar(&force, "force", false, "with --rm, also drop its held changes")
+	command.MarkFlagsMutuallyExclusive("json", "html", "rm")
+	command.MarkFlagsMutuallyExclusive("html", "list", "follow", "rm")
 	return ofAnyHost(command)
 }
 

@@ -17,7 +17,10 @@ import (
 	"github.com/jetable/jetable/internal/settings"
 )
 
-const aboutIDs = "ID is a receipt's ID, the start of one, or a sandbox's name. Without it,\nthe receipt is that of the sandbox that last started in this folder."
+const (
+	aboutAnyID = "ID is a receipt's ID, the start of one, or a sandbox's name. Without it,\n"
+	aboutIDs   = aboutAnyID + "it is the latest sandbox in this folder that changed something."
+)
 
 // findReceipt returns the receipt that id names, or this folder's latest if id is empty, and the host to ask about it.
 func (a *app) findReceipt(cmd *cobra.Command, id []string) (*receipt.Receipt, sandbox.Recorder, error) {
@@ -46,6 +49,17 @@ func fetch(ctx context.Context, host sandbox.Recorder, r *receipt.Receipt, paths
 	return nil
 }
 
+// findMeant is findReceipt for a command that, with no ID, passes over the receipts that do not matter to it.
+func (a *app) findMeant(cmd *cobra.Command, id []string, s search) (r *receipt.Receipt, host sandbox.Recorder, fetched bool, err error) {
+	if r, host, err = a.findReceipt(cmd, id); err != nil || len(id) > 0 {
+		return r, host, false, err
+	}
+	if r, fetched, err = a.latestThatMatters(cmd, r, s); err == nil && !cmd.Flags().Changed("on") {
+		host = a.choose(r.On)
+	}
+	return r, host, fetched, err
+}
+
 // receiptAndPaths reads the arguments "[ID] [-- PATH...]". With fresh, it fetches the changes to those paths.
 func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh bool) (*receipt.Receipt, *receipt.Selection, error) {
 	dash := cmd.ArgsLenAtDash()
@@ -56,7 +70,7 @@ func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh bool) (*r
 	if dash > 1 {
 		return nil, nil, errors.New("more than one ID; " + usage)
 	}
-	r, host, err := a.findReceipt(cmd, args[:dash])
+	r, host, fetched, err := a.findMeant(cmd, args[:dash], search{(*receipt.Receipt).Changed, fresh && dash == len(args)})
 	if errors.Is(err, receipt.ErrNotFound) && dash == 1 {
 		return nil, nil, fmt.Errorf("%w, and %s", err, usage)
 	} else if err != nil {
@@ -68,7 +82,7 @@ func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh bool) (*r
 			return nil, nil, errors.New(`a path is empty; write "." for the whole folder`)
 		}
 	}
-	if fresh {
+	if fresh && !fetched {
 		err = fetch(cmd.Context(), host, r, r.Select(dir, args[dash:])) // a selection notes what it has matched
 	}
 	return r, r.Select(dir, args[dash:]), err

@@ -67,6 +67,15 @@ func Of(r *receipt.Receipt) (*Task, error) {
 	return t, t.load()
 }
 
+// Awaited reports whether a server may have changes for the receipt that are not in it yet.
+func Awaited(r *receipt.Receipt) bool {
+	if r.On == "" {
+		return false
+	}
+	t, err := Of(r)
+	return err == nil && !t.Final && !t.Done
+}
+
 func (t *Task) copy() *Task { return new(*t) }
 
 func (t *Task) file(name string) string { return filepath.Join(t.Receipt.Dir, taskDir, name) }

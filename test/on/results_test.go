@@ -69,6 +69,20 @@ func TestEachTaskHasAFreshCopy(t *testing.T) {
 	w.lacks("litter")
 }
 
+func TestASandboxIsNotPassedOverBeforeItsServerIsAsked(t *testing.T) {
+	w := newWorld(t, settings.Process)
+	w.Must("run", "--isolation", "process", "--", "sh", "-c", "echo here >first")
+	w.Must("run", "--on", "vps", "--name", "away", "-d", "--", "sleep", "600")
+	box.Holds(t, w.Must("diff"), "+here")
+	w.Must("exec", "--on", "vps", "away", "--", "sh", "-c", "echo there >second")
+	w.Must("run", "--isolation", "process", "--", "true")
+	box.Holds(t, w.ends(0, "undo").Stderr, "of away on vps", "nothing to undo")
+	box.Holds(t, w.Must("diff"), "+there")
+	box.Holds(t, w.ends(125, "receipt", "--rm", "--force", "away").Stderr, "runs or is kept")
+	w.Must("stop", "--on", "vps", "away")
+	box.Holds(t, w.ends(125, "receipt", "--rm", "away").Stderr, "holds second")
+}
+
 func TestOtherFoldersAndWorktrees(t *testing.T) {
 	w := newWorld(t, settings.Process)
 	main, docs := filepath.Join(w.Project, "../main"), filepath.Join(w.Project, "../docs")

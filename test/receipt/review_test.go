@@ -48,7 +48,7 @@ func TestHeldChangesOutliveTheSandboxAndGC(t *testing.T) {
 	expect(t, b.Run("run", "--hold", "Makefile", "--", "sh", "-c", "echo a >.envrc; echo b >Makefile"), 0, "held .envrc, Makefile")
 	id := receiptOf(t, b).ID
 	b.Must("run", "--", "true")
-	expect(t, b.Run("apply"), 0, "nothing to apply", id)
+	expect(t, b.Run("diff"), 0, id, "+a")
 
 	// gc --all also removes images and templates, which other tests are using.
 	b.Env = append(b.Env, "XDG_DATA_HOME="+t.TempDir())

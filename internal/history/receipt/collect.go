@@ -2,6 +2,7 @@ package receipt
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -39,6 +40,8 @@ const (
 // Collected is what Collect did.
 type Collected struct {
 	Removed []*Receipt
+	// Changed are those of them whose undo data or held changes went too.
+	Changed []*Receipt
 	Bytes   int64
 	// Holding are the receipts that were kept, and have held changes.
 	Holding []Holding
@@ -77,6 +80,7 @@ func Collect(root string, policy Retention) (Collected, error) {
 				continue
 			}
 		}
+		changed, unknown := r.Changed()
 		if !policy.DryRun {
 			if removeErr := r.remove(); errors.Is(removeErr, disk.ErrLocked) {
 				continue
@@ -86,6 +90,9 @@ func Collect(root string, policy Retention) (Collected, error) {
 			}
 		}
 		done.Removed, done.Bytes, total = append(done.Removed, r), done.Bytes+sizes[r], total-sizes[r]
+		if changed || unknown != nil {
+			done.Changed = append(done.Changed, r)
+		}
 	}
 	if !policy.DryRun {
 		err = errors.Join(err, sweep(root))
@@ -120,6 +127,14 @@ func (r *Receipt) size() (total int64) {
 		return nil
 	})
 	return total
+}
+
+// Remove deletes the receipt with its undo data and held changes, unless a sandbox or a command is at work on it.
+func (r *Receipt) Remove() error {
+	if err := r.remove(); err != nil {
+		return fmt.Errorf("remove receipt %s: %w", r.ID, err)
+	}
+	return sweep(filepath.Dir(r.Dir))
 }
 
 // remove takes the receipt out of sight in one step, for sweep to delete.

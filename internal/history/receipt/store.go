@@ -34,8 +34,6 @@ const (
 	// runningFile is locked by the sandbox, and editingFile by undo, apply and gc.
 	runningFile = "running"
 	editingFile = "editing"
-	// latestDir, beside the receipts, has a file for each project with the ID of its latest.
-	latestDir = ".latest"
 )
 
 // ErrNotFound means that there is no such receipt.
@@ -96,24 +94,6 @@ func Find(root, id string) (*Receipt, error) {
 	return nil, errors.Join(fmt.Errorf("%w %q; `jetable receipt --list` shows those there are", ErrNotFound, id), err)
 }
 
-// Latest returns the receipt of the sandbox that last started in dir, or in the nearest folder above.
-func Latest(root, dir string) (*Receipt, error) {
-	for project := resolved(dir); ; project = filepath.Dir(project) {
-		if id, err := os.ReadFile(latestPath(root, project)); err == nil && isID(string(id)) {
-			if r, err := Open(filepath.Join(root, string(id))); !errors.Is(err, ErrNotFound) {
-				return r, err
-			}
-			all, _ := List(root) // That one has been collected, and an older one may be left.
-			if i := slices.IndexFunc(all, func(r *Receipt) bool { return resolved(r.Project) == project }); i >= 0 {
-				return all[i], nil
-			}
-		}
-		if project == filepath.Dir(project) {
-			return nil, fmt.Errorf("%w for %s: no sandbox has run here; `jetable receipt --list` shows those of other folders", ErrNotFound, dir)
-		}
-	}
-}
-
 // List returns the receipts under root, newest first. It goes on past those
 // that cannot be read, and returns their errors too.
 func List(root string) ([]*Receipt, error) {
@@ -134,18 +114,6 @@ func List(root string) ([]*Receipt, error) {
 	}
 	slices.SortFunc(all, func(a, b *Receipt) int { return b.Started.Compare(a.Started) })
 	return all, err
-}
-
-// Earlier returns the nearest of the project's last few receipts before r that has a wanted change, or nil.
-func (r *Receipt) Earlier(wanted func(Change) bool) *Receipt {
-	all, _ := List(filepath.Dir(r.Dir))
-	all = slices.DeleteFunc(all, func(o *Receipt) bool { return o.Project != r.Project || !o.Started.Before(r.Started) })
-	for _, earlier := range all[:min(len(all), 10)] {
-		if changes, _ := earlier.Changes(); slices.ContainsFunc(changes, wanted) {
-			return earlier
-		}
-	}
-	return nil
 }
 
 // Running reports whether a sandbox is writing the receipt.
@@ -173,10 +141,6 @@ func (r *Receipt) Edit() (*os.File, error) {
 const idBytes = 4
 
 func isID(s string) bool { return len(s) == 2*idBytes && strings.Trim(s, "0123456789abcdef") == "" }
-
-func latestPath(root, project string) string {
-	return filepath.Join(root, latestDir, disk.NameFor(project))
-}
 
 // resolved returns dir without symlinks, or as it is if it is gone.
 func resolved(dir string) string { return filepath.Clean(hostpath.Resolved(dir)) }

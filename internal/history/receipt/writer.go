@@ -74,7 +74,7 @@ func Reopen(root, id string) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return start(*r, func() error { return nil })
+	return start(*r, r.noteRestart)
 }
 
 // start takes the receipt's lock, and then calls publish.

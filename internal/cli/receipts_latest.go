@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/remote"
+)
+
+// A search says which of a folder's receipts a command means when it is given no ID.
+type search struct {
+	// matters reports whether the command has any business with a receipt.
+	matters func(*receipt.Receipt) (bool, error)
+	// fetches says that a server may be asked for all of a sandbox's changes, to find that out.
+	fetches bool
+}
+
+// latestThatMatters goes back from the folder's latest receipt, and names the one that it
+// chooses. It never passes one that it cannot judge. If none matters, it returns the latest.
+// With fetched, that receipt is up to date.
+func (a *app) latestThatMatters(cmd *cobra.Command, latest *receipt.Receipt, s search) (r *receipt.Receipt, fetched bool, err error) {
+	server, given, _ := onFlag(cmd)
+	for i, r := range append([]*receipt.Receipt{latest}, latest.Before()...) {
+		if server != "" && r.On != server {
+			continue
+		}
+		matters, err := s.matters(r)
+		awaited := err == nil && !matters && remote.Awaited(r)
+		if fetched = awaited && s.fetches && (!given || server != ""); fetched {
+			if err := fetch(cmd.Context(), a.choose(r.On), r, nil); err != nil {
+				return nil, false, fmt.Errorf("receipt %s: %w", r.ID, err)
+			}
+			matters, err = s.matters(r)
+		}
+		if matters || err != nil || awaited && !fetched {
+			a.nameReceipt(r, i > 0)
+			return r, fetched, nil
+		}
+	}
+	return latest, false, nil
+}
+
+func (a *app) nameReceipt(r *receipt.Receipt, passedSome bool) {
+	text := "receipt " + r.ID + ", of " + printable.Word(r.Sandbox)
+	if r.Agent != "" {
+		text += " (" + printable.Line(r.Agent) + ")"
+	}
+	if r.On != "" {
+		text += " on " + r.On
+	}
+	if text += r.LastStart().Local().Format(", started Jan 2 15:04"); passedSome {
+		text += "; later sandboxes changed nothing"
+	}
+	a.say(text)
+}

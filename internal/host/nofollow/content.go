@@ -32,7 +32,7 @@ func Copy(to, from *os.File) error {
 		return copyByReading(to, from, size)
 	}
 	for offset := int64(0); err == nil && offset < size; {
-		start, end := nextData(from, offset, size)
+		start, end := NextData(from, offset, size)
 		if _, err = from.Seek(start, io.SeekStart); err == nil {
 			_, err = to.Seek(start, io.SeekStart)
 		}
@@ -67,8 +67,8 @@ func copyByReading(to, from *os.File, size int64) error {
 	return to.Truncate(size)
 }
 
-// nextData returns the first stretch at or after offset that is not known to be a hole.
-func nextData(f *os.File, offset, size int64) (start, end int64) {
+// NextData returns the first stretch at or after offset that is not known to be a hole.
+func NextData(f *os.File, offset, size int64) (start, end int64) {
 	if !seeksHoles {
 		return offset, size
 	}
@@ -106,8 +106,8 @@ func (f *Folder) Holds(name string, open func() (*os.File, error)) bool {
 	bufA, bufB := make([]byte, min(size, chunk)), make([]byte, min(size, chunk))
 	for offset := int64(0); offset < size; offset += chunk {
 		if offset > 0 { // Skip a hole that both have.
-			startA, _ := nextData(a, offset, size)
-			startB, _ := nextData(b, offset, size)
+			startA, _ := NextData(a, offset, size)
+			startB, _ := NextData(b, offset, size)
 			offset = min(startA, startB, size)
 		}
 		n := min(size-offset, chunk)

@@ -26,7 +26,7 @@ type fakeGuest struct {
 	state   atomic.Int64 // a load.State
 	looks   atomic.Int64 // at the state
 	heard   sync.Map     // the kinds of request that say how it was ended
-	frozen  atomic.Bool  // it has been
+	copied  atomic.Bool  // a copy has been begun
 
 	deaf           sync.RWMutex // locked while it reads nothing
 	share, network *net.UnixConn
@@ -139,12 +139,15 @@ func (g *fakeGuest) Watch() func() load.State {
 }
 
 func (g *fakeGuest) Freeze(context.Context) (func() error, error) {
-	g.frozen.Store(true)
 	return func() error { return nil }, nil
 }
 
-func (g *fakeGuest) CopyTo(dir string) error { return g.write(dir, true) }
-func (g *fakeGuest) Hibernate() error        { return g.write(g.dir, true) }
+func (g *fakeGuest) CopyTo(_ context.Context, dir string, frozen func(take func() error) error) error {
+	g.copied.Store(true)
+	return frozen(func() error { return g.write(dir, true) })
+}
+
+func (g *fakeGuest) Hibernate(context.Context) error { return g.write(g.dir, true) }
 
 // write lays out a machine's folder as package vm does, which copies it.
 func (g *fakeGuest) write(dir string, memory bool) error {

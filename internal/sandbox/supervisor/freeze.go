@@ -12,12 +12,15 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// freeze stops the guest with nothing under way between it and the share.
-func (in *instance) freeze() (w driver.Saver, thaw func() error, err error) {
-	w, ok := in.machine.Process.(driver.Saver)
-	if !ok {
-		return nil, nil, errors.New("only a sandbox in a virtual machine can be saved while it runs")
+func (in *instance) saver() (driver.Saver, error) {
+	if w, ok := in.machine.Process.(driver.Saver); ok {
+		return w, nil
 	}
+	return nil, errors.New("only a sandbox in a virtual machine can be saved while it runs")
+}
+
+// freeze stops the guest with nothing under way between it and the share.
+func (in *instance) freeze(w driver.Saver) (thaw func() error, err error) {
 	ctx, cancel := in.patiently(in.interrupted)
 	defer cancel()
 	var run func() error
@@ -26,10 +29,10 @@ func (in *instance) freeze() (w driver.Saver, thaw func() error, err error) {
 	}
 	if err != nil {
 		in.resume()
-		return nil, nil, fmt.Errorf("cannot pause the guest: %w", cmp.Or(context.Cause(ctx), err))
+		return nil, fmt.Errorf("cannot pause the guest: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	in.excused.Store(true)
-	return w, func() error {
+	return func() error {
 		err := run()
 		in.excused.Store(false)
 		select {
@@ -49,21 +52,38 @@ func (in *instance) resume() <-chan error {
 }
 
 func (in *instance) capture(machine, holder string) (moment, error) {
-	w, thaw, err := in.freeze()
-	if err != nil {
-		return moment{}, err
-	}
-	m, err := in.copyFrozen(w, machine, holder)
-	return m, errors.Join(err, thaw())
+	return in.captureThen(in.killed, machine, holder, func(thaw func() error) error { return thaw() })
 }
 
-func (in *instance) copyFrozen(w driver.Saver, machine, holder string) (m moment, err error) {
+// captureThen calls taken, if it froze the guest, as soon as that may run again.
+func (in *instance) captureThen(ctx context.Context, machine, holder string, taken func(thaw func() error) error) (m moment, err error) {
+	w, err := in.saver()
+	if err != nil {
+		return m, err
+	}
+	err = w.CopyTo(ctx, machine, func(take func() error) error {
+		if in.share != nil { // so that the mark that counts has little left to do
+			if _, err := in.markShare(); err != nil {
+				return err
+			}
+		}
+		thaw, err := in.freeze(w)
+		if err != nil {
+			return err
+		}
+		m, err = in.copyFrozen(take, holder)
+		return errors.Join(err, taken(thaw))
+	})
+	return m, err
+}
+
+func (in *instance) copyFrozen(take func() error, holder string) (m moment, err error) {
 	if in.share != nil {
 		if m.Marks, err = in.markShare(); err != nil {
 			return m, err
 		}
 	}
-	err = errors.Join(w.CopyTo(machine), copyHeld(in.spec.Dirs, in.state.Receipt, holder))
+	err = errors.Join(take(), copyHeld(in.spec.Dirs, in.state.Receipt, holder))
 	m.Command = in.savedCommand()
 	return m, err
 }
@@ -92,14 +112,18 @@ func (in *instance) hibernate() error {
 	if !in.spec.Keep {
 		return fmt.Errorf("%s was started without --keep, so it cannot be saved; `jetable fork %[1]s NEW` makes a copy that is kept", in.spec.Name)
 	}
-	w, thaw, err := in.freeze()
+	w, err := in.saver()
+	if err != nil {
+		return err
+	}
+	thaw, err := in.freeze(w)
 	if err != nil {
 		return err
 	}
 	c := in.savedCommand()
 	in.noteState()
 	if err = in.update(func() { in.state.Command = c }); err == nil {
-		err = w.Hibernate()
+		err = w.Hibernate(in.killed)
 	}
 	if err != nil {
 		if stuck := thaw(); stuck != nil {

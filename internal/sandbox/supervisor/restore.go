@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/jetable/jetable/internal/history/restore"
-	"github.com/jetable/jetable/internal/wall/driver"
 )
 
 // Each restore first takes a snapshot of its own. The latest few are kept.
@@ -70,10 +69,10 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 	var thaw func() error
 	var watched bool
 	out.Undo, err = in.folder.restore(in.given, tag, &out.Files, func(machine, holder string) (m moment, err error) {
-		var w driver.Saver
-		if w, thaw, err = in.freeze(); err == nil {
-			m, err = in.copyFrozen(w, machine, holder)
-		}
+		m, err = in.captureThen(in.killed, machine, holder, func(later func() error) error {
+			thaw = later
+			return nil
+		})
 		watched = m.Command != nil
 		return m, err
 	}, func(c snapshotCopy) error {

@@ -145,7 +145,7 @@ func TestAGuestThatReadsNothingHoldsUpNothing(t *testing.T) {
 		flood(g.share, hello)
 		flood(g.network, arpRequest())
 		_, snapshot := r.send(Request{Change: &Change{Snapshot: "one"}}) // which needs the share
-		r.await("the freeze", func() bool { return g.frozen.Load() })
+		r.await("the snapshot to begin", g.copied.Load)
 		defer g.stopReading()()
 		flood(command, make([]byte, 64<<10))
 		r.succeed(gently)

@@ -47,6 +47,8 @@ type Plan struct {
 	GID int `json:"gid"`
 	// AwaitsShare says that the guest waits for the share, even if that has no folder.
 	AwaitsShare bool `json:"awaits_share,omitempty"`
+	// OftenCopied asks a Saver to be quick to copy, even if that slows its start.
+	OftenCopied bool `json:"-"`
 	// Own is the driver's: see With and Read.
 	Own json.RawMessage `json:"own,omitempty"`
 

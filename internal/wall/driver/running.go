@@ -37,12 +37,13 @@ type Process interface {
 
 // A Saver is a process that can save and fork its guest, processes included.
 type Saver interface {
-	// Freeze stops the guest until thaw. The other two need it frozen.
+	// Freeze stops the guest until thaw.
 	Freeze(ctx context.Context) (thaw func() error, err error)
-	// CopyTo makes a folder that Persister.Open starts as the guest is now.
-	CopyTo(dir string) error
-	// Hibernate makes the guest's own folder start so. The guest must then be killed.
-	Hibernate() error
+	// CopyTo makes a folder that Persister.Open starts as the guest is when frozen calls take.
+	// It calls frozen once at most, and does what it can before and after, while the guest runs.
+	CopyTo(ctx context.Context, dir string, frozen func(take func() error) error) error
+	// Hibernate makes a frozen guest's own folder start so. The guest must then be killed.
+	Hibernate(ctx context.Context) error
 }
 
 // A Committer is a process whose disk can become an image.

@@ -65,6 +65,9 @@ func (Driver) Start(ctx context.Context, plan driver.Plan, dir string) (*driver.
 	if err != nil {
 		return nil, err
 	}
+	if plan.OftenCopied {
+		return running(startCopyable(ctx, own, dir))
+	}
 	return running(Start(ctx, own, dir))
 }
 

@@ -32,9 +32,15 @@ type Machine struct {
 
 	plan   Plan
 	config qemu.Config
+	past   *past
 	// mishap says what went wrong on the way, and was got round.
 	mishap string
 }
+
+func (m *Machine) top() string { return m.config.Disks[len(m.config.Disks)-1] }
+
+// dir is the folder of the machine's own files.
+func (m *Machine) dir() string { return filepath.Dir(m.top()) }
 
 // Notice is what the user should hear of this start, if anything.
 func (m *Machine) Notice() string {
@@ -46,6 +52,15 @@ func Start(ctx context.Context, plan Plan, dir string) (*Machine, error) {
 	return restoreOrBoot(ctx, plan,
 		func() (*Machine, error) { return restore(ctx, plan, dir) },
 		func(plan Plan) (*Machine, error) { return Boot(ctx, plan, dir, nil) })
+}
+
+// startCopyable is Start with memory of its own, which costs a copy of the template's. See driver.Plan.OftenCopied.
+func startCopyable(ctx context.Context, plan Plan, dir string) (*Machine, error) {
+	top := filepath.Join(dir, overlayFile)
+	return restoreOrBoot(ctx, plan, func() (*Machine, error) {
+		config := plan.hardware(filepath.Join(plan.Template, overlayFile), top)
+		return load(ctx, plan, plan.Template, config, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
+	}, func(plan Plan) (*Machine, error) { return bootWithOwnRAM(ctx, plan, dir, plan.hardware(top)) })
 }
 
 func restore(ctx context.Context, plan Plan, dir string) (*Machine, error) {
@@ -81,12 +96,13 @@ func launch(plan Plan, config qemu.Config, ready func(*Machine) error) (*Machine
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:], plan: plan, config: config}
+	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:], plan: plan, config: config, past: &past{}}
 	if m.Guest, err = wire.Connect(process.Control); err != nil {
 		err = errEnded
 	} else if err = ready(m); err == nil {
 		return m, nil
 	}
+	defer m.past.close()
 	if err = m.Fail(err); qemu.LacksPMUOption(err) && !config.NoPMUOption {
 		config.NoPMUOption = true
 		return launch(plan, config, ready)

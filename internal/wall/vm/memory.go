@@ -14,12 +14,13 @@ import (
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
-// A machine's saved memory is laid out as a template's. It has no RAM file if
-// the machine had none of its own: the memory is then part of the state.
+// A machine's saved memory is its devices' state, and its RAM as pages. Up to version 2 that was a
+// sparse file, as a template's is. A machine that had no RAM file of its own has its memory in the state.
 const (
 	memoryDir     = "memory"
 	memoryFile    = "memory.json"
-	memoryVersion = 2
+	pagesFile     = "pages"
+	memoryVersion = 3
 )
 
 // memoryHeader says what saved memory can be loaded into.

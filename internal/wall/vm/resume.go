@@ -13,19 +13,21 @@ import (
 	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/wall/driver"
+	"github.com/jetable/jetable/internal/wall/pages"
 	"github.com/jetable/jetable/internal/wall/qemu"
 )
 
 // resume starts a machine from the memory that was saved in its folder.
 func resume(ctx context.Context, plan Plan) (*Machine, error) {
 	saved := filepath.Join(plan.Image.Dir, memoryDir)
-	if err := hostmem.Read().Check(plan.Memory, allocated(filepath.Join(saved, ramFile))+allocated(filepath.Join(saved, stateFile))); err != nil {
+	_, used, _ := pages.Measure(filepath.Join(saved, pagesFile)) // or it has none
+	if err := hostmem.Read().Check(plan.Memory, used+allocated(filepath.Join(saved, ramFile))+allocated(filepath.Join(saved, stateFile))); err != nil {
 		return nil, err
 	}
 	var m *Machine
 	plan, err := plan.fit(ctx, saved)
 	if err == nil {
-		m, err = load(plan, saved, layers(plan.Image.Dir), func(*Machine) error { return nil })
+		m, err = load(ctx, plan, saved, plan.keptHardware(), func(*Machine) error { return nil })
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -63,42 +65,38 @@ func (p Plan) fit(ctx context.Context, saved string) (Plan, error) {
 		return p, err
 	}
 	defer work.Close()
-	m, err := load(p, saved, append(layers(p.Image.Dir), filepath.Join(work.Path, overlayFile)), func(m *Machine) error {
-		return m.run(ctx, restoreHeadStart)
-	})
+	trial := p.keptHardware()
+	trial.Disks, trial.Durable = append(trial.Disks, filepath.Join(work.Path, overlayFile)), false
+	m, err := load(ctx, p, saved, trial, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
 	if err == nil {
 		m.end()
 	}
 	return p, err
 }
 
-// load starts a kept machine from the memory in saved, and calls then while it is still stopped.
-func load(plan Plan, saved string, disks []string, then func(*Machine) error) (*Machine, error) {
+// load starts a machine from the memory in saved, and calls then while it is still stopped.
+func load(ctx context.Context, plan Plan, saved string, config qemu.Config, then func(*Machine) error) (*Machine, error) {
 	state, err := os.Open(filepath.Join(saved, stateFile))
 	if err != nil {
 		return nil, err
 	}
 	defer state.Close()
-	source, err := os.Open(filepath.Join(saved, ramFile))
-	if err != nil && (saved == plan.Template || !errors.Is(err, fs.ErrNotExist)) {
+	size, err := sizeOfRAM(saved)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && saved != plan.Template: // it is in the state
+	case err != nil:
 		return nil, err
-	}
-	var ram *os.File
-	if source != nil {
-		defer source.Close()
-		if info, err := source.Stat(); err != nil || info.Size() != plan.Memory {
-			return nil, errDamaged
-		}
-		if ram, err = newRAM(plan); err != nil {
+	case size != plan.Memory:
+		return nil, errDamaged
+	default:
+		if config.OwnRAM, err = newRAM(plan, filepath.Dir(config.Disks[len(config.Disks)-1])); err != nil {
 			return nil, err
 		}
 	}
-	config := plan.keptHardware(ram)
-	config.Durable = len(disks) == len(config.Disks) // one more is a trial's
-	config.Disks, config.Board, config.Incoming = disks, qemu.BoardOf(state), true
+	config.Board, config.Incoming = qemu.BoardOf(state), true
 	m, err := launch(plan, config, func(m *Machine) error {
-		if source != nil { // while QEMU starts, which does not touch the memory
-			if err := nofollow.Copy(ram, source); err != nil {
+		if config.OwnRAM != nil { // while QEMU starts, which does not touch the memory
+			if err := m.fillRAM(ctx, saved); err != nil {
 				return err
 			}
 		}
@@ -107,8 +105,27 @@ func load(plan Plan, saved string, disks []string, then func(*Machine) error) (*
 		}
 		return then(m)
 	})
-	closeAfter(m, ram)
+	closeAfter(m, config.OwnRAM)
 	return m, err
+}
+
+func sizeOfRAM(saved string) (int64, error) {
+	if info, err := os.Stat(filepath.Join(saved, ramFile)); err == nil {
+		return info.Size(), nil
+	}
+	size, _, err := pages.Measure(filepath.Join(saved, pagesFile))
+	return size, err
+}
+
+func (m *Machine) fillRAM(ctx context.Context, saved string) error {
+	if whole, err := os.Open(filepath.Join(saved, ramFile)); err == nil {
+		defer whole.Close()
+		return nofollow.Copy(m.config.OwnRAM, whole)
+	}
+	if err := m.past.open(m.plan.Image.Dir); err != nil {
+		return err
+	}
+	return m.past.ram.Load(ctx, filepath.Join(saved, pagesFile), m.config.OwnRAM)
 }
 
 // run starts a machine that was loaded, and returns when its guest has answered.
@@ -124,6 +141,7 @@ func closeAfter(m *Machine, ram *os.File) {
 	go func() {
 		if m != nil {
 			<-m.Done()
+			m.past.close()
 		}
 		_ = ram.Close()
 	}()
@@ -131,8 +149,8 @@ func closeAfter(m *Machine, ram *os.File) {
 
 // newRAM returns a file with no name to hold a machine's memory. Unlike a
 // private mapping, it can be copied without reading the pages that are not in use.
-func newRAM(plan Plan) (*os.File, error) {
-	f, err := namelessFile(plan.Image.Dir)
+func newRAM(plan Plan, dir string) (*os.File, error) {
+	f, err := namelessFile(dir)
 	if err == nil {
 		err = f.Truncate(plan.Memory)
 	}

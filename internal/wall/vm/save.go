@@ -2,15 +2,11 @@ package vm
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/disk"
-	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // Freeze stops the machine where another host could take it over, until thaw is called.
@@ -41,43 +37,84 @@ func (m *Machine) Freeze(ctx context.Context) (thaw func() error, err error) {
 	}, nil
 }
 
-// CopyTo makes dir a copy of the frozen machine, memory included.
-func (m *Machine) CopyTo(dir string) error {
-	disks := m.config.Disks
-	if top := disks[len(disks)-1]; isLarge(top) {
-		layer := layerPath(filepath.Dir(top), len(disks))
-		if err := addLayer(layer, m.plan.Disk); err != nil {
-			return err
-		}
-		if err := m.AddLayer(len(disks), layer, m.config.Durable); err != nil {
-			return errors.Join(err, os.Remove(layer))
-		}
-		m.config.Disks, m.Overlays = append(disks[:len(disks):len(disks)], layer), append(m.Overlays, layer)
-	}
-	if err := copyDisks(m.plan.Image.Dir, m.config.Disks, dir); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("its image or template has been removed, and only a sandbox started with --keep has its own: %w", err)
-	} else if err != nil {
+// CopyTo makes dir a copy of the machine, memory included. It calls frozen once, which must freeze
+// the machine and call take. That only sets aside the last changes: all else is done before and after.
+func (m *Machine) CopyTo(ctx context.Context, dir string, frozen func(take func() error) error) error {
+	err := m.past.open(m.dir())
+	if err != nil {
 		return err
 	}
-	return m.writeMemory(filepath.Join(dir, memoryDir))
+	defer m.past.unstage()
+	if err = m.stageRAM(ctx); err == nil && !m.plan.shouldSeal(m.config.Disks) {
+		err = m.stageDisk(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	memory := filepath.Join(dir, memoryDir)
+	err = frozen(func() error {
+		if m.plan.shouldSeal(m.config.Disks) {
+			if err := m.seal(); err != nil {
+				return err
+			}
+		}
+		if err := m.stageDisk(ctx); err != nil {
+			return err
+		}
+		return m.takeMemory(ctx, memory)
+	})
+	if err == nil {
+		err = m.linkBelow(dir)
+	}
+	if err == nil {
+		err = m.past.disk.Save(ctx, layerPath(dir, len(m.config.Disks)-1))
+	}
+	if err != nil {
+		return err
+	}
+	return m.saveMemory(ctx, memory)
 }
 
 // Hibernate saves a kept, frozen machine's memory beside its disk. If it
 // succeeds, the machine must be killed and not thawed.
-func (m *Machine) Hibernate() error {
-	dir := m.plan.Image.Dir
-	work, err := disk.NewWorkDir(filepath.Join(filepath.Dir(dir), "work"))
+func (m *Machine) Hibernate(ctx context.Context) error {
+	err := m.past.open(m.dir())
+	if err != nil {
+		return err
+	}
+	defer m.past.unstage()
+	work, err := disk.NewWorkDir(filepath.Join(filepath.Dir(m.dir()), "work"))
 	if err != nil {
 		return err
 	}
 	defer work.Close()
-	if err := m.writeMemory(work.Path); err != nil {
+	if err := m.takeMemory(ctx, work.Path); err != nil {
 		return err
 	}
-	return work.Commit(filepath.Join(dir, memoryDir))
+	if err := m.saveMemory(ctx, work.Path); err != nil {
+		return err
+	}
+	return work.Commit(filepath.Join(m.dir(), memoryDir))
 }
 
-func (m *Machine) writeMemory(dir string) error {
+func (m *Machine) stageRAM(ctx context.Context) error {
+	if m.config.OwnRAM == nil {
+		return nil
+	}
+	return m.past.ram.Stage(ctx, m.config.OwnRAM)
+}
+
+func (m *Machine) stageDisk(ctx context.Context) error {
+	top, err := os.Open(m.top())
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	return m.past.disk.Stage(ctx, top)
+}
+
+// takeMemory is the part of saving memory that needs the machine frozen.
+func (m *Machine) takeMemory(ctx context.Context, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -89,8 +126,12 @@ func (m *Machine) writeMemory(dir string) error {
 	if err := m.Save(state); err != nil {
 		return err
 	}
+	return m.stageRAM(ctx) // only now, since a device may finish a transfer as it is saved
+}
+
+func (m *Machine) saveMemory(ctx context.Context, dir string) error {
 	if m.config.OwnRAM != nil {
-		if err := nofollow.CopyOut(filepath.Join(dir, ramFile), m.config.OwnRAM); err != nil {
+		if err := m.past.ram.Save(ctx, filepath.Join(dir, pagesFile)); err != nil {
 			return err
 		}
 	}

@@ -40,9 +40,8 @@ func BenchmarkSnapshot(t *testing.B) {
 			terminal.Expect(`ended\.`)
 		}
 		used := func(what string) {
-			store, _ := image.Space(b.Dirs().Data)
-			both, _ := image.Space(b.Dirs().Data, b.Dirs().Sandboxes())
-			figure{what: "disk of a " + kind.name + " agent, with " + what, unit: "MB", ours: float64(both-store) / 1e6, peer: "the limit", theirs: 300, atMost: 1}.print()
+			_, own := image.Space(b.Dirs().Sandboxes())
+			figure{what: "disk of a " + kind.name + " agent, with " + what, unit: "MB", ours: float64(own) / 1e6, peer: "the limit", theirs: 300, atMost: 1}.print()
 		}
 
 		ask("Hello")

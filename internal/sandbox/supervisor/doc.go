@@ -21,7 +21,7 @@
 //	  - Starting (open) holds the folder's lock, and has no socket yet.
 //	  - Running (run) waits for a task, or for a reason to end. Requests that change
 //	    no machine are served beside it, each by a goroutine of its own.
-//	  - A task (do) is a snapshot, a fork, a restore, a save or a new lease. There is
+//	  - A task (do) is a snapshot, a turn's too, a fork, a restore, a save or a new lease. There is
 //	    one at a time. One that fails leaves the sandbox running as it was. A lease
 //	    lapses only between tasks, since the next may renew it.
 //	  - Ending (finish) lets the guest send its writes or shut down, kills the machine,

@@ -7,8 +7,10 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/load"
@@ -27,6 +29,8 @@ type fakeGuest struct {
 	looks   atomic.Int64 // at the state
 	heard   sync.Map     // the kinds of request that say how it was ended
 	copied  atomic.Bool  // a copy has been begun
+	full    atomic.Bool  // a copy finds no room
+	hints   chan hook
 
 	deaf           sync.RWMutex // locked while it reads nothing
 	share, network *net.UnixConn
@@ -50,7 +54,7 @@ func socketPair() (ours, theirs *net.UnixConn) {
 
 // startFake is a supervisor's startWall. A machine whose word is "broken" does not start.
 func startFake(dir string, again bool) (*fakeGuest, *driver.Running, error) {
-	g := &fakeGuest{dir: dir, ignored: make(chan wire.Request, 16), done: make(chan struct{})}
+	g := &fakeGuest{dir: dir, ignored: make(chan wire.Request, 16), hints: make(chan hook), done: make(chan struct{})}
 	word, err := os.ReadFile(filepath.Join(dir, "disk.0"))
 	if again && (err != nil || string(word) == "broken") {
 		return nil, nil, errors.New("the machine is broken")
@@ -89,7 +93,7 @@ func (g *fakeGuest) stopReading() func() {
 
 func (g *fakeGuest) ignore(which func(wire.Request) bool) { g.ignores.Store(&which) }
 
-// handle runs every command for ever.
+// handle runs every command but true for ever.
 func (g *fakeGuest) handle(stream wire.Stream) {
 	defer stream.Close()
 	r, err := wire.Receive[wire.Request](stream, wire.MaxRequest)
@@ -101,6 +105,10 @@ func (g *fakeGuest) handle(stream wire.Stream) {
 		<-g.done
 		return
 	}
+	if r.Accept != nil {
+		g.accept(stream)
+		return
+	}
 	if r.Sync != nil {
 		g.heard.Store("sync", true)
 	}
@@ -109,9 +117,34 @@ func (g *fakeGuest) handle(stream wire.Stream) {
 	case r.PowerOff != nil:
 		g.heard.Store("power off", true)
 		g.Kill()
+	case r.Exec != nil && slices.Equal(r.Exec.Args, []string{"true"}):
+		_ = wire.WriteFrame(stream, wire.Exit, []byte{0})
 	case r.Exec != nil:
 		<-g.done
 	}
+}
+
+// A hook is a hint, and what is closed once the host has answered it.
+type hook struct {
+	wire.Hint
+	answered chan struct{}
+}
+
+func (g *fakeGuest) accept(stream wire.Stream) {
+	select {
+	case h := <-g.hints:
+		_, _ = wire.Send(stream, wire.Reply{}), wire.Send(stream, h.Hint)
+		_, _ = io.Copy(io.Discard, stream)
+		close(h.answered)
+	case <-g.done:
+	}
+}
+
+// hint returns when an agent's hook would.
+func (g *fakeGuest) hint(step wire.Step) {
+	h := hook{wire.Hint{Step: step, Text: "a prompt"}, make(chan struct{})}
+	g.hints <- h
+	<-h.answered
 }
 
 func (g *fakeGuest) Pid() int              { return 1 }
@@ -144,7 +177,12 @@ func (g *fakeGuest) Freeze(context.Context) (func() error, error) {
 
 func (g *fakeGuest) CopyTo(_ context.Context, dir string, frozen func(take func() error) error) error {
 	g.copied.Store(true)
-	return frozen(func() error { return g.write(dir, true) })
+	return frozen(func() error {
+		if g.full.Load() {
+			return syscall.ENOSPC
+		}
+		return g.write(dir, true)
+	})
 }
 
 func (g *fakeGuest) Hibernate(context.Context) error { return g.write(g.dir, true) }

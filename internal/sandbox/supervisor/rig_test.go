@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"golang.org/x/time/rate"
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
@@ -32,6 +34,7 @@ type rig struct {
 	// starting is called with each guest before it is set up, and may keep it from starting.
 	starting atomic.Pointer[func(*fakeGuest) error]
 	latest   atomic.Pointer[fakeGuest]
+	turnTime *rate.Limiter
 	lifeline *net.UnixConn
 	exited   chan struct{}
 }
@@ -66,6 +69,7 @@ func (r *rig) launch() Ready {
 	r.Helper()
 	ctx, end := context.WithCancel(context.Background())
 	s := newSupervisor(ctx, r.spec, r.patience)
+	s.turnTime = cmp.Or(r.turnTime, s.turnTime)
 	s.startWall = func(_ *instance, _ context.Context, dir string, again bool) (*driver.Running, error) {
 		g, m, err := startFake(dir, again)
 		if err != nil {

@@ -64,9 +64,13 @@ func Snapshots(d dirs.Dirs, name string) ([]Snapshot, error) {
 	return (&folder{path: filepath.Join(d.Sandboxes(), name)}).snapshots()
 }
 
-func (f *folder) snapshots() (all []Snapshot, err error) {
+func (f *folder) snapshots() ([]Snapshot, error) {
+	return f.snapshotsThat(func(tag string) bool { return !isTurnTag(tag) })
+}
+
+func (f *folder) snapshotsThat(pick func(tag string) bool) (all []Snapshot, err error) {
 	entries, _ := os.ReadDir(f.file(snapshotsDir))
-	for _, entry := range entries {
+	for _, entry := range slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !pick(e.Name()) }) {
 		if m, readErr := f.readSnapshot(entry.Name()); readErr != nil {
 			err = errors.Join(err, readErr)
 		} else {

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/jetable/jetable/internal/wall/driver"
 )
 
@@ -26,6 +28,7 @@ type supervisor struct {
 	// startWall starts the guest, whose files go in dir, or are there already if again is set.
 	startWall func(in *instance, ctx context.Context, dir string, again bool) (*driver.Running, error)
 	*stopper
+	turnTime *rate.Limiter
 
 	// visitors are the clients that have a stream to the guest, and visits counts all there have been.
 	visitors, visits atomic.Int64
@@ -46,7 +49,7 @@ type supervisor struct {
 }
 
 func newSupervisor(ctx context.Context, spec Spec, p patience) *supervisor {
-	s := &supervisor{given: spec, ctx: ctx, tasks: make(chan func() *Stop), finished: make(chan struct{})}
+	s := &supervisor{given: spec, ctx: ctx, tasks: make(chan func() *Stop), finished: make(chan struct{}), turnTime: newTurnTime()}
 	s.patience, s.startWall, s.stopper = p, (*instance).startMachine, newStopper(ctx, p.task)
 	s.main, s.current = &session{ended: s.commandEnded}, s.newInstance()
 	return s

@@ -16,6 +16,8 @@ import (
 type turns struct {
 	mu   sync.Mutex // held from the taking of a mark until it is recorded
 	last int        // the greatest number so far
+	// inherited is the greatest number that there was when the instance started.
+	inherited int
 	// agents is the turn of the latest prompt, and stage says how far it has come.
 	agents int
 	stage  stage
@@ -38,13 +40,15 @@ func (in *instance) countTurns() error {
 			in.turns.agents = t.Number
 		}
 	}
+	in.turns.inherited = in.turns.last
 	return err
 }
 
 // turnEnded is called when an agent's turn or a job's try has ended, perhaps more than
 // once. The agent, or the job, waits for it. No lock is held, and the instance may have been replaced.
-func (in *instance) turnEnded(_ int) {
+func (in *instance) turnEnded(number int) {
 	in.storeState()
+	in.snapshotTurn(number)
 }
 
 // beginExec marks the start of a command. It returns the command's turn, or 0 if it

@@ -6,7 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/patch"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/restore"
@@ -65,13 +68,22 @@ func (r *Receipt) Report(ctx context.Context) (*Report, error) {
 
 // Diff writes how the sandbox changed files, and the changes that it holds, as `jetable diff` does.
 func (r *Receipt) Diff(ctx context.Context, w io.Writer, paths ...string) error {
+	return r.DiffTurns(ctx, w, nil, paths...)
+}
+
+// DiffTurns is Diff for what some turns did, or for all if none is given.
+func (r *Receipt) DiffTurns(ctx context.Context, w io.Writer, turns []int, paths ...string) error {
 	if err := r.fetch(ctx, paths); err != nil {
+		return err
+	}
+	during, err := r.during(turns)
+	if err != nil {
 		return err
 	}
 	if err := remote.NoteShown(ctx, r.inner, r.pick(paths)); err != nil {
 		return err
 	}
-	changes, _, err := patch.Select(r.inner, r.pick(paths), false, false)
+	changes, _, err := patch.Select(r.inner, r.pick(paths), false, false, during...)
 	if err != nil {
 		return err
 	}
@@ -83,9 +95,22 @@ func (r *Receipt) Diff(ctx context.Context, w io.Writer, paths ...string) error 
 	return out.Flush()
 }
 
+func (r *Receipt) during(turns []int) ([]journal.Span, error) {
+	if len(turns) == 0 {
+		return nil, nil
+	}
+	var numbers []string
+	for _, n := range turns {
+		numbers = append(numbers, strconv.Itoa(n))
+	}
+	return r.inner.During(strings.Join(numbers, ","))
+}
+
 // A Scope limits or widens Apply, Undo and Redo, as their commands' arguments do.
 type Scope struct {
 	Paths []string
+	// Turns limits Undo to what those turns did.
+	Turns []int
 	// Force also overwrites what someone else has changed.
 	Force bool
 	// Held has Apply also take, from a server, hooks, tools' settings and what --hold names.
@@ -115,8 +140,14 @@ func (r *Receipt) Undo(s Scope) (Result, error) { return r.change(s, restore.Und
 func (r *Receipt) Redo(s Scope) (Result, error) { return r.change(s, restore.Redo) }
 
 func (r *Receipt) change(s Scope, do func(*receipt.Receipt, restore.Options) (restore.Result, error)) (Result, error) {
-	paths := r.pick(s.Paths)
-	done, err := do(r.inner, restore.Options{Paths: paths, Force: s.Force})
+	during, err := r.during(s.Turns)
+	if err != nil {
+		return Result{}, err
+	}
+	paths, here := r.pick(s.Paths), remote.Choose(sandbox.User{Dirs: r.dirs}, "")
+	_ = here.Fetch(context.Background(), r.inner, nil)
+	defer here.Fetch(context.Background(), r.inner, nil) //nolint:errcheck // It only asks a running sandbox to look.
+	done, err := do(r.inner, restore.Options{Paths: paths, During: during, Force: s.Force})
 	if unused := paths.Unused(); err == nil && len(unused) > 0 {
 		err = fmt.Errorf("receipt %s has no such change to %s", r.inner.ID, receipt.Some(unused))
 	}

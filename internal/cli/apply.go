@@ -23,7 +23,7 @@ func newApplyCommand(a *app) *cobra.Command {
 		Use:   "apply [ID] [-- PATH...]",
 		Short: "Take the changes that a sandbox held",
 		Long: "Take the changes that a sandbox held. Read them first, with `jetable diff`.\n" +
-			"A path that you have changed too is listed and stays held, and the exit status is 1.\n\n" + aboutIDs,
+			"Your own edits are merged with them by line. A file where they conflict is listed\nand stays held, and the exit status is 1.\n\n" + aboutIDs,
 		Example:           "  jetable apply\n  jetable apply -- src",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -51,6 +51,7 @@ func newApplyCommand(a *app) *cobra.Command {
 				}
 				a.say(text)
 			}
+			a.sayHow(r, result)
 			if len(result.Runnable) > 0 {
 				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))
 			}

@@ -18,6 +18,7 @@ func init() { register(newDiffCommand) }
 type diffOptions struct {
 	stat, held, all, raw bool
 	colour               string
+	turns                turnFlag
 }
 
 func newDiffCommand(a *app) *cobra.Command {
@@ -26,7 +27,7 @@ func newDiffCommand(a *app) *cobra.Command {
 		Use:               "diff [ID] [-- PATH...]",
 		Short:             "Show how a sandbox changed files, and the changes that it holds",
 		Long:              "Show how a sandbox changed files, and the changes that it holds.\n\n" + aboutIDs,
-		Example:           "  jetable diff --stat\n  jetable diff -- src '*.md'",
+		Example:           "  jetable diff --stat\n  jetable diff --turn 2\n  jetable diff -- src '*.md'",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, paths, err := a.receiptAndPaths(cmd, args, true)
@@ -47,6 +48,7 @@ func newDiffCommand(a *app) *cobra.Command {
 	flags.BoolVar(&o.all, "all", false, "also git's own files in .git")
 	flags.BoolVar(&o.raw, "raw", false, "do not spell out control characters in lines, as git apply needs")
 	flags.StringVar(&o.colour, "color", "auto", "`when` to colour: auto, always or never")
+	o.turns.add(command, "only what turn `N` did")
 	flags.Lookup("color").NoOptDefVal = "always"
 	return ofAnyHost(command)
 }
@@ -57,7 +59,11 @@ func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) 
 	if !known {
 		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
 	}
-	changes, inGit, err := patch.Select(r, paths, o.held, o.all)
+	during, err := o.turns.spans(r)
+	if err != nil {
+		return err
+	}
+	changes, inGit, err := patch.Select(r, paths, o.held, o.all, during...)
 	if err != nil {
 		return err
 	}
@@ -71,9 +77,9 @@ func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) 
 	}
 	switch unused := paths.Unused(); {
 	case len(unused) > 0:
-		a.say(fmt.Sprintf("receipt %s has no change to %s", r.ID, receipt.Some(unused)))
+		a.say(fmt.Sprintf("%s has no change to %s", o.turns.of(r), receipt.Some(unused)))
 	case len(changes)+inGit == 0:
-		a.say("receipt " + r.ID + " has no changes to show")
+		a.say(o.turns.of(r) + " has no changes to show")
 	}
 	if inGit > 0 {
 		a.say("not shown: " + receipt.Count(inGit, "file") + " in .git; --all shows them")

@@ -9,10 +9,9 @@ import (
 	"path"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/host/progress"
@@ -120,11 +119,7 @@ func (t *Task) room(fetched, news listing.Listing) int64 {
 			room -= e.Size
 		}
 	}
-	var disk unix.Statfs_t
-	if unix.Statfs(t.Receipt.Dir, &disk) == nil {
-		room = min(room, int64(disk.Bavail)*int64(disk.Bsize)/2) //nolint:unconvert // its type differs between systems
-	}
-	return room
+	return min(room, disk.Free(t.Receipt.Dir)/2)
 }
 
 // hold stores a version of each path. all is false if a file could not be had.
@@ -137,7 +132,7 @@ func (h *holder) hold(stream *link.Stream, news listing.Listing, room int64, ser
 	files := listing.Listing{}
 	for _, e := range news.Sorted() {
 		switch entry, _ := h.store.Get(e.Path); {
-		case e.Alike(h.sent.At(e.Path)) && entry.Base == stampOf(h.sent.At(e.Path)): // it is back as it was, and was never applied
+		case e.Alike(h.sent.At(e.Path)) && entry.Base.Matches(stampOf(h.sent.At(e.Path))): // it is back as it was, and was never applied
 			h.edits = append(h.edits, held.Edit{Path: e.Path})
 			delete(h.fetched, e.Path)
 		case e.IsFile():

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -66,6 +67,10 @@ func (f *folder) modify(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 
 func altersData(req *fsproto.Request) bool {
 	return req.Op == fsproto.OpWrite || req.Flags&fsproto.FlagSize != 0
+}
+
+func appends(req *fsproto.Request) bool {
+	return req.Op == fsproto.OpWrite && req.Flags&fsproto.FlagAppend != 0
 }
 
 // kept is how much of the old content a change leaves room for.
@@ -124,11 +129,14 @@ func (f *folder) modifyLive(at *spot, others []*spot, req *fsproto.Request) erro
 			return err
 		}
 	}
-	record := f.journal.SetAttr
-	if altersData(req) {
-		record = f.journal.Write
+	modify := func() error { return at.modify(req) }
+	switch {
+	case req.Op == fsproto.OpWrite:
+		return f.journal.Edit(at.path, journal.Edit{Offset: req.Offset, Data: req.Data, Append: appends(req)}, modify)
+	case altersData(req):
+		return f.journal.Edit(at.path, journal.Edit{Offset: req.Size, Resize: true}, modify)
 	}
-	return record(at.path, func() error { return at.modify(req) })
+	return f.journal.SetAttr(at.path, modify)
 }
 
 // separate gives a file's names a copy of their own.
@@ -163,6 +171,8 @@ func (f *folder) modifyHeld(at *spot, req *fsproto.Request) error {
 	if err := f.hold(at, kept(req)); err != nil {
 		return err
 	}
+	st, _ := f.source(at).stat()
+	f.store.Touch(at.path, st.Nlink > 1 && at.kind().IsRegular())
 	if err := f.source(at).modify(req); err != nil {
 		return err
 	}
@@ -178,7 +188,7 @@ func (f *folder) hold(at *spot, limit int64) error {
 	if err != nil {
 		return err
 	}
-	entry.Base = at.base()
+	entry.Base = f.baseOf(at)
 	if err := f.store.Commit(held.Edit{Path: at.path, Entry: &entry}); err != nil {
 		return err
 	}
@@ -203,7 +213,11 @@ func isChannel(kind fs.FileMode) bool { return kind&(fs.ModeNamedPipe|fs.ModeSoc
 // modify applies OpWrite or OpSetAttr to the file at a place.
 func (p place) modify(req *fsproto.Request) error {
 	if altersData(req) {
-		file, err := p.openFile(unix.O_WRONLY)
+		flags := unix.O_WRONLY
+		if appends(req) {
+			flags |= unix.O_APPEND // since the host may be appending too
+		}
+		file, err := p.openFile(flags)
 		if err != nil {
 			return err
 		}
@@ -256,11 +270,14 @@ func alterData(file *os.File, req *fsproto.Request) error {
 	if req.Op == fsproto.OpSetAttr {
 		return file.Truncate(req.Size)
 	}
-	offset := req.Offset
-	if req.Flags&fsproto.FlagAppend != 0 {
-		offset = st.Size
+	if !appends(req) {
+		_, err := file.WriteAt(req.Data, req.Offset)
+		return err
 	}
-	_, err := file.WriteAt(req.Data, offset)
+	_, err := file.Seek(0, io.SeekEnd)
+	if err == nil {
+		_, err = file.Write(req.Data)
+	}
 	return err
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
@@ -26,6 +28,7 @@ type folder struct {
 
 	rules   *pathrule.Set // nil for a plain folder
 	journal recorder
+	record  *journal.Journal // nil for a folder that has none
 	store   *held.Store
 	watched *watch // the root's, or nil
 
@@ -37,24 +40,22 @@ type folder struct {
 
 // A recorder saves what was at a path before op changes it on the host.
 type recorder interface {
-	Write(path string, op func() error) error
+	Edit(path string, e journal.Edit, op func() error) error
 	SetAttr(path string, op func() error) error
 	Create(path string, op func() error) error
 	Remove(path string, op func() error) error
 	Rename(from, to string, op func() error) error
 	Link(from, to string, op func() error) error
-	Close() error
 }
 
 type unrecorded struct{}
 
-func (unrecorded) Write(_ string, op func() error) error     { return op() }
-func (unrecorded) SetAttr(_ string, op func() error) error   { return op() }
-func (unrecorded) Create(_ string, op func() error) error    { return op() }
-func (unrecorded) Remove(_ string, op func() error) error    { return op() }
-func (unrecorded) Rename(_, _ string, op func() error) error { return op() }
-func (unrecorded) Link(_, _ string, op func() error) error   { return op() }
-func (unrecorded) Close() error                              { return nil }
+func (unrecorded) Edit(_ string, _ journal.Edit, op func() error) error { return op() }
+func (unrecorded) SetAttr(_ string, op func() error) error              { return op() }
+func (unrecorded) Create(_ string, op func() error) error               { return op() }
+func (unrecorded) Remove(_ string, op func() error) error               { return op() }
+func (unrecorded) Rename(_, _ string, op func() error) error            { return op() }
+func (unrecorded) Link(_, _ string, op func() error) error              { return op() }
 
 func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 	if !filepath.IsAbs(spec.Host) {
@@ -80,33 +81,49 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		return nil, err
 	}
 	f.device = deviceOf(&st)
-	if f.store, err = held.Open(s.cfg.Dir, spec.Host); err != nil || spec.Plain {
+	r := s.cfg.Receipt
+	if f.store, err = held.Open(r.Dir, spec.Host); err != nil {
 		return f, err
 	}
-	f.rules, err = pathrule.New(spec.Host, pathrule.Config{
-		ReadOnly: spec.ReadOnly, Review: spec.Review, GitDir: spec.GitDir,
-		Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly,
-	})
-	if err != nil || spec.ReadOnly || spec.Review {
+	if !spec.Plain {
+		f.rules, err = pathrule.New(spec.Host, pathrule.Config{
+			ReadOnly: spec.ReadOnly, Review: spec.Review, GitDir: spec.GitDir,
+			Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly,
+		})
+	}
+	if err != nil || spec.ReadOnly || spec.Uncached {
 		return f, err
 	}
-	j, err := journal.Open(journal.Dir(s.cfg.Dir, spec.Host), spec.Host)
+	f.record, err = journal.Open(journal.Dir(r.Dir, spec.Host), spec.Host, s.content, journal.Options{Conversation: spec.Plain, Leads: r.Leads(), Ahead: f.mayChange})
 	if err != nil {
 		return nil, fmt.Errorf("its journal cannot be opened: %w", err)
 	}
-	f.journal = j
+	f.journal = f.record
 	return f, nil
 }
 
-func (f *folder) close() error {
-	err := errors.Join(f.journal.Close(), unix.Close(f.root))
-	if f.store == nil {
-		return err
+// mayChange reports whether the guest could change the host's file at path.
+func (f *folder) mayChange(path string, info nofollow.Info) bool {
+	return f.rule(path, info.Mode.Type()) == pathrule.Live && !f.hides(path) && f.server.marks[fileID{info.ID.Device, info.ID.Inode}] == unmarked
+}
+
+func (f *folder) close() (err error) {
+	if f.store != nil {
+		if !f.server.cfg.Keep {
+			err = f.store.DropScratch()
+		}
+		// On a full disk the held changes are whole, and only their past is not.
+		if settleErr := f.settle(false); !journal.IsFull(settleErr) {
+			err = errors.Join(err, settleErr)
+		}
+		err = errors.Join(err, f.store.Close())
 	}
-	if !f.server.cfg.Keep {
-		err = errors.Join(err, f.store.DropScratch())
+	if f.record != nil {
+		if closeErr := f.record.Close(); !journal.IsFull(closeErr) {
+			err = errors.Join(err, closeErr)
+		}
 	}
-	return errors.Join(err, f.store.Close())
+	return errors.Join(err, unix.Close(f.root))
 }
 
 // rule returns the rule for a file of the given type at path.
@@ -123,6 +140,18 @@ func (f *folder) hides(path string) bool { return f.rules != nil && f.rules.Hide
 // keepsInGuest reports whether the path has nothing to do with the host's file.
 func (f *folder) keepsInGuest(path string) bool {
 	return len(f.GuestOnly) > 0 && f.rule(path, 0) == pathrule.GuestOnly
+}
+
+// baseOf returns what the host has at a spot, with its content if the spot is about to be held.
+func (f *folder) baseOf(at *spot) held.Stamp {
+	if !at.onHost || at.isHeld || f.record == nil {
+		return at.base()
+	}
+	info, err := f.record.Folder().Lstat(at.path)
+	if err != nil || info.ID.Inode != at.host.Ino {
+		return at.base()
+	}
+	return held.Keep(f.server.content, journal.Opening(info, func() (*os.File, error) { return at.openFile(unix.O_RDONLY) }))
 }
 
 // commit changes which names the store holds.
@@ -174,7 +203,7 @@ func (f *folder) hasRoom(at *spot) bool {
 	var st unix.Statfs_t
 	var err error
 	if at.isHeld {
-		err = unix.Statfs(f.server.cfg.Dir, &st)
+		err = unix.Statfs(f.server.cfg.Receipt.Dir, &st)
 	} else {
 		err = unix.Fstatfs(at.dir, &st)
 	}

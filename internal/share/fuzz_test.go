@@ -35,7 +35,7 @@ func withstand(t *testing.T, stream []byte) {
 	project := filepath.Join(top, "project")
 	check(t, os.Link(filepath.Join(top, "readonly/file"), filepath.Join(project, "linked")))
 	before := treeOf(t, top, false)
-	server, err := share.New(share.Config{Dir: tempDir(t), MaxWatches: -1, Folders: []share.Folder{
+	server, err := share.New(share.Config{Receipt: newReceipt(t), MaxWatches: -1, Folders: []share.Folder{
 		{Host: project, GuestOnly: []string{"/only"}}, {Host: filepath.Join(top, "readonly"), ReadOnly: true},
 	}})
 	check(t, err)

@@ -50,6 +50,13 @@ func tempDir(t tester) string {
 	return dir
 }
 
+func newReceipt(t tester) *receipt.Receipt {
+	w, err := receipt.Create(tempDir(t), receipt.Header{})
+	check(t, err)
+	t.Cleanup(func() { _ = w.Close() })
+	return w.Receipt()
+}
+
 // plant makes files from "path=content", "path->target" and "path/".
 func plant(t tester, dir string, files ...string) string {
 	t.Helper()
@@ -146,7 +153,7 @@ func startWith(t tester, cfg share.Config, files ...string) *guest {
 	g := &guest{t: t, host: cfg.Folders[0].Host}
 	w, err := receipt.Create(tempDir(t), receipt.Header{Project: g.host})
 	check(t, err)
-	cfg.Dir, cfg.Events = w.Dir(), g
+	cfg.Receipt, cfg.Events = w.Receipt(), g
 	g.cfg, g.receipt = cfg, w.Receipt()
 	g.server, err = share.New(cfg)
 	check(t, err)

@@ -1,20 +1,36 @@
 package share
 
-import "github.com/jetable/jetable/internal/history/journal"
+import (
+	"errors"
+	"io/fs"
 
-// Mark returns a point that each journalled folder can be taken back to, by its path on the host.
-func (s *Server) Mark() (map[string]journal.Mark, error) {
+	"github.com/jetable/jetable/internal/history/journal"
+)
+
+// Mark stores what the guest has made of the folders, and returns a point that they can be taken back to.
+func (s *Server) Mark() (journal.Mark, error) { return s.mark(false) }
+
+// MarkAll is Mark for a snapshot, which also needs the files that are the sandbox's alone.
+func (s *Server) MarkAll() (journal.Mark, error) { return s.mark(true) }
+
+func (s *Server) mark(scratch bool) (_ journal.Mark, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	marks := map[string]journal.Mark{}
-	for _, f := range s.folders {
-		if j, ok := f.journal.(*journal.Journal); ok {
-			mark, err := j.Mark()
-			if err != nil {
-				return nil, err
-			}
-			marks[f.Host] = mark
-		}
+	if s.folders == nil && len(s.cfg.Folders) > 0 {
+		err = fs.ErrClosed
 	}
-	return marks, nil
+	for _, f := range s.folders {
+		s.watcher.sweep(f)
+		err = errors.Join(err, f.settle(scratch))
+	}
+	return journal.Now(), err
+}
+
+func (f *folder) settle(scratch bool) error {
+	if f.record == nil {
+		return nil
+	}
+	err := f.store.Record(f.record, func() (*journal.Record, error) { return f.server.cfg.Receipt.Record(f.server.content, f.Host) }, scratch)
+	_, markErr := f.record.Mark()
+	return errors.Join(err, markErr)
 }

@@ -73,15 +73,15 @@ func (f *folder) forgetStaleDeletion(at *spot) error {
 
 // holding returns the edit that puts a version at a spot.
 func (f *folder) holding(at *spot, entry held.Entry) held.Edit {
-	entry.Base = at.base()
+	entry.Base = f.baseOf(at)
 	entry.Scratch = isChannel(entry.Type) || f.keepsInGuest(at.path)
 	return held.Edit{Path: at.path, Entry: &entry}
 }
 
 // vacating returns the edit that leaves the guest seeing nothing at a spot.
-func vacating(at *spot) held.Edit {
+func (f *folder) vacating(at *spot) held.Edit {
 	if at.onHost {
-		return held.Edit{Path: at.path, Entry: &held.Entry{Base: at.base()}}
+		return held.Edit{Path: at.path, Entry: &held.Entry{Base: f.baseOf(at)}}
 	}
 	return held.Edit{Path: at.path}
 }
@@ -178,7 +178,7 @@ func (f *folder) delete(at *spot) error {
 		}
 		// Else the host's folder has files whose deletion is held, and so is its own.
 	}
-	return f.commit(vacating(at))
+	return f.commit(f.vacating(at))
 }
 
 // dirAttr returns the attributes of the folder that holds a spot, or zero, for the guest to take.

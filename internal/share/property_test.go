@@ -17,6 +17,7 @@ import (
 	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/share"
 	"github.com/jetable/jetable/internal/wire/fsproto"
+	"github.com/jetable/jetable/test/fixture/memory"
 )
 
 func TestMain(m *testing.M) {
@@ -29,6 +30,7 @@ func TestMain(m *testing.M) {
 // Any operations do the same live, in review and on a plain folder. Then apply
 // gives the host the plain folder's tree, and undo gives it the first one back.
 func TestAnyOperations(t *testing.T) {
+	memory.Use(t)
 	first := []string{"a/a=1", "a/b/c=22", "a/c->../b", "b=333", "c/", ".vscode/tasks.json={}", "a/.envrc=x"}
 	t.Run("with hard links", rapid.MakeCheck(func(t *rapid.T) {
 		runOperations(t, first[:5], []string{"a", "b", "c"}, true)

@@ -173,7 +173,7 @@ func (f *folder) moveToStore(from, to *spot) (err error) {
 	}
 	edits := []held.Edit{f.holding(to, entry)}
 	if from.isHeld {
-		edits = append(edits, vacating(from)) // in the same commit, which so keeps the version
+		edits = append(edits, f.vacating(from)) // in the same commit, which so keeps the version
 	}
 	if err := f.commit(edits...); err != nil {
 		return err

@@ -252,6 +252,7 @@ func TestAWriteFailsWhenItCannotBeJournalled(t *testing.T) {
 	check(t, os.RemoveAll(g.receipt.Dir))
 	check(t, os.WriteFile(g.receipt.Dir, nil, 0o600))
 	g.refuses(nil, write("file", "x"), truncate("file", 0), unlink("file"), create(".envrc"))
+	check(t, os.Remove(g.receipt.Dir))
 	g.hostHas("file=original")
 }
 

@@ -37,7 +37,10 @@ func (s *Server) Serve(conn io.ReadWriteCloser) error {
 
 // reach is all that the thread which answers the guest may open, should a check here be wrong.
 func (s *Server) reach() confine.Rules {
-	rules := confine.Rules{Write: []string{s.cfg.Dir}}
+	var rules confine.Rules
+	if s.cfg.Receipt != nil {
+		rules.Write = []string{s.cfg.Receipt.Dir, s.content.Dir()}
+	}
 	for _, f := range s.cfg.Folders {
 		if f.ReadOnly || f.Review && !f.Plain {
 			rules.Read = append(rules.Read, f.Host)

@@ -17,8 +17,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"sync"
 
+	"github.com/jetable/jetable/internal/history/content"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
 )
 
@@ -38,9 +41,9 @@ type Folder struct {
 
 	// GitDir says that the folder is itself a repository's git directory.
 	GitDir bool `json:"git_dir,omitempty"`
-	// Plain is for jetable's own state: no rules but ReadOnly, no journal and no events.
+	// Plain is for jetable's own state: no rules but ReadOnly, and no events. Only a rewind takes it back.
 	Plain bool `json:"plain,omitempty"`
-	// Uncached has the guest ask each time, for a folder that sandboxes write at once.
+	// Uncached has the guest ask each time, for a folder that sandboxes write at once. Nothing takes it back.
 	Uncached bool `json:"uncached,omitempty"`
 }
 
@@ -48,8 +51,8 @@ type Folder struct {
 type Config struct {
 	// Folders begins with the project, whose paths are reported relative to it.
 	Folders []Folder
-	// Dir is the receipt's folder, where the journal and held writes go.
-	Dir string
+	// Receipt is where the journals and held writes go. It may be nil if there are no folders.
+	Receipt *receipt.Receipt
 	// UID and GID own every file, as the guest sees it.
 	UID, GID int
 	// Events, unless nil, is told what the guest read and what was hidden from it.
@@ -66,7 +69,8 @@ type Config struct {
 
 // A Server serves folders to one guest.
 type Server struct {
-	cfg Config
+	cfg     Config
+	content *content.Store
 
 	connMu sync.Mutex
 	conn   io.ReadWriteCloser
@@ -87,10 +91,15 @@ func New(cfg Config) (*Server, error) {
 	if cfg.Events == nil {
 		cfg.Events = event.Discard
 	}
-	if cfg.Dir == "" {
-		return nil, errors.New("cannot share folders: there is no receipt folder for their journal")
+	s := &Server{cfg: cfg}
+	if cfg.Receipt != nil {
+		s.orphans.dir, s.content = cfg.Receipt.Dir, cfg.Receipt.Content()
+		if err := os.MkdirAll(s.content.Dir(), 0o700); err != nil {
+			return nil, fmt.Errorf("cannot share folders: %w", err)
+		}
+	} else if len(cfg.Folders) > 0 {
+		return nil, errors.New("cannot share folders: there is no receipt for their journal")
 	}
-	s := &Server{cfg: cfg, orphans: orphans{dir: cfg.Dir}}
 	s.watcher = newWatcher(s)
 	for i, spec := range cfg.Folders {
 		f, err := openFolder(s, uint16(i), spec)
@@ -127,6 +136,8 @@ func (s *Server) Close() error {
 	for _, f := range s.folders {
 		err = errors.Join(err, f.close())
 	}
-	s.folders = nil
+	if s.folders = nil; s.content != nil {
+		_ = s.content.Close() // Each journal has synced what it needs.
+	}
 	return err
 }

@@ -99,7 +99,7 @@ func TestNoChangeIsLostInAFlood(t *testing.T) {
 }
 
 func TestRequestsThatComeTogetherAreAnsweredTogether(t *testing.T) {
-	server, err := share.New(share.Config{Dir: tempDir(t), Folders: []share.Folder{{Host: tempDir(t)}}})
+	server, err := share.New(share.Config{Receipt: newReceipt(t), Folders: []share.Folder{{Host: tempDir(t)}}})
 	check(t, err)
 	var stream []byte
 	for _, req := range []fsproto.Request{

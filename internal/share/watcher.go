@@ -242,7 +242,7 @@ func (r *watcher) rescanEach(watches []*watch) {
 	}
 }
 
-// sweep shows the guest the host's files again where `jetable apply` has taken its changes.
+// sweep shows the guest what an apply or an undo has made of its held changes.
 func (r *watcher) sweep(f *folder) {
 	paths, _ := f.store.Sweep() // on an error the guest just keeps its own versions
 	for _, path := range paths {

@@ -19,8 +19,8 @@ var doors = map[string][]string{
 	"wall":    {"driver", "guestbin", "qemu", "vm"},
 	// What a gateway is configured with, and its end for a wall with no guest.
 	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug"},
-	// It has no top package: three stores, and three views of them.
-	"history":  {"journal", "held", "transcript", "receipt", "patch", "restore"},
+	// It has no top package: four stores, and three views of them.
+	"history":  {"content", "journal", "held", "transcript", "receipt", "patch", "restore"},
 	"settings": {"devcontainer", "pathrule", "rule"},
 	"image":    {"oci"},
 	"wire":     {"fsproto", "qcow2"},

@@ -33,7 +33,7 @@ func repository(t *testing.T) *box.Box {
 	b := box.New(t)
 	files := map[string]string{
 		"README": "hello\n", "run.sh": "#!/bin/sh\n", "link": "-> README", "dangling": "-> nowhere", "empty/": "",
-		"big": strings.Repeat("0123456789", 100_000), "odd \xff\n": "name", ".env": "KEY=dummy", ".envrc": "true",
+		"big": tree.Noise(1, 1_000_000), "odd \xff\n": "name", ".env": "KEY=dummy", ".envrc": "true",
 	}
 	for i := range 20 {
 		files[fmt.Sprintf("src/%d/%d.txt", i%4, i)] = fmt.Sprintln("file", i)

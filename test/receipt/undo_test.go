@@ -120,7 +120,7 @@ func TestAFullDiskFailsTheWriteAndLosesNothing(t *testing.T) {
 	}
 	defer syscall.Unmount(receipts, syscall.MNT_DETACH) //nolint:errcheck // The namespace ends with the tests.
 	first := tree.Take(t, b.Project)
-	expect(t, b.Run("run", "--", "sh", "-c", "chmod +w big; echo lost >big; rm big; mv big moved; echo fits >README"), 0, "No space left")
+	expect(t, b.Run("run", "--", "sh", "-c", "chmod +w big; echo lost >big; rm big; echo fits >README"), 0, "No space left")
 	if len(b.Read("big")) != 1_000_000 || !slices.Contains(receiptOf(t, b).Changed, change{"README", "modified", false}) {
 		t.Error("the file that could not be saved was changed, or the one that could was not")
 	}

@@ -9,8 +9,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/jetable/jetable/internal/host/disk"
 )
 
 // Copy replaces what is held in the folder to with what is held in from.
@@ -39,7 +37,11 @@ func Copy(from, to string) error {
 			}
 			copies[stat.Ino] = target
 		}
-		if err := copyVersion(path, target, info); err != nil {
+		v, err := Change{Data: path}.Version()
+		if err == nil {
+			err = writeVersion(target, v)
+		}
+		if err != nil {
 			return err
 		}
 		if info.IsDir() && filepath.Base(filepath.Dir(path)) == "data" {
@@ -47,26 +49,4 @@ func Copy(from, to string) error {
 		}
 		return nil
 	})
-}
-
-func copyVersion(from, to string, info fs.FileInfo) (err error) {
-	switch mode := info.Mode(); {
-	case mode.IsDir():
-		err = errors.Join(os.Mkdir(to, 0o700), os.Chmod(to, mode))
-	case mode.IsRegular():
-		if mode&0o400 == 0 && os.Chmod(from, mode|0o400) == nil {
-			defer os.Chmod(from, mode) //nolint:errcheck // as it did a moment ago
-		}
-		err = errors.Join(disk.Copy(from, to), os.Chmod(to, mode))
-	default:
-		var link string
-		if link, err = os.Readlink(from); err == nil {
-			err = os.Symlink(link, to)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	when := unix.NsecToTimespec(info.ModTime().UnixNano())
-	return unix.UtimesNanoAt(unix.AT_FDCWD, to, []unix.Timespec{when, when}, unix.AT_SYMLINK_NOFOLLOW)
 }

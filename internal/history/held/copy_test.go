@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"testing"
+
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 func TestCopyIsTheSameAndApart(t *testing.T) {
@@ -33,15 +35,15 @@ func TestCopyIsTheSameAndApart(t *testing.T) {
 	if err != nil || len(copies) != 4 {
 		t.Fatal(copies, err)
 	}
-	var infos []os.FileInfo
+	var infos []nofollow.Info
 	for i, c := range copies {
-		original, _ := os.Lstat(originals[i].Data)
-		info, _ := os.Lstat(c.Data)
-		if infos = append(infos, info); c.Path != originals[i].Path || StampOf(info) != StampOf(original) || os.SameFile(info, original) {
+		original, _ := nofollow.Lstat(originals[i].Data)
+		info, _ := nofollow.Lstat(c.Data)
+		if infos = append(infos, info); c.Path != originals[i].Path || StampOf(info) != StampOf(original) || info.ID == original.ID {
 			t.Errorf("%s is %+v, and was %+v", c.Path, StampOf(info), StampOf(original))
 		}
 	}
-	if !os.SameFile(infos[0], infos[1]) {
+	if infos[0].ID != infos[1].ID {
 		t.Error("two names of one file have become two files")
 	}
 }

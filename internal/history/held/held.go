@@ -10,6 +10,8 @@
 // and times. It is named by a number, so no name that the guest chose reaches
 // the host's disk, and nothing here is laid out as a program would look for it.
 // Paths and content are the guest's, and are to be distrusted by whoever lists them.
+//
+// This is only the present, in a form that the guest can write to. The past is in the journal: see Record.
 package held
 
 import (
@@ -21,37 +23,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/content"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
-
-// A Stamp tells one state of a file from another without reading it.
-// The zero Stamp means that there was no file.
-type Stamp struct {
-	Present bool        `json:"present,omitempty"`
-	Mode    fs.FileMode `json:"mode,omitempty"`
-	Size    int64       `json:"size,omitempty"`
-	MTime   int64       `json:"mtime,omitempty"` // in nanoseconds since 1970
-}
-
-// StampOf takes the result of an Lstat, which is nil for a missing file.
-func StampOf(info fs.FileInfo) Stamp {
-	if info == nil {
-		return Stamp{}
-	}
-	return Stamp{Present: true, Mode: info.Mode(), Size: info.Size(), MTime: info.ModTime().UnixNano()}
-}
-
-// Exists reports whether there was a file.
-func (s Stamp) Exists() bool { return s.Present }
-
-// Matches reports whether both stamps show the same state. A folder's size and
-// time follow its entries, which have stamps of their own, and do not count.
-func (s Stamp) Matches(other Stamp) bool {
-	if s.Mode.IsDir() {
-		return s.Mode == other.Mode
-	}
-	return s == other
-}
 
 // A Change is one path that waits to be applied. There are no renames, and a
 // deleted folder has a Change for everything that was in it.
@@ -66,38 +42,63 @@ type Change struct {
 	version version
 }
 
+// Version returns what the guest has at the path.
+func (c Change) Version() (journal.Version, error) {
+	if c.Data == "" {
+		return journal.Version{}, nil
+	}
+	info, err := nofollow.Lstat(c.Data)
+	info.Mode &^= os.ModeSetuid
+	if !info.IsDir() {
+		info.Mode &^= os.ModeSetgid
+	}
+	return journal.Opening(info, func() (*os.File, error) { return journal.OpenSaved(c.Data) }), err
+}
+
 // List returns the changes that wait in a receipt's folder, ordered by root and
 // path. The sandbox may be running.
-func List(dir string) ([]Change, error) {
-	keys, err := os.ReadDir(filepath.Join(dir, "held"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var changes []Change
-	for _, key := range keys {
-		s := newStore(filepath.Join(dir, "held", key.Name()), "")
-		if err := s.load(os.O_RDONLY); err != nil {
-			return nil, err
-		}
-		for path, e := range s.entries {
-			v, ok := s.versionOf(e)
-			if e.Scratch || !ok || e.applied != nil && *e.applied == v {
-				continue
-			}
+func List(dir string) (changes []Change, err error) {
+	err = eachEntry(dir, func(s *Store, path string, e Entry) {
+		if v, ok := s.versionOf(e); !e.Scratch && ok && (e.applied == nil || *e.applied != v) {
 			changes = append(changes, Change{
 				Root: s.root, Path: path, Data: s.DataPath(e.Data), Base: e.Base, Time: time.UnixMilli(e.since), version: v,
 			})
 		}
-		if err := s.Close(); err != nil {
-			return nil, err
-		}
-	}
+	})
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.Path, b.Path))
 	})
-	return changes, nil
+	return changes, err
+}
+
+// Uses returns the stored contents that are the bases of what is held in a receipt's folder.
+func Uses(dir string) (uses []content.Use, err error) {
+	err = eachEntry(dir, func(_ *Store, _ string, e Entry) {
+		if !e.Base.Sum.IsZero() {
+			uses = append(uses, content.Use{Sum: e.Base.Sum, Size: e.Base.Size})
+		}
+	})
+	return uses, err
+}
+
+func eachEntry(dir string, visit func(s *Store, path string, e Entry)) error {
+	keys, err := os.ReadDir(filepath.Join(dir, "held"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, key := range keys {
+		s := newStore(filepath.Join(dir, "held", key.Name()), "")
+		if err := s.load(os.O_RDONLY); err != nil {
+			return err
+		}
+		for path, e := range s.entries {
+			visit(s, path, e)
+		}
+		if err := s.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Settle records that c, a result of List, was applied and left the host's file
@@ -124,7 +125,7 @@ func (s *Store) versionOf(e Entry) (version, bool) {
 	if e.Deleted() {
 		return version{}, true
 	}
-	info, err := os.Lstat(s.DataPath(e.Data))
+	info, err := nofollow.Lstat(s.DataPath(e.Data))
 	if err != nil {
 		return version{}, false
 	}

@@ -114,7 +114,9 @@ func TestSettleWhileTheSandboxRuns(t *testing.T) {
 	if left := want(t, dir, "busy=12"); left[0].Base != applied {
 		t.Errorf("the base is %+v, so the next apply would see a conflict", left[0].Base)
 	}
-	if swept, err := s.Sweep(); err != nil || !slices.Equal(swept, []string{"done"}) {
+	swept, err := s.Sweep()
+	_, doneIsHeld := s.Get("done")
+	if _, busyIsHeld := s.Get("busy"); err != nil || !slices.Contains(swept, "done") || doneIsHeld || !busyIsHeld {
 		t.Errorf("swept %q, %v", swept, err)
 	}
 }

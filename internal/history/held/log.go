@@ -103,7 +103,9 @@ func (s *Store) readLine(line []byte) error {
 		return fmt.Errorf("is damaged at byte %d: %w", s.offset, err)
 	}
 	for _, r := range records {
-		s.replay(r)
+		if s.replay(r); s.opened {
+			s.settled[string(r.Path)], s.past.noted = struct{}{}, nil
+		}
 	}
 	return nil
 }

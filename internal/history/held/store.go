@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -49,18 +50,22 @@ type Store struct {
 
 	log    *os.File // nil until there is one
 	offset int64    // how much of the log is reflected below
+	opened bool     // any line that is read from now on is another process's news
 
 	entries  map[string]Entry
 	names    map[string]map[string]struct{} // the entries' names, by folder
 	beneath  map[string]int                 // how many entries lie anywhere below a folder
 	lastData uint64
-	settled  map[string]struct{} // applied since the last Sweep
+	settled  map[string]struct{} // applied or rewritten by another process since the last Sweep
+	past     past
 }
 
 // Open opens the store for the shared folder root in a receipt's folder.
 func Open(dir, root string) (*Store, error) {
 	s := newStore(storeDir(dir, root), root)
-	return s, s.load(os.O_RDWR | os.O_APPEND)
+	err := s.load(os.O_RDWR | os.O_APPEND)
+	s.opened = true
+	return s, err
 }
 
 func storeDir(dir, root string) string {
@@ -75,6 +80,7 @@ func newStore(dir, root string) *Store {
 		names:   map[string]map[string]struct{}{},
 		beneath: map[string]int{},
 		settled: map[string]struct{}{},
+		past:    past{dirty: map[string]bool{}},
 	}
 }
 
@@ -111,7 +117,7 @@ func (s *Store) NewData(write func(path string) error) (uint64, error) {
 	if err := s.create(); err != nil {
 		return 0, err
 	}
-	s.lastData++
+	s.lastData = max(s.lastData+1, uint64(time.Now().UnixNano())) // an undo may be making versions too
 	path := s.DataPath(s.lastData)
 	_ = os.Remove(path) // a killed sandbox may have left a version that it never committed
 	if err := write(path); err != nil {
@@ -137,6 +143,7 @@ func (s *Store) Commit(edits ...Edit) error {
 		return fmt.Errorf("cannot store a held change: %w", err)
 	}
 	for _, edit := range edits {
+		s.Touch(edit.Path, false)
 		if edit.Entry != nil {
 			delete(unused, edit.Entry.Data)
 		}
@@ -157,7 +164,7 @@ func (s *Store) MarkApplied(path string, host Stamp) error {
 }
 
 // Sweep drops the entries that another process has applied and that the guest
-// has not changed since. It returns their paths, which show the host's files again.
+// has not changed since. It returns the paths that show something else through another's doing.
 func (s *Store) Sweep() ([]string, error) {
 	if s.log == nil {
 		return nil, nil
@@ -172,8 +179,9 @@ func (s *Store) Sweep() ([]string, error) {
 			paths = append(paths, path)
 		}
 	}
+	changed := slices.Collect(maps.Keys(s.settled))
 	clear(s.settled)
-	return paths, s.drop(paths)
+	return changed, s.drop(paths)
 }
 
 // DropScratch deletes everything that belongs to the sandbox alone.

@@ -2,120 +2,159 @@ package journal
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
+	"math"
 	"slices"
-	"time"
-
-	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
-// A Mark is a moment in a journal's history: nanoseconds since 1970. Zero is the beginning.
-type Mark int64
-
-// Time returns the moment as a time.
-func (m Mark) Time() time.Time { return time.Unix(0, int64(m)) }
-
-// A Version is what a path once held.
-type Version struct {
-	nofollow.Info
-	// Saved names the copy of a regular file's content. It is empty when only
-	// the file's mode or time was changed.
-	Saved string
-}
-
-// Open opens the saved content.
-func (v Version) Open() (*os.File, error) {
-	f, err := os.Open(v.Saved)
-	if !errors.Is(err, fs.ErrPermission) {
-		return f, err
-	}
-	// A link has the mode of the deleted file, which may not have been readable.
-	if info, statErr := os.Lstat(v.Saved); statErr == nil && os.Chmod(v.Saved, 0o400) == nil {
-		f, err = os.Open(v.Saved)
-		_ = os.Chmod(v.Saved, info.Mode())
-	}
-	return f, err
-}
-
-// A Change is all that was done to one path.
-type Change struct {
+// A History is what happened to one path. An entry stands until an undo takes it
+// back. The entries of an undo that came to its end only say how it did that,
+// and never stand; those of one that was cut short stand like any other.
+type History struct {
 	Path string
-	// Time is when the path was first changed.
-	Time Mark
-	// Before is what to go back to: the last version that someone else made.
-	Before Version
-	// Original is set when someone else changed the path between two of the
-	// journal's changes. It is what was there before the first.
-	Original *Version
-	// Left is what the last operation left, without a symlink's target.
-	Left nofollow.Info
-	// CutOff is when an operation began that has not been seen to end. Left then means nothing.
-	CutOff time.Time
+	// Entries are oldest first.
+	Entries  []*Entry
+	switches []switching
 }
 
-// First returns what the path held before any change.
-func (c Change) First() Version {
-	if c.Original != nil {
-		return *c.Original
+// A switching is one undo's outcome for a path.
+type switching struct {
+	time   Mark
+	source *Source
+	line   *outcomeLine
+	Plan
+}
+
+// A Plan names entries to take back and to make again, each oldest first.
+type Plan struct{ Off, On []*Entry }
+
+// Empty reports whether there is nothing to do.
+func (p Plan) Empty() bool { return len(p.Off)+len(p.On) == 0 }
+
+// Forever is after every mark.
+const Forever Mark = math.MaxInt64
+
+// resolve finds the entries that the outcomes name, and reports whether there are any at all.
+func (h *History) resolve() bool {
+	find := func(times []Mark) (found []*Entry) {
+		for _, t := range times {
+			if i, ok := slices.BinarySearchFunc(h.Entries, t, func(e *Entry, t Mark) int { return cmp.Compare(e.Time, t) }); ok {
+				found = append(found, h.Entries[i])
+			}
+		}
+		return found
 	}
-	return c.Before
-}
-
-// longestOperation is how long after its start an operation may still touch a file.
-const longestOperation = 5 * time.Second
-
-// Explains reports whether now is the journalled writer's doing, and not a later edit.
-func (c Change) Explains(now nofollow.Info) bool {
-	if c.CutOff.IsZero() {
-		return c.Left.Same(now)
+	slices.SortFunc(h.switches, func(a, b switching) int { return cmp.Compare(a.time, b.time) })
+	for i := range h.switches {
+		s := &h.switches[i]
+		s.Plan = Plan{find(s.line.Off), find(s.line.On)}
 	}
-	return !now.Exists || now.IsDir() || now.Changed.Before(c.CutOff.Add(longestOperation))
+	return len(h.Entries) > 0
 }
 
-// Changes returns, sorted by path, what the journals in dirs say was done
-// after since. They must be journals of one folder, and may be in use.
-// Paths that were created and removed again are left out.
-func Changes(since Mark, dirs ...string) ([]Change, error) {
-	var steps []Change
-	for _, dir := range dirs {
-		if _, err := Folder(dir); errors.Is(err, fs.ErrNotExist) {
+// spent reports whether the entry only says how others were taken back.
+func (e *Entry) spent() bool { return e.Source.Author == Undo && e.Finished }
+
+// Standing returns the entries that stood at a moment.
+func (h *History) Standing(at Mark) map[*Entry]bool {
+	standing := map[*Entry]bool{}
+	for _, e := range h.Entries {
+		if e.Time <= at && !e.spent() {
+			standing[e] = true
+		}
+	}
+	for _, s := range h.switches {
+		if s.time > at {
+			break
+		}
+		for _, e := range s.Off {
+			delete(standing, e)
+		}
+		for _, e := range s.On {
+			standing[e] = !e.spent()
+		}
+	}
+	return standing
+}
+
+// Plan returns what makes just those entries stand that wanted picks, of the held ones or of the others. It is told which stand now.
+func (h *History) Plan(held bool, wanted func(e *Entry, stands bool) bool) (p Plan) {
+	standing := h.Standing(Forever)
+	for _, e := range h.Entries {
+		if e.spent() || (e.Held != nil) != held {
 			continue
-		} else if err != nil {
-			return nil, err
 		}
-		more, _, err := readSteps(dir)
-		if err != nil {
-			return nil, err
-		}
-		steps = append(steps, more...)
-	}
-	steps = slices.DeleteFunc(steps, func(s Change) bool { return s.Time <= since })
-	slices.SortFunc(steps, func(a, b Change) int { return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Time, b.Time)) })
-
-	var changes []Change
-	for _, step := range steps {
-		if n := len(changes); n > 0 && changes[n-1].Path == step.Path {
-			changes[n-1].extend(step)
-		} else {
-			changes = append(changes, step)
+		if want := wanted(e, standing[e]); want && !standing[e] {
+			p.On = append(p.On, e)
+		} else if !want && standing[e] {
+			p.Off = append(p.Off, e)
 		}
 	}
-	return slices.DeleteFunc(changes, func(c Change) bool {
-		return !c.First().Exists && !c.Before.Exists && !c.Left.Exists && c.CutOff.IsZero()
-	}), nil
+	return p
 }
 
-// extend adds a later step on the same path.
-func (c *Change) extend(step Change) {
-	switch {
-	case !c.Explains(step.Before.Info):
-		first := c.First()
-		c.Original, c.Before = &first, step.Before
-	case c.Before.IsFile() && c.Before.Saved == "":
-		// The content outlived the earlier steps, so this one's copy is of it.
-		c.Before.Saved = step.Before.Saved
+// OutcomeOf returns what the undo whose journal is in dir did to the path, if it came to its end.
+func (h *History) OutcomeOf(dir string, held bool) (o Outcome, ok bool) {
+	for _, s := range h.switches {
+		if s.source.Dir == dir && s.line.Held == held {
+			o, ok = Outcome{Path: h.Path, Plan: s.Plan, Held: held, Forced: s.line.Forced}, true
+		}
 	}
-	c.Left, c.CutOff = step.Left, step.CutOff
+	return o, ok
+}
+
+// Last returns the latest entry that is held, or that is not, or nil.
+func (h *History) Last(held bool) *Entry {
+	for _, e := range slices.Backward(h.Entries) {
+		if (e.Held != nil) == held {
+			return e
+		}
+	}
+	return nil
+}
+
+// Applied reports whether an apply has come after the latest held entry.
+func (h *History) Applied() bool {
+	for _, e := range slices.Backward(h.Entries) {
+		if e.Held != nil || e.Source.Author == Apply && e.Changed() {
+			return e.Held == nil
+		}
+	}
+	return false
+}
+
+// Recall returns the version that the path had when it last was as p would make it, provided
+// that nobody else has edited it since. That needs no merge, and so is exact whatever the content.
+// now is what the guest sees if held is set, and else what the host has.
+func (h *History) Recall(now Version, p Plan, held bool) (Version, bool) {
+	wrong := map[*Entry]bool{}
+	flip := func(entries ...*Entry) {
+		for _, e := range entries {
+			if wrong[e] {
+				delete(wrong, e)
+			} else if !e.spent() && (e.Held != nil) == held {
+				wrong[e] = true
+			}
+		}
+	}
+	flip(slices.Concat(p.Off, p.On)...)
+	entries := slices.DeleteFunc(slices.Clone(h.Entries), func(e *Entry) bool { return (e.Held != nil) != held })
+	then, switches := now, h.switches
+	for i, e := range slices.Backward(entries) {
+		for ; len(switches) > 0 && switches[len(switches)-1].time > e.Time; switches = switches[:len(switches)-1] {
+			s := switches[len(switches)-1]
+			if s.line.Forced && s.line.Held == held {
+				return now, false
+			}
+			flip(slices.Concat(s.Off, s.On)...)
+		}
+		if !e.Explains(then) {
+			return now, false
+		}
+		flip(e)
+		then = arrive(e.After, e.Before, then)
+		if amid := i > 0 && e.spent() && entries[i-1].Source == e.Source; len(wrong) == 0 && !amid {
+			return then, true
+		}
+	}
+	return now, false
 }

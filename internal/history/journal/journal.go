@@ -1,81 +1,123 @@
-// Package journal remembers what a folder held before it was changed.
+// Package journal is the record of what was done to a folder: for each path, what it held before and after.
 //
 // Every change goes through a Journal, which first writes down what is at the
-// path, then lets the change happen, then notes what it left. So a process
-// killed at any point has lost nothing, and a later reader can tell the
-// writer's work from the user's. Nothing is read or copied until a path is
-// about to change. Nothing is synced either: a journal survives a crash of the
-// process, not of the computer.
+// path, then lets the change happen, then notes what it left. What is the user's
+// is synced before it is replaced, so neither a crash nor a power cut loses it.
+// What a step left is stored when it ends: at a Mark, or when someone else turns
+// out to have changed the path. Their edit is the gap between two steps.
+//
+// The sandbox, each apply and each undo write journals of their own, and Read joins them.
 //
 // The paths come from a hostile guest, as does all that is in the folder. The
 // journal follows no symlink, and its own files are named by number.
 package journal
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
+	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
+// Options say more of a journal that is opened.
+type Options struct {
+	// Conversation is the Header's.
+	Conversation bool
+	// Now is where the folder is, if it has been moved or replaced.
+	Now string
+	// EvenIfFull opens a journal that can record nothing, if the disk has no room for one. Only Careless operations then run.
+	EvenIfFull bool
+	// Leads are further files without which the journal cannot be found.
+	Leads []string
+	// Ahead, unless nil, reports whether a path may be saved before it is at risk.
+	Ahead func(path string, info nofollow.Info) bool
+}
+
 // A Journal records the changes to one folder. Its methods may be called from
 // any goroutine, and run one at a time.
 type Journal struct {
-	dir    string
-	folder *nofollow.Folder
+	dir     string
+	folder  *nofollow.Folder
+	store   *content.Store
+	options Options
 
-	mu     sync.Mutex
-	lock   *os.File
-	lines  *os.File
-	slots  *os.File
-	length int64 // of lines
-	count  int   // of steps
-	clock  Mark  // the latest time given out
+	mu                  sync.Mutex
+	lock                *os.File
+	lines, slots, notes *logFile
+	// These count steps: in all, by earlier writers, and those that are synced and ended.
+	count, first, synced, settled  int
+	leased                         Mark
+	started, published, newlySaved bool
+
 	// open holds each path's step since the last mark.
 	open map[string]*step
+	// files holds what is known of each file that has been seen, whatever its name.
+	files map[nofollow.ID]*file
+	spool spool
+	// pending are the notes that the next mark writes.
+	pending []note
+	// linked are the steps whose content is in savedDir, and removed the bytes of the small files that were deleted.
+	linked  []linked
+	removed int64
+	burst   burst
+	// careless lets an operation go on when the disk has no room to record it, and lost says that one has.
+	careless, lost bool
+
 	// speller keeps a file's steps under one path, where the folder has several for it.
 	speller *nofollow.Speller
-	// borrowed holds the steps whose content was saved by a link, not a copy.
-	borrowed map[nofollow.ID]int
 	// names holds paths that were seen to be one of several names of a file.
 	names   map[nofollow.ID]map[string]bool
 	scanned bool
 }
 
-// step is a run of changes to one path with no mark, and nobody else's change, in between.
+// A step is a run of changes to one path with no mark, and nobody else's change, in between.
 type step struct {
 	number  int
 	existed bool
-	// unsaved says that the path held a regular file, whose content is still only there.
-	unsaved bool
-	left    nofollow.Info
+	// precious says that nothing else that is synced tells what was there before.
+	precious bool
+	// ahead says that no operation has come to it yet, and replaced that it has held another file than at first.
+	ahead, replaced bool
+	// attrs are those from before. They last unless the file is replaced or given another mode.
+	attrs nofollow.Attrs
+	mode  fs.FileMode
+
+	left nofollow.Info
+	file *file // nil where nothing is
 }
 
 // Open opens the journal in dir, or starts one, for the changes to folder.
-func Open(dir, folder string) (*Journal, error) {
+func Open(dir, folder string, store *content.Store, options Options) (*Journal, error) {
 	j := &Journal{
-		dir: dir, open: map[string]*step{},
-		borrowed: map[nofollow.ID]int{}, names: map[nofollow.ID]map[string]bool{},
+		dir: dir, store: store, options: options, spool: spool{dir: dir},
+		files: map[nofollow.ID]*file{}, names: map[nofollow.ID]map[string]bool{},
 	}
-	if err := j.start(folder); err != nil {
-		_ = j.Close()
+	if err := j.start(folder); IsFull(err) && options.EvenIfFull {
+		_, _, _ = j.lines.close(), j.slots.close(), j.notes.close()
+		j.lines, j.slots, j.notes = &logFile{}, &logFile{}, &logFile{}
+	} else if err != nil {
+		_ = j.release()
 		return nil, fmt.Errorf("open the undo journal of %s: %w", folder, err)
 	}
+	j.open = map[string]*step{}
 	return j, nil
 }
 
 func (j *Journal) start(folder string) (err error) {
-	if folder, err = filepath.EvalSymlinks(folder); err != nil {
-		return err
+	now := j.options.Now
+	if now == "" {
+		if folder, err = filepath.EvalSymlinks(folder); err != nil {
+			return err
+		}
+		now = folder
 	}
-	if j.folder, err = nofollow.Open(folder); err != nil {
+	if j.folder, err = nofollow.OpenResolved(now); err != nil {
 		return err
 	}
 	j.speller = j.folder.Speller()
@@ -85,104 +127,88 @@ func (j *Journal) start(folder string) (err error) {
 	if err := os.MkdirAll(filepath.Join(j.dir, savedDir), 0o700); err != nil {
 		return err
 	}
-	switch known, err := Folder(j.dir); {
-	case errors.Is(err, fs.ErrNotExist):
-		if err := disk.WriteJSON(filepath.Join(j.dir, headerFile), header{version, disk.RawString(folder)}); err != nil {
+	h, err := ReadHeader(j.dir)
+	known := err == nil
+	if !known && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	} else if known && string(h.Folder) != folder {
+		return fmt.Errorf("%s is the journal of %s", j.dir, h.Folder)
+	}
+	if identity := j.folder.Identity(); h.Identity == nil || !h.Identity.Same(identity) {
+		write := disk.WriteJSON[Header]
+		if known {
+			write = disk.WriteDurably[Header]
+		}
+		if err := write(filepath.Join(j.dir, headerFile), Header{version, disk.RawString(folder), &identity, j.options.Conversation}); err != nil {
 			return err
 		}
-	case err != nil:
-		return err
-	case known != folder:
-		return fmt.Errorf("%s is the journal of %s", j.dir, known)
-	}
-	if j.lines, err = os.OpenFile(filepath.Join(j.dir, stepsFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
-		return err
-	}
-	if j.slots, err = os.OpenFile(filepath.Join(j.dir, leftFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
-		return err
 	}
 	return j.resume()
 }
 
 // resume carries on after the steps of an earlier process, which may have been killed.
 func (j *Journal) resume() error {
-	steps, length, err := readSteps(j.dir)
+	s, err := load(j.dir)
 	if err != nil {
 		return err
 	}
-	j.count, j.length = len(steps), length
-	for n, s := range steps {
-		j.clock = max(j.clock, s.Time)
-		// A file may have been linked and then not removed.
-		if s.Before.Saved != "" && (!s.CutOff.IsZero() || s.Left.ID == s.Before.ID) {
-			if saved, err := nofollow.Lstat(s.Before.Saved); err == nil && saved.Links > 1 {
-				j.borrowed[s.Before.ID] = n
-			}
+	j.count = len(s.lines)
+	j.first, j.settled = j.count, j.count
+	for _, l := range s.lines {
+		l.Time.witness()
+	}
+	for n := range s.saved {
+		if n >= j.count {
+			_ = os.Remove(savedPath(j.dir, n))
+		} else if state, left := decodeSlot(s.slots, n); state != slotAbsent && (state < slotPresent || left.ID.Inode == s.lines[n].ID[1]) {
+			j.giveBack(n) // The file may have been linked, and then not removed.
 		}
 	}
-	return j.lines.Truncate(length)
+	if j.lines, err = openLog(filepath.Join(j.dir, stepsFile), s.linesLength); err != nil {
+		return err
+	}
+	if j.slots, err = openLog(filepath.Join(j.dir, leftFile), int64(j.count)*slotSize); err != nil {
+		return err
+	}
+	j.notes, err = openLog(filepath.Join(j.dir, notesFile), s.notesLength)
+	return err
 }
 
 // Folder returns the folder whose changes are recorded. It closes with the journal.
 func (j *Journal) Folder() *nofollow.Folder { return j.folder }
 
-// Close releases the journal. All that it knows is already on disk.
+// Store returns where the journal keeps content.
+func (j *Journal) Store() *content.Store { return j.store }
+
+// Close settles the journal, and releases it. If that fails, undo still works.
 func (j *Journal) Close() error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	var errs []error
-	for _, f := range []*os.File{j.lines, j.slots, j.lock} {
-		if f != nil {
-			errs = append(errs, f.Close())
-		}
+	if j.open == nil {
+		return nil
 	}
-	if j.folder != nil && j.open != nil {
+	err := j.settle()
+	j.open = nil
+	return errors.Join(err, j.release())
+}
+
+func (j *Journal) release() error {
+	errs := []error{j.spool.close()}
+	for _, f := range []*logFile{j.lines, j.slots, j.notes, {File: j.lock}} {
+		errs = append(errs, f.close())
+	}
+	if j.folder != nil {
 		errs = append(errs, j.folder.Close())
 	}
-	j.open = nil
 	return errors.Join(errs...)
 }
 
-// Mark returns a point that the folder can be taken back to: each path is
-// saved again before its next change.
-func (j *Journal) Mark() (Mark, error) {
+// locked runs do unless the journal is closed.
+func (j *Journal) locked(do func() error) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.open == nil {
-		return 0, fs.ErrClosed
+		return fs.ErrClosed
 	}
-	clear(j.open)
-	j.speller = j.folder.Speller()
-	return j.now(), nil
-}
-
-// now is the time, but always later than before.
-func (j *Journal) now() Mark {
-	j.clock = max(j.clock+1, Mark(time.Now().UnixNano()))
-	return j.clock
-}
-
-// stepFor returns the step that covers a change to path, where now is.
-func (j *Journal) stepFor(path string, now nofollow.Info) (*step, error) {
-	if s := j.open[path]; s != nil && s.left.Same(now) {
-		return s, nil
-	}
-	text, err := json.Marshal(lineOf(j.now(), path, now))
-	if err != nil {
-		return nil, err
-	}
-	// What a failed write leaves has no newline, and the next line overwrites it.
-	if _, err := j.lines.WriteAt(append(text, '\n'), j.length); err != nil {
-		return nil, err
-	}
-	s := &step{number: j.count, existed: now.Exists, unsaved: now.IsFile(), left: now}
-	j.length += int64(len(text)) + 1
-	j.count++
-	j.open[path] = s
-	return s, nil
-}
-
-func (j *Journal) setSlot(s *step, state uint64, info nofollow.Info) error {
-	_, err := j.slots.WriteAt(encodeSlot(state, info), int64(s.number)*slotSize)
-	return err
+	return do()
 }

@@ -2,6 +2,7 @@ package journal_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/test/fixture/standin"
@@ -31,25 +33,21 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func changeOf(t *testing.T, s *standin.Sandbox, path string) journal.Change {
-	t.Helper()
-	changes, err := journal.Changes(0, s.JournalDir())
-	must(t, err)
-	for _, c := range changes {
-		if c.Path == path {
-			return c
-		}
-	}
-	t.Fatalf("no change to %s in %+v", path, changes)
-	return journal.Change{}
+func read(s *standin.Sandbox) (*journal.Record, error) {
+	return s.Receipt().Record(s.Receipt().Content(), s.Project)
 }
 
 func expectSaved(t *testing.T, s *standin.Sandbox, path, want string) {
 	t.Helper()
-	if got, err := os.ReadFile(changeOf(t, s, path).Before.Saved); string(got) != want {
+	record, err := read(s)
+	must(t, err)
+	if got, err := record.Paths[path].Entries[0].Before.Bytes(1 << 30); string(got) != want {
 		t.Errorf("saved %.20q of %s, want %.20q (%v)", got, path, want, err)
 	}
 }
+
+// stored returns the space that the receipts take.
+func stored(t *testing.T, s *standin.Sandbox) int64 { return space(t, filepath.Dir(s.Dir())) }
 
 func space(t *testing.T, dir string) (total int64) {
 	folder, err := nofollow.Open(dir)
@@ -71,19 +69,59 @@ func TestOnlyWhatIsAtRiskIsCopied(t *testing.T) {
 	for i := range 5000 {
 		s.Write("log", strings.Repeat("y", i%10))
 	}
-	if got := space(t, s.JournalDir()); got > 100<<10 {
-		t.Errorf("the journal takes %d bytes", got)
-	}
 	s.Remove("removed")
-	if c := changeOf(t, s, "removed"); c.Left.Exists {
-		t.Errorf("left %+v", c.Left)
-	} else if saved, _ := nofollow.Lstat(c.Before.Saved); saved.ID != c.Before.ID {
-		t.Error("a removed file was copied, not linked")
+	if got := stored(t, s); got > 1<<20+100<<10 {
+		t.Errorf("the record takes %d bytes", got)
+	}
+	s.Mark()
+	expectSaved(t, s, "removed", big)
+}
+
+func TestALogThatBothWriteIsStoredOnce(t *testing.T) {
+	first := tree.Noise(1, 20<<20-1) + "\n"
+	s := start(t, map[string]string{"log": first})
+	log, err := os.OpenFile(s.Path("log"), os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
+	defer log.Close()
+	for i := range 40 {
+		s.Append("log", fmt.Sprintln("sandbox", i))
+		line := fmt.Sprintln("host", i)
+		_, err := log.WriteString(line)
+		must(t, err)
+		first += line
+	}
+	r := s.Stop()
+	if got := stored(t, s); got >= 25e6 {
+		t.Errorf("the record takes %d bytes", got)
+	}
+	result, err := restore.Undo(r, restore.Options{})
+	if got, _ := os.ReadFile(s.Path("log")); string(got) != first || err != nil || len(result.Kept) > 0 {
+		t.Errorf("after undo it ends in %q: %+v, %v", got[len(got)-60:], result, err)
+	}
+}
+
+func TestContentIsStoredOnceAndAFolderIsMovedForNothing(t *testing.T) {
+	big := tree.Noise(2, 2<<20)
+	s := start(t, map[string]string{"a": big, "b": big, "edited": big, "dir/x": tree.Noise(3, 2<<20), "dir/y": tree.Noise(4, 200<<10)})
+	first := tree.Take(t, s.Project)
+	for range 2 {
+		s.Write("edited", "first line\n"+big)
+		s.Remove("a")
+		s.Remove("b")
+		s.Rename("dir", "moved")
+		r := s.Stop()
+		_, err := restore.Undo(r, restore.Options{})
+		must(t, err)
+		tree.Take(t, s.Project).Expect(t, first)
+		s = standin.Start(t, filepath.Dir(r.Dir), r.Header)
+	}
+	if s.Stop(); stored(t, s) > 2<<20+700<<10 {
+		t.Errorf("the record takes %d bytes", stored(t, s))
 	}
 }
 
 func TestAFailedSaveFailsTheWrite(t *testing.T) {
-	big := strings.Repeat("x", 1<<16)
+	big := tree.Noise(5, 1<<16)
 	s := start(t, map[string]string{"f": big, "g": "small"})
 	var usual syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
@@ -104,18 +142,19 @@ func TestAFailedSaveFailsTheWrite(t *testing.T) {
 }
 
 func TestAFileThatWasNotRemovedKeepsItsSavedContent(t *testing.T) {
-	s := start(t, map[string]string{"stays": "first"})
+	first := tree.Noise(6, 1<<20)
+	s := start(t, map[string]string{"stays": first})
 	if err := s.Journal.Remove("stays", func() error { return syscall.EPERM }); !errors.Is(err, syscall.EPERM) {
 		t.Errorf("the operation's error became %v", err)
 	}
 	must(t, os.WriteFile(s.Path("stays"), []byte("the user"), 0))
-	expectSaved(t, s, "stays", "first")
+	expectSaved(t, s, "stays", first)
 }
 
 func TestReopeningAfterATornLine(t *testing.T) {
 	s := start(t, map[string]string{"f": "first", "g": "first"})
 	s.Write("f", "one")
-	if _, err := journal.Open(s.JournalDir(), s.Project); !errors.Is(err, disk.ErrLocked) {
+	if _, err := journal.Open(s.JournalDir(), s.Project, s.Journal.Store(), journal.Options{}); !errors.Is(err, disk.ErrLocked) {
 		t.Errorf("a second writer: %v", err)
 	}
 	must(t, s.Journal.Close())
@@ -124,8 +163,7 @@ func TestReopeningAfterATornLine(t *testing.T) {
 	_, err = steps.WriteString(`{"t":1,"p":"` + strings.Repeat("torn", 200))
 	must(t, errors.Join(err, steps.Close()))
 
-	s.Journal, err = journal.Open(s.JournalDir(), s.Project)
-	must(t, err)
+	s.Reopen()
 	s.Write("f", "second")
 	s.Write("g", "second")
 	expectSaved(t, s, "f", "first")
@@ -140,7 +178,7 @@ func TestWhatCannotBeReadIsAClearError(t *testing.T) {
 	} {
 		s := start(t, nil)
 		must(t, os.WriteFile(filepath.Join(s.JournalDir(), c.file), []byte(c.content), 0o600))
-		if _, err := journal.Changes(0, s.JournalDir()); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := read(s); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: %v", c.content, err)
 		}
 	}

@@ -5,11 +5,13 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
-	"io"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/merge"
 	"github.com/jetable/jetable/internal/history/receipt"
 )
@@ -27,6 +29,8 @@ type File struct {
 	Added, Removed int
 	// Binary says that the content differs and is not shown as lines.
 	Binary bool
+	// Mixed says that the lines include others' edits.
+	Mixed bool
 	// Note says why there are no lines, when that is not plain.
 	Note string
 }
@@ -49,20 +53,22 @@ type Line struct {
 // Of compares the two sides of a change.
 func Of(c receipt.Change) File {
 	f := File{Change: c}
-	switch {
-	case c.Undone:
-		f.Note = "undone since"
+	if c.Kind == receipt.Renamed || c.Dir && !c.Old.IsFile() && !c.New.IsFile() {
 		return f
-	case c.Kind == receipt.Renamed && !c.Edited, c.Dir && !c.Old.IsFile() && !c.New.IsFile():
-		return f
-	case !c.Held && c.Old.IsFile() && c.Old.Saved == "" && c.Edited:
-		f.Note = "edited by someone else, and its first content was not saved"
+	} else if c.Old.SameContent(c.New.Version) {
 		return f
 	}
 	sizes := fmt.Sprintf("%s -> %s", sizeOf(c.Old), sizeOf(c.New))
-	before, oldErr := content(c.Old)
-	after, newErr := content(c.New)
+	old, alone := c.Old.Version, true
+	if max(c.Old.Size, c.New.Size) <= MaxText {
+		old, alone = c.Alone()
+	}
+	f.Mixed = !alone
+	before, oldErr := old.Bytes(MaxText + 1)
+	after, newErr := c.New.Bytes(MaxText + 1)
 	switch {
+	case max(c.Old.Size, c.New.Size) > MaxText && errors.Is(cmp.Or(oldErr, newErr), journal.ErrUnread):
+		f.Binary, f.Note = true, "too large to compare, "+sizes
 	case oldErr != nil:
 		f.Note = "cannot be read: " + oldErr.Error()
 	case newErr != nil:
@@ -84,19 +90,6 @@ func sizeOf(s receipt.Side) string {
 		return "nothing"
 	}
 	return receipt.Bytes(s.Size)
-}
-
-// content returns a symlink's target, or a file's bytes up to one past MaxText.
-func content(s receipt.Side) ([]byte, error) {
-	if !s.IsFile() {
-		return []byte(s.Target), nil
-	}
-	f, err := s.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, MaxText+1))
 }
 
 // isBinary follows git, except that a shell would run a script with a NUL

@@ -44,7 +44,7 @@ func (p *Printer) Print(f File) {
 	if remarks := f.Remarks(); remarks != "" {
 		p.line(yellow, "# "+printable.Line(f.Path+": "+remarks))
 	}
-	if f.Undone || f.Dir && len(f.Hunks) == 0 {
+	if f.Dir && len(f.Hunks) == 0 {
 		return
 	}
 	// A name that JSON cannot carry is spelled out in Path, and whole in the sides.
@@ -112,13 +112,20 @@ func (f File) Remarks() string {
 	if f.Dir && f.Kind != receipt.Modified {
 		remarks = append(remarks, "folder "+string(f.Kind))
 	}
-	if f.Old.Exists && f.New.Exists && f.Old.Mode != f.New.Mode && !f.Undone {
+	if f.Old.Exists && f.New.Exists && f.Old.Mode != f.New.Mode {
 		remarks = append(remarks, fmt.Sprintf("%v -> %v", f.Old.Mode, f.New.Mode))
 	}
-	if f.Edited && f.Held {
+	switch {
+	case f.Undone:
+		remarks = append(remarks, "undone since")
+	case f.Conflict:
 		remarks = append(remarks, "conflict: applying would overwrite a later edit")
-	} else if f.Edited {
+	case f.Mixed:
 		remarks = append(remarks, "includes edits made outside the sandbox")
+	case f.Edited && f.Held:
+		remarks = append(remarks, "applying merges it with a later edit")
+	case f.Edited:
+		remarks = append(remarks, "also edited outside the sandbox, which is not shown")
 	}
 	if f.Note != "" {
 		remarks = append(remarks, f.Note)

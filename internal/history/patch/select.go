@@ -1,15 +1,17 @@
 package patch
 
 import (
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 )
 
 // Select returns the changes to paths that a diff shows. Unless withGit is set, it only counts those to git's own files.
-func Select(r *receipt.Receipt, paths *receipt.Selection, onlyHeld, withGit bool) (changes []receipt.Change, inGit int, err error) {
-	all, err := r.Changes()
+// With spans, it has what the sandbox did then, even if that has been undone.
+func Select(r *receipt.Receipt, paths *receipt.Selection, onlyHeld, withGit bool, during ...journal.Span) (changes []receipt.Change, inGit int, err error) {
+	all, err := r.Changes(during...)
 	for _, c := range all {
 		switch {
-		case !paths.Has(c.New.Folder, c.New.Name) && !paths.Has(c.Old.Folder, c.Old.Name) || c.Undone || onlyHeld && !c.Held:
+		case !paths.Has(c.New.Folder, c.New.Name) && !paths.Has(c.Old.Folder, c.Old.Name) || c.Undone && len(during) == 0 || onlyHeld && !c.Held:
 		case !withGit && c.InGit() && !paths.Mentions(".git"):
 			inGit++
 		default:

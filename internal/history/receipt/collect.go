@@ -57,10 +57,10 @@ type Holding struct {
 // their undo data. It leaves those that run or cannot be read.
 func Collect(root string, policy Retention) (Collected, error) {
 	all, err := List(root)
-	used, sizes, total := map[*Receipt]time.Time{}, map[*Receipt]int64{}, int64(0)
+	used, sizes, shares, total := map[*Receipt]time.Time{}, map[*Receipt]int64{}, contentShares(all), int64(0)
 	for _, r := range all {
-		used[r], sizes[r] = r.lastUse(), r.size()
-		total += sizes[r]
+		used[r], sizes[r] = r.lastUse(), sizeOf(r.Dir)
+		total += sizes[r] + shares[r]
 	}
 	slices.SortFunc(all, func(a, b *Receipt) int { return used[a].Compare(used[b]) })
 
@@ -89,13 +89,18 @@ func Collect(root string, policy Retention) (Collected, error) {
 				continue
 			}
 		}
-		done.Removed, done.Bytes, total = append(done.Removed, r), done.Bytes+sizes[r], total-sizes[r]
+		done.Removed, done.Bytes, total = append(done.Removed, r), done.Bytes+sizes[r], total-sizes[r]-shares[r]
+		if policy.DryRun {
+			done.Bytes += shares[r]
+		}
 		if changed || unknown != nil {
 			done.Changed = append(done.Changed, r)
 		}
 	}
 	if !policy.DryRun {
 		err = errors.Join(err, sweep(root))
+		freed, sweepErr := sweepContent(root, "")
+		done.Bytes, err = done.Bytes+freed, errors.Join(err, sweepErr)
 	}
 	return done, err
 }
@@ -119,8 +124,8 @@ func (r *Receipt) lastUse() (last time.Time) {
 	return last
 }
 
-func (r *Receipt) size() (total int64) {
-	_ = filepath.WalkDir(r.Dir, func(path string, _ fs.DirEntry, _ error) error {
+func sizeOf(dir string) (total int64) {
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
 		if info, err := nofollow.Lstat(path); err == nil {
 			total += info.DiskSize
 		}
@@ -134,7 +139,9 @@ func (r *Receipt) Remove() error {
 	if err := r.remove(); err != nil {
 		return fmt.Errorf("remove receipt %s: %w", r.ID, err)
 	}
-	return sweep(filepath.Dir(r.Dir))
+	err := sweep(filepath.Dir(r.Dir))
+	_, sweepErr := sweepContent(filepath.Dir(r.Dir), r.Content().Dir())
+	return errors.Join(err, sweepErr)
 }
 
 // remove takes the receipt out of sight in one step, for sweep to delete.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 const (
@@ -38,9 +39,23 @@ func Latest(root, dir string) (*Receipt, error) {
 			}
 		}
 		if project == filepath.Dir(project) {
+			if r := movedTo(root, dir); r != nil {
+				return r, nil
+			}
 			return nil, fmt.Errorf("%w for %s: no sandbox has run here; `jetable receipt --list` shows those of other folders", ErrNotFound, dir)
 		}
 	}
+}
+
+// movedTo returns the latest receipt of a project that is now at or above dir, or nil.
+func movedTo(root, dir string) *Receipt {
+	all, _ := List(root)
+	for _, r := range all {
+		if now, _ := r.From(dir).Place(r.Project); hostpath.Within(now, resolved(dir)) {
+			return r
+		}
+	}
+	return nil
 }
 
 // ofProject returns a project's receipts, from the one that last started.
@@ -71,6 +86,9 @@ func (r *Receipt) noteRestart() error {
 // Before returns the receipts of the project's sandboxes that last started before r's, the latest first.
 func (r *Receipt) Before() []*Receipt {
 	all := ofProject(filepath.Dir(r.Dir), resolved(r.Project))
+	for _, o := range all {
+		o.from = r.from
+	}
 	return all[1+slices.IndexFunc(all, func(o *Receipt) bool { return o.ID == r.ID }):]
 }
 

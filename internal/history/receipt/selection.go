@@ -32,14 +32,21 @@ func (r *Receipt) Select(dir string, paths []string) *Selection {
 		return nil
 	}
 	project := resolved(r.Project)
-	if dir = resolved(dir); !hostpath.Within(project, dir) {
+	now, _ := r.Place(r.Project)
+	then := func(path string) string { // The project may have been moved.
+		if hostpath.Within(now, path) {
+			return project + strings.TrimPrefix(path, now)
+		}
+		return path
+	}
+	if dir = then(resolved(dir)); !hostpath.Within(project, dir) {
 		dir = project
 	}
 	s := &Selection{}
 	for _, typed := range paths {
 		c := &choice{typed: typed, path: filepath.Join(dir, typed)}
 		if filepath.IsAbs(typed) {
-			c.path = filepath.Clean(typed)
+			c.path = then(filepath.Clean(typed))
 			for _, alias := range []string{r.Project, os.Getenv("PWD")} {
 				if filepath.IsAbs(alias) && hostpath.Within(alias, c.path) && hostpath.Within(project, resolved(alias)) {
 					c.path = resolved(alias) + strings.TrimPrefix(c.path, alias)

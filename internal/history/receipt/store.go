@@ -4,10 +4,12 @@
 //
 //	receipt.json  the header
 //	events        JSON lines, written as things happen
-//	journal/      what the guest overwrote (package journal)
+//	journal/      what the guest changed, before and after (package journal)
 //	held/         the writes that wait for `jetable apply` (package held)
-//	applied/      what apply overwrote
-//	undone/N/     what each undo overwrote
+//	applied/      the journals of apply
+//	undone/N/     those of each undo or rewind
+//
+// The content that journals refer to is in .content/KEY beside the receipts, once for each project.
 //
 // The guest chooses most of the text in it, and can cause events without end.
 // So the text is data wherever it is shown, and each kind of event has a limit.
@@ -59,6 +61,8 @@ type Header struct {
 type Receipt struct {
 	Header
 	Dir string
+	// from is the folder that the user is in, if that is known.
+	from string
 }
 
 // Open opens the receipt in dir.
@@ -69,7 +73,7 @@ func Open(dir string) (*Receipt, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return &Receipt{h, dir}, nil
+	return &Receipt{Header: h, Dir: dir}, nil
 }
 
 // Find returns the receipt under root with that ID, or else the latest of the

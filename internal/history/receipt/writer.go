@@ -60,7 +60,7 @@ func Create(root string, h Header) (*Writer, error) {
 			return nil, fmt.Errorf("start a receipt: %w", err)
 		}
 	}
-	r := Receipt{h, filepath.Join(root, h.ID)}
+	r := Receipt{Header: h, Dir: filepath.Join(root, h.ID)}
 	w, err := start(r, func() error { return disk.WriteJSON(filepath.Join(r.Dir, headerFile), h) })
 	if err != nil {
 		_ = os.RemoveAll(r.Dir)

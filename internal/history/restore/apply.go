@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/settings/pathrule"
@@ -14,11 +15,15 @@ import (
 
 // Apply gives the host the changes that a sandbox held. Undo takes them back.
 func Apply(r *receipt.Receipt, options Options) (Result, error) {
-	lock, err := r.Edit()
+	if len(options.During) > 0 {
+		return Result{}, errors.New("apply takes all that is held for a path; undo the turns that you do not want, and then apply")
+	}
+	b, err := begin(r, options)
 	if err != nil {
 		return Result{}, err
 	}
-	defer lock.Close()
+	defer b.end()
+	b.into = r.AppliedDir()
 	waiting, err := held.List(r.Dir)
 	if err != nil {
 		return Result{}, err
@@ -34,50 +39,101 @@ func Apply(r *receipt.Receipt, options Options) (Result, error) {
 		roots[c.Root][c.Path] = c
 	}
 
-	b := job{Options: options, receipt: r, into: r.AppliedDir(), earlier: []string{r.AppliedDir()}}
 	for _, root := range slices.Sorted(maps.Keys(roots)) {
-		targets := b.run(r.Resolve(root), func(*nofollow.Folder) ([]*target, error) { return heldTargets(roots[root]) })
-		if r.Review {
-			b.noteRunnable(r.Resolve(root), targets)
-		}
-		for _, t := range targets {
-			if t.err != nil {
-				continue
-			}
-			if t.want.IsDir() {
-				t.left.Mode = t.want.Mode
-			}
-			// If we are killed before this, the next run finds nothing to do and settles it then.
-			if err := held.Settle(r.Dir, roots[root][t.recorded], receipt.Stamp(t.left)); err != nil {
-				return b.result, err
-			}
+		if err := b.apply(root, roots[root]); err != nil {
+			return b.result, err
 		}
 	}
 	return b.result, nil
 }
 
+func (b *job) apply(root string, changes map[string]held.Change) error {
+	dir := b.receipt.Resolve(root)
+	record, err := b.receipt.Record(b.store, root)
+	if err != nil {
+		return err
+	}
+	guest := map[string]journal.Version{}
+	targets := b.run(dir, record, func(*nofollow.Folder) (targets []*target, _ []*reversal, _ error) {
+		for _, c := range changes {
+			want, err := c.Version()
+			if errors.Is(err, fs.ErrNotExist) {
+				continue // The running sandbox has just replaced it, and the new version waits.
+			} else if err != nil {
+				return nil, nil, err
+			}
+			guest[c.Path] = want
+			targets = append(targets, &target{path: c.Path, want: want, held: true, decide: func(now journal.Version) (journal.Version, error) {
+				return b.take(c, want, now, record.Paths[c.Path])
+			}})
+		}
+		return targets, nil, nil
+	})
+	if b.receipt.Review {
+		b.noteRunnable(dir, targets)
+	}
+	// The guest goes on from its own version, so that is the base of its next change.
+	bases := map[string]held.Stamp{}
+	for _, t := range targets {
+		if t.err == nil {
+			bases[t.recorded] = held.Keep(b.store, guest[t.recorded])
+			if base := bases[t.recorded]; base.Sum.IsZero() && t.left.IsFile() && t.want.Body == guest[t.recorded].Body {
+				bases[t.recorded] = held.StampOf(t.left)
+			}
+		}
+	}
+	if err := b.store.Sync(); err != nil {
+		return err
+	}
+	for name, base := range bases {
+		// If we are killed before this, the next run finds nothing to do and settles it then.
+		if err := held.Settle(b.receipt.Dir, changes[name], base); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take returns what now becomes when a held change is applied. want is the guest's version, and h may be nil.
+func (b *job) take(c held.Change, want, now journal.Version, h *journal.History) (journal.Version, error) {
+	if now.Exists && want.Mode.Type() == now.Mode.Type() {
+		want.Attrs = now.Attrs
+	}
+	if b.Force || c.Base.Is(b.store, now) || h != nil && c.Base.Is(b.store, beforeCutShort(h, now)) {
+		return want, nil
+	}
+	if want.Same(now) { // Someone else has done the same, and their time may stand.
+		return now, nil
+	}
+	if base := c.Base.Version(b.store); !c.Base.Sum.IsZero() {
+		if merged, ok := journal.Merge(base, want, now, receipt.Mergeable(c.Path)); ok {
+			return merged, nil
+		}
+	}
+	return now, errEdited
+}
+
+// beforeCutShort returns what was there before an apply that was killed, if now is its doing, and otherwise now.
+func beforeCutShort(h *journal.History, now journal.Version) journal.Version {
+	for _, e := range slices.Backward(h.Entries) {
+		if e.Held != nil {
+			continue
+		} else if e.Source.Author != journal.Apply || e.Finished || !e.Explains(now) {
+			break
+		}
+		now = e.Before
+	}
+	return now
+}
+
 // noteRunnable points out hooks and the like, which are easy to miss among a review's many changes.
 func (b *job) noteRunnable(dir string, targets []*target) {
-	rules, err := pathrule.New(dir, pathrule.Config{})
+	now, _ := b.receipt.Place(dir)
+	rules, err := pathrule.New(now, pathrule.Config{})
 	name := b.receipt.Namer()
 	for _, t := range targets {
 		if err == nil && t.changed && t.err == nil && t.want.Exists && !t.want.IsDir() && rules.Of(t.path, pathrule.KindOf(t.want.Mode)) == pathrule.Held {
 			b.result.Runnable = append(b.result.Runnable, name(dir, t.path))
 		}
 	}
-}
-
-func heldTargets(changes map[string]held.Change) (targets []*target, err error) {
-	for _, c := range changes {
-		want, err := receipt.HeldVersion(c)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // The running sandbox has just replaced it, and the new version waits.
-		} else if err != nil {
-			return nil, err
-		}
-		targets = append(targets, &target{path: c.Path, want: want, held: true, expected: func(now nofollow.Info) bool {
-			return c.Base.Matches(receipt.Stamp(now))
-		}})
-	}
-	return targets, nil
 }

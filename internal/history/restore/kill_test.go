@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/test/fixture/memory"
 	"github.com/jetable/jetable/test/fixture/standin"
 	"github.com/jetable/jetable/test/fixture/tree"
 )
@@ -61,6 +62,7 @@ func kill(t *testing.T, role, root, project string, wait func()) {
 }
 
 func TestUndoAfterTheWriterIsKilled(t *testing.T) {
+	memory.Use(t)
 	for seed := range 100 {
 		root := t.TempDir()
 		project := filepath.Join(root, "project")
@@ -78,6 +80,7 @@ func TestUndoAfterTheWriterIsKilled(t *testing.T) {
 
 // TestKilledRunsAreFinishedByTheNext kills apply, then undo, each time they have changed one more of some paths.
 func TestKilledRunsAreFinishedByTheNext(t *testing.T) {
+	memory.Use(t)
 	before, after := map[string]string{}, map[string]string{}
 	for i := range 60 {
 		dir := fmt.Sprintf("%02d/", i)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 
+	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -20,15 +21,15 @@ func (p *putter) make(t *target) error {
 	switch {
 	case !t.changed || !t.want.Exists || t.want.IsDir() && t.now.IsDir():
 		return nil
-	case t.want.IsFile() && t.want.Saved == "":
-		return p.j.SetAttr(t.path, func() error { return p.setAttributes(t.path, t.want.Info) })
+	case t.want.IsFile() && t.now.IsFile() && (t.want.Body == t.now.Body || t.want.ID == t.now.ID && t.want.SameContent(t.now) && t.want.Links == t.now.Links):
+		if p.noteTwin(t); !differs(t.want, t.now) {
+			return nil
+		}
+		return p.j.SetAttr(t.path, func() error { return p.setAttributes(t.path, t) })
 	case t.want.IsFile() && t.now.IsFile() && t.now.ID == t.want.ID && t.now.Links > 1 && t.want.Links > 1:
 		// The guest wrote through all of the file's names, and some may be outside the folder.
 		p.noteTwin(t)
-		return p.j.Write(t.path, func() error {
-			_ = p.folder.Chmod(t.path, t.now.Mode|0o200)
-			return p.fill(t.path, os.O_TRUNC, t.want)
-		})
+		return p.rewrite(t)
 	}
 	dir := path.Dir(t.path)
 	if err := p.refuseShortName(t); err != nil { // of a folder that has just been made
@@ -38,7 +39,7 @@ func (p *putter) make(t *target) error {
 		return err
 	}
 	if t.want.IsDir() {
-		return p.j.Create(t.path, func() error { return p.mkdir(t.path, t.want.Info) })
+		return p.makeFolder(t)
 	}
 
 	temporary := path.Join(dir, partial)
@@ -50,28 +51,46 @@ func (p *putter) make(t *target) error {
 		err = p.j.Rename(temporary, t.path, func() error { return p.folder.Rename(temporary, t.path) })
 	}
 	if err != nil {
-		_ = p.folder.Remove(temporary, false)
+		if p.j.Discard(temporary, func() error { return p.folder.Remove(temporary, false) }) != nil {
+			_ = p.folder.Remove(temporary, false)
+		}
+		if journal.IsFull(err) {
+			return p.squeeze(t, err)
+		}
 		return err
 	}
+	p.j.Wrote(t.path, t.want)
 	p.noteTwin(t)
 	return nil
 }
 
+// rewrite changes the file at t in place.
+func (p *putter) rewrite(t *target) error {
+	err := p.j.Write(t.path, func() error {
+		_ = p.folder.Chmod(t.path, t.now.Mode|0o200)
+		return p.fill(t.path, os.O_TRUNC, t)
+	})
+	if err == nil {
+		p.j.Wrote(t.path, t.want)
+	}
+	return err
+}
+
 // create makes what t wants under another name.
 func (p *putter) create(name string, t *target) error {
-	if twin := p.twins[t.want.ID]; twin != nil && t.want.IsFile() && twin.want.Same(t.want.Info) && p.folder.Holds(twin.path, t.want.Open) {
+	if twin := p.twins[t.want.ID]; twin != nil && t.want.IsFile() && twin.want.Info.Same(t.want.Info) && twin.want.Same(t.want) {
 		if now, _ := p.folder.Lstat(twin.path); now.ID != t.now.ID && p.j.Link(twin.path, name, func() error { return p.folder.Link(twin.path, name) }) == nil {
 			return nil
 		}
 	}
 	return p.j.Create(name, func() error {
 		if t.want.IsFile() {
-			return p.fill(name, os.O_CREATE|os.O_EXCL, t.want)
+			return p.fill(name, os.O_CREATE|os.O_EXCL, t)
 		}
 		if err := p.folder.Make(name, t.want.Info); err != nil {
 			return err
 		}
-		return p.setAttributes(name, t.want.Info)
+		return p.setAttributes(name, t)
 	})
 }
 
@@ -82,8 +101,8 @@ func (p *putter) noteTwin(t *target) {
 	}
 }
 
-func (p *putter) fill(name string, flags int, want journal.Version) error {
-	from, err := want.Open()
+func (p *putter) fill(name string, flags int, t *target) error {
+	from, err := t.want.Open()
 	if err != nil {
 		return err
 	}
@@ -92,16 +111,19 @@ func (p *putter) fill(name string, flags int, want journal.Version) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(nofollow.Copy(to, from), to.Close()); err != nil {
+	if err := errors.Join(content.Copy(to, from, t.want.Size), to.Close()); err != nil {
 		return err
 	}
-	return p.setAttributes(name, want.Info)
+	return p.setAttributes(name, t)
 }
 
-func (p *putter) setAttributes(name string, want nofollow.Info) error {
-	mode := want.Mode
+func (p *putter) setAttributes(name string, t *target) error {
+	want, mode := t.want, t.want.Mode
 	if p.folder.Chown(name, want.UID, want.GID) != nil {
 		mode &^= fs.ModeSetuid | fs.ModeSetgid // They would stand for another owner.
+	}
+	if want.Attrs != nil && want.IsFile() {
+		t.shortfall = p.folder.SetAttrs(name, want.Attrs)
 	}
 	if !want.IsSymlink() {
 		if err := p.folder.Chmod(name, mode); err != nil {
@@ -111,14 +133,21 @@ func (p *putter) setAttributes(name string, want nofollow.Info) error {
 	return p.folder.SetModTime(name, want.ModTime)
 }
 
-// mkdir makes a folder that can be filled. finishFolder gives it its last mode.
-func (p *putter) mkdir(name string, want nofollow.Info) error {
+// makeFolder makes one that can be filled. finishFolder gives it its last mode.
+func (p *putter) makeFolder(t *target) error {
+	want := t.want.Info
 	want.Mode |= ownerAll
-	if err := p.folder.Make(name, want); err != nil {
-		return err
+	err := p.j.Create(t.path, func() error {
+		if err := p.folder.Make(t.path, want); err != nil {
+			return err
+		}
+		_ = p.folder.Chown(t.path, want.UID, want.GID)
+		return p.folder.Chmod(t.path, want.Mode)
+	})
+	if err == nil {
+		t.now, err = p.look(t.path)
 	}
-	_ = p.folder.Chown(name, want.UID, want.GID)
-	return p.folder.Chmod(name, want.Mode)
+	return err
 }
 
 // needFolder makes dir and those above it, where they are missing.
@@ -131,6 +160,8 @@ func (p *putter) needFolder(dir string) error {
 	}
 	if err := p.needFolder(path.Dir(dir)); err != nil {
 		return err
+	} else if t := p.byPath[dir]; t != nil && t.err == nil && t.want.IsDir() {
+		return p.makeFolder(t)
 	}
 	return p.j.Create(dir, func() error { return p.folder.Make(dir, nofollow.Info{Exists: true, Mode: fs.ModeDir | 0o777}) })
 }

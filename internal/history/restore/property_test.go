@@ -14,6 +14,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/test/fixture/memory"
 	"github.com/jetable/jetable/test/fixture/standin"
 	"github.com/jetable/jetable/test/fixture/tree"
 )
@@ -55,7 +56,7 @@ func operate(s *standin.Sandbox, pick func(n int) int) {
 		}
 	}
 	info, _ := f.Lstat(a)
-	switch pick(10) {
+	switch pick(11) {
 	case 0:
 		_ = j.Write(a, write(os.O_CREATE|os.O_TRUNC))
 	case 1:
@@ -81,10 +82,28 @@ func operate(s *standin.Sandbox, pick func(n int) int) {
 		if info.Exists {
 			s.Remove(a)
 		}
+	case 10:
+		e := journal.Edit{Offset: int64(pick(12)), Resize: pick(3) == 0}
+		if !e.Resize {
+			e.Data = fmt.Append(nil, pick(100000))
+		}
+		_ = j.Edit(a, e, func() error {
+			file, err := f.OpenFile(a, os.O_WRONLY)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			if e.Resize {
+				return file.Truncate(e.Offset)
+			}
+			_, err = file.WriteAt(e.Data, e.Offset)
+			return err
+		})
 	}
 }
 
 func TestAnySequenceIsUndoneAndRedone(t *testing.T) {
+	memory.Use(t)
 	base := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		dir, _ := os.MkdirTemp(base, "")
@@ -100,12 +119,13 @@ func TestAnySequenceIsUndoneAndRedone(t *testing.T) {
 		for range pick(40) {
 			switch pick(20) {
 			case 18:
-				mark, _ := s.Journal.Mark()
+				mark := s.Mark()
 				marks[mark], order = tree.Take(t, project), append(order, mark)
 			case 19:
 				if len(order) > 0 {
 					mark := order[pick(len(order))]
-					clean(t)(Rollback(s.Journal, s.JournalDir(), mark))
+					s.Mark()
+					clean(t)(Rewind(s.Receipt(), mark, Options{}))
 					tree.Take(t, project).Expect(t, marks[mark])
 				}
 			default:

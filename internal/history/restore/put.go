@@ -1,14 +1,15 @@
-// Package restore changes the host's files on the user's behalf: it undoes
-// what a sandbox did, applies what it held, and takes an undo back.
+// Package restore changes the host's files on the user's behalf: it undoes what a
+// sandbox did, in whole or by turn, applies what it held, rewinds, and takes an undo back.
 //
-// All three are one job, that of making paths what some stored version says,
-// under the same promises. A path that someone else has changed is left alone.
-// Every write is journalled, so it can be taken back. A file is replaced in one
-// step, and a run that was killed is finished by the next. The folder is the
-// guest's work, so no symlink in it is followed and nothing in it is run.
+// All are one job, that of merging some changes into a folder, under the same promises.
+// Others' edits stay, and a path where they conflict is left alone. Every write is
+// journalled, so it can be taken back. A file is replaced in one step, and a run that
+// was killed is finished by the next. The folder is the guest's work, so no symlink
+// in it is followed and nothing in it is run.
 package restore
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"iter"
@@ -23,38 +24,31 @@ import (
 // A target is what one path is to become.
 type target struct {
 	path string
-	// want has no Saved content when only the mode and time are to be set.
-	want journal.Version
-	// expected reports whether what is there may be replaced.
-	expected func(now nofollow.Info) bool
+	// want is at first what it becomes if nobody else has touched it, and then what decide says.
+	want   journal.Version
+	decide func(now journal.Version) (journal.Version, error)
+	// reversal is nil for a change that is applied.
+	reversal *reversal
 
 	// recorded is path as the receipt spells it. shadowed says that path now leads to another target's file.
 	recorded string
 	shadowed bool
-	// held says that the path is a sandbox's word, and not a journal's.
-	held bool
+	// held says that the path is a sandbox's word, and not a journal's. inStore says that it is changed there.
+	held, inStore bool
 
-	// listAs is a path that stands for this and others in a list of what was kept.
+	// listAs is a path that stands for this and others in a list of what was kept. quiet keeps it out of that.
 	listAs string
+	quiet  bool
 
 	// now is what was found there, and left what is there at the end.
-	now, left nofollow.Info
-	// changed says that there was something to do, and err why it was not done.
-	changed bool
-	err     error
+	now  journal.Version
+	left nofollow.Info
+	// expendable says that now holds nothing that is only the user's, and unsaved that the record lacks its content.
+	expendable, unsaved bool
+	// changed says that there was something to do, and err why it was not done. shortfall is why a part was not.
+	changed, lost  bool
+	err, shortfall error
 }
-
-// A refusal is why a path was left alone on purpose.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-const (
-	errEdited   refusal = "changed since"
-	errNotEmpty refusal = "has other files in it"
-	errNoFolder refusal = "something else is in the place of its folder"
-	errNoCopy   refusal = "changed since, and only its mode and time were saved"
-)
 
 // ownerAll is what the owner needs of a folder to work in it.
 const ownerAll = 0o700
@@ -63,32 +57,45 @@ const ownerAll = 0o700
 type putter struct {
 	j      *journal.Journal
 	folder *nofollow.Folder
+	record *journal.Record
+	byPath map[string]*target
 	// modes holds the folders that were looked at, and the final mode of each that is opened up for now.
 	modes map[string]fs.FileMode
 	// twins holds a restored name of each file that had several.
 	twins map[nofollow.ID]*target
+	// doubtful holds, by inode, the paths whose last change may be unrecorded.
+	doubtful map[uint64][]*journal.Entry
+	// cramped says that the disk lacks the room for what is to be made.
+	cramped bool
 }
 
 // put works through targets, and leaves the outcome in each.
-func put(j *journal.Journal, targets []*target) {
-	p := putter{j, j.Folder(), map[string]fs.FileMode{}, map[nofollow.ID]*target{}}
+func put(j *journal.Journal, record *journal.Record, targets []*target) {
+	p := putter{j: j, folder: j.Folder(), record: record, byPath: map[string]*target{}, modes: map[string]fs.FileMode{}, twins: map[nofollow.ID]*target{}}
 	slices.SortFunc(targets, func(a, b *target) int { return comparePaths(a.path, b.path) })
 	for _, t := range targets {
-		if t.want.IsFile() && t.want.Links > 1 {
+		if p.byPath[t.path] = t; t.want.IsFile() && t.want.Links > 1 {
 			p.twins[t.want.ID] = nil
 		}
 	}
 	each(slices.All(targets), p.examine)
-	each(slices.Backward(targets), p.clear)
-	each(slices.All(targets), p.make)
-	each(slices.Backward(targets), p.finishFolder)
+	// A conversation may be a database in several files, which only make sense together.
+	if record.Conversation && slices.ContainsFunc(targets, func(t *target) bool { return t.err != nil || t.reversal != nil && t.reversal.stopped }) {
+		each(slices.All(targets), func(*target) error { return errEdited })
+	}
+	moves := p.findCarriers(targets)
+	p.prepare(targets, moves)
+	each(slices.All(targets), p.sparing(func(t *target) error { return p.moveBack(t, moves[t]) }))
+	each(slices.Backward(targets), p.sparing(p.clear))
+	each(slices.All(targets), p.sparing(p.make))
+	each(slices.Backward(targets), p.sparing(p.finishFolder))
 	each(slices.All(targets), func(t *target) (err error) {
 		t.left, err = p.folder.Lstat(t.path)
 		return err
 	})
 	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(p.modes), comparePaths)) {
 		if mode := p.modes[dir]; mode != 0 {
-			_ = p.chmod(dir, mode)
+			_, _ = j.Careless(func() error { return p.chmod(dir, mode) })
 		}
 	}
 }
@@ -114,38 +121,57 @@ func comparePaths(a, b string) int {
 }
 
 // examine decides whether t needs changing, and may be changed.
-func (p *putter) examine(t *target) (err error) {
+func (p *putter) examine(t *target) error {
 	p.openUp(path.Dir(t.path))
 	if err := p.refuseShortName(t); err != nil {
 		return err
 	}
-	if t.now, err = p.folder.Lstat(t.path); err != nil {
+	found, err := p.look(t.path)
+	if err != nil {
 		return err
 	}
-	if mode := p.modes[t.path]; mode != 0 {
-		t.now.Mode = mode
+	if !t.shadowed {
+		t.now = found
 	}
-	found := t.now // A held change has it for its base, whatever the spelling.
-	if t.shadowed {
-		t.now = nofollow.Info{}
-	}
-	sameContent := t.now.Target == t.want.Target && t.now.Mode.Type() == t.want.Mode.Type() && t.now.Exists == t.want.Exists
-	if sameContent && t.want.IsFile() {
-		sameContent = t.now.Size == t.want.Size && (t.want.Saved == "" || p.folder.Holds(t.path, t.want.Open))
-	}
-	switch {
-	case sameContent && t.want.Same(t.now):
-		p.noteTwin(t)
-	case t.expected(t.now) || t.shadowed && t.expected(found):
-		if t.changed = true; t.want.IsFile() && t.want.Saved == "" && !sameContent {
-			return errNoCopy
+	want, err := t.decide(t.now)
+	if t.shadowed && t.held { // A held change may have that for its base, whatever the spelling.
+		if whole, refused := t.decide(found); refused == nil && whole.Body == t.want.Body {
+			want, err = t.want, nil
 		}
-	case sameContent && t.now.Mode == t.want.Mode && (!t.want.IsFile() || t.want.Saved != ""):
-		// Someone else has done the same, and their time may stand.
-	default:
-		return errEdited
+	}
+	if err != nil {
+		return err
+	}
+	if t.want, t.changed = want, differs(want, t.now); !t.changed {
+		p.noteTwin(t)
 	}
 	return nil
+}
+
+// look returns what is at a path, with the mode that it has when it is not opened up.
+func (p *putter) look(name string) (journal.Version, error) {
+	info, err := p.folder.Lstat(name)
+	if mode := p.modes[name]; mode != 0 {
+		info.Mode = mode
+	}
+	v := journal.Live(p.folder, name, info)
+	if info.IsFile() || info.IsDir() {
+		if attrs, err := p.folder.Attrs(name); err == nil && attrs == nil {
+			v.Attrs = nofollow.Attrs{}
+		} else {
+			v.Attrs = attrs
+		}
+	}
+	return v, err
+}
+
+// differs leaves out a folder's time, which is put right in silence.
+func differs(want, now journal.Version) bool {
+	return !want.Info.Same(now.Info) || !want.Same(now) || attrsDiffer(want, now)
+}
+
+func attrsDiffer(want, now journal.Version) bool {
+	return want.Attrs != nil && !maps.EqualFunc(want.Attrs, now.Attrs, bytes.Equal)
 }
 
 // openUp lets the owner work in dir and the folders above, until put ends.
@@ -164,6 +190,11 @@ func (p *putter) openUp(dir string) {
 
 // clear removes what a rename could not replace.
 func (p *putter) clear(t *target) error {
+	if t.changed && p.discards(t) {
+		err := p.j.Discard(t.path, func() error { return p.folder.Remove(t.path, false) })
+		t.now, t.lost = journal.Version{}, err == nil
+		return err
+	}
 	if !t.changed || !t.now.Exists || t.want.Exists && t.want.IsDir() == t.now.IsDir() {
 		return nil
 	}
@@ -174,7 +205,7 @@ func (p *putter) clear(t *target) error {
 	if errors.Is(err, fs.ErrExist) {
 		return errNotEmpty
 	} else if err == nil {
-		t.now = nofollow.Info{}
+		t.now = journal.Version{}
 		delete(p.modes, t.path)
 	}
 	return err
@@ -192,6 +223,10 @@ func (p *putter) finishFolder(t *target) error {
 	if !now.ModTime.Equal(t.want.ModTime) {
 		// Only its owner may, and it is no loss for anyone else.
 		_ = p.j.SetAttr(t.path, func() error { return p.folder.SetModTime(t.path, t.want.ModTime) })
+	}
+	if t.changed && attrsDiffer(t.want, t.now) {
+		t.shortfall = p.j.SetAttr(t.path, func() error { return p.folder.SetAttrs(t.path, t.want.Attrs) })
+		now, _ = p.folder.Lstat(t.path)
 	}
 	if p.modes[t.path] = 0; t.want.Mode&ownerAll != ownerAll {
 		p.modes[t.path] = t.want.Mode // It is closed last, since there may be more to do in it.

@@ -52,10 +52,8 @@ func TestUndoWhereCaseIsIgnored(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := startFolding(t)
 			first := tree.Take(t, s.Project)
-			mark, err := s.Journal.Mark()
-			must(t, err)
-			c.do(s)
-			result, err := Rollback(s.Journal, s.JournalDir(), mark)
+			turn := s.Turn(func() { c.do(s) })
+			result, err := Rewind(s.Receipt(), turn.From, Options{})
 			expectKept(t, result, err)
 			tree.Take(t, s.Project).Expect(t, first)
 			s.Stop()

@@ -3,37 +3,59 @@ package restore
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
-	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // Undo takes back what a sandbox changed on the host, and what was applied from it.
+// With options.During it takes back what the sandbox did then, held changes included.
 func Undo(r *receipt.Receipt, options Options) (Result, error) {
-	lock, err := r.Edit()
+	whole := len(options.During) == 0
+	return reverse(r, options, goal{whole: whole, partly: whole, plan: func(h *journal.History, held bool) (o journal.Outcome) {
+		if held && whole {
+			return o
+		}
+		picked := func(e *journal.Entry) bool {
+			return whole || e.Source.Author == journal.Sandbox && journal.During(options.During, e.Time)
+		}
+		if slices.ContainsFunc(h.Entries, picked) { // What an undo that was cut short left goes too.
+			o.Plan = h.Plan(held, func(e *journal.Entry, stands bool) bool {
+				return stands && !picked(e) && e.Source.Author != journal.Undo
+			})
+		}
+		return o
+	}})
+}
+
+// Rewind takes the shared folders, the held changes and the agent's conversation to what the
+// sandbox had made of them at a mark. Others' edits stay, and so does what has been applied.
+func Rewind(r *receipt.Receipt, to journal.Mark, options Options) (Result, error) {
+	return reverse(r, options, goal{conversation: true, partly: true, plan: func(h *journal.History, held bool) journal.Outcome {
+		then := h.Standing(to)
+		return journal.Outcome{Plan: h.Plan(held, func(e *journal.Entry, stands bool) bool {
+			return then[e] && e.Source.Author != journal.Apply || stands && e.Source.Author == journal.Apply
+		})}
+	}})
+}
+
+// reverse reaches a goal as a new undo, which Redo can take back.
+func reverse(r *receipt.Receipt, options Options, g goal) (Result, error) {
+	b, err := begin(r, options)
 	if err != nil {
 		return Result{}, err
 	}
-	defer lock.Close()
-	journals, err := r.Journals()
-	if err != nil {
+	defer b.end()
+	if _, b.into, err = r.Undos(); err != nil {
 		return Result{}, err
 	}
-	earlier, next, err := undos(r)
-	if err != nil {
-		return Result{}, err
-	}
-	b := job{Options: options, receipt: r, into: next, earlier: earlier}
-	b.reverse(journals)
-	if len(b.result.Done)+len(b.result.Failed) == 0 {
-		err = os.RemoveAll(next) // Redo is to find the last undo that did something.
+	if err = b.reach(g); err == nil && !b.wrote {
+		err = os.RemoveAll(b.into) // Redo is to find the last undo that did something.
+	} else if b.wrote {
+		b.result.Dir = b.into
 	}
 	return b.result, err
 }
@@ -41,109 +63,32 @@ func Undo(r *receipt.Receipt, options Options) (Result, error) {
 // ErrNoUndo means that there is no undo to take back.
 var ErrNoUndo = errors.New("no undo to take back")
 
-// Redo takes back the last undo that has not been taken back.
+// Last returns the folder of the last undo or rewind that has not been taken back, or "".
+func Last(r *receipt.Receipt) string {
+	all, _, _ := r.Undos()
+	for _, dir := range slices.Backward(all) {
+		if !strings.HasSuffix(dir, receipt.Redone) {
+			return dir
+		}
+	}
+	return ""
+}
+
+// Redo takes back the last undo or rewind that has not been taken back.
 func Redo(r *receipt.Receipt, options Options) (Result, error) {
-	lock, err := r.Edit()
+	b, err := begin(r, options)
 	if err != nil {
 		return Result{}, err
 	}
-	defer lock.Close()
-	earlier, _, err := undos(r)
-	if err != nil {
-		return Result{}, err
-	}
-	if len(earlier) == 0 {
+	defer b.end()
+	last := Last(r)
+	if last == "" {
 		return Result{}, fmt.Errorf("receipt %s has %w", r.ID, ErrNoUndo)
 	}
-	last := earlier[len(earlier)-1]
-	journals, err := journal.Find(last)
-	if err != nil {
-		return Result{}, err
-	}
-	into := filepath.Join(last, "redo")
-	b := job{Options: options, receipt: r, into: into, earlier: []string{into}}
-	b.reverse(journals)
-	if options.Paths == nil && len(b.result.Kept)+len(b.result.Failed) == 0 {
-		err = os.Rename(last, last+redone)
+	b.into = receipt.RedoDir(last)
+	err = b.reach(goal{conversation: true, redo: last})
+	if err == nil && options.Paths == nil && len(b.result.Kept)+len(b.result.Failed) == 0 {
+		err = os.Rename(last, last+receipt.Redone)
 	}
 	return b.result, err
-}
-
-// redone ends the name of an undo that was taken back.
-const redone = ".redone"
-
-// undos returns the folders of the undos that stand, oldest first, and the folder for the next.
-func undos(r *receipt.Receipt) (standing []string, next string, err error) {
-	parent := filepath.Join(r.Dir, "undone")
-	for n := 1; ; n++ {
-		dir := filepath.Join(parent, strconv.Itoa(n))
-		if _, err := os.Stat(dir); err == nil {
-			standing = append(standing, dir)
-		} else if _, err := os.Stat(dir + redone); errors.Is(err, fs.ErrNotExist) {
-			return standing, dir, nil
-		} else if err != nil {
-			return nil, "", err
-		}
-	}
-}
-
-// reverse takes back all that the journals of each folder record.
-func (b *job) reverse(journals map[string][]string) {
-	for _, dir := range slices.Sorted(maps.Keys(journals)) {
-		b.run(dir, func(folder *nofollow.Folder) ([]*target, error) {
-			changes, err := journal.Changes(0, journals[dir]...)
-			return reversal(folder, changes, b.Force), err
-		})
-	}
-}
-
-// Rollback takes the folder of a journal that is open, and stored in dir, back
-// to a mark. Nothing else may be writing through it. The rollback is journalled
-// there too, so a later Undo or Rollback goes on from it.
-func Rollback(j *journal.Journal, dir string, to journal.Mark) (result Result, err error) {
-	changes, err := journal.Changes(to, dir)
-	if err != nil {
-		return result, err
-	}
-	if _, err := j.Mark(); err != nil {
-		return result, err
-	}
-	targets := reversal(j.Folder(), changes, false)
-	respell(j.Folder(), targets)
-	put(j, targets)
-	result.add(targets, func(p string) string { return p })
-	return result, nil
-}
-
-// reversal returns the targets that take changes back.
-func reversal(folder *nofollow.Folder, changes []journal.Change, force bool) []*target {
-	repositories := findRepositories(folder, changes)
-	var targets []*target
-	for _, c := range changes {
-		t := &target{path: c.Path, want: c.Before, expected: c.Explains}
-		if first := c.First(); force && (!first.IsFile() || first.Saved != "") {
-			t.want = first
-		} else if force && c.Before.IsFile() && c.Before.Saved == "" {
-			if now, _ := folder.Lstat(c.Path); !c.Explains(now) && !c.Before.Same(now) {
-				t.err = errNoCopy
-			}
-		}
-		if !force {
-			repositories.adjust(t, c)
-		}
-		if c.CutOff.IsZero() && t.want.Saved == "" && t.want.Same(c.Left) {
-			// Nothing but a folder's time is at stake, so another's change is no conflict.
-			if now, _ := folder.Lstat(c.Path); !t.want.Same(now) {
-				continue
-			}
-		}
-		targets = append(targets, t)
-	}
-	return targets
-}
-
-// CanRedo reports whether there is an undo to take back.
-func CanRedo(r *receipt.Receipt) bool {
-	standing, _, _ := undos(r)
-	return len(standing) > 0
 }

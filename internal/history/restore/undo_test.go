@@ -62,11 +62,11 @@ func expectKept(t *testing.T, result Result, err error, want ...string) {
 func TestUndoKeepsTheUsersLaterEdits(t *testing.T) {
 	s := start(t, files{"edited": "1", "plain": "1", "deleted": "1", "removed": "1", "mode": "1", "dir/x": "1"})
 	first := tree.Take(t, s.Project)
+	s.Chmod("mode", 0o600)
 	for _, name := range []string{"edited", "plain", "removed", "new/guest", "new/both"} {
 		s.Write(name, "guest")
 	}
 	s.Remove("deleted")
-	s.Chmod("mode", 0o600)
 	r := s.Stop()
 	for _, name := range []string{"edited", "deleted", "mode", "new/both"} {
 		edit(t, s, name, "the user")
@@ -74,13 +74,14 @@ func TestUndoKeepsTheUsersLaterEdits(t *testing.T) {
 	must(t, os.Remove(s.Path("removed")))
 
 	result, err := Undo(r, Options{})
-	expectKept(t, result, err, "deleted", "edited", "mode", "new/both", "removed")
+	expectKept(t, result, err, "deleted", "edited", "new/both", "removed")
 	users := files{"edited": "the user", "deleted": "the user", "new/both": "the user", "removed": "", "plain": "1", "new/guest": ""}
 	expectFiles(t, s, users)
 
 	result, err = Undo(r, Options{Force: true})
-	expectKept(t, result, err, "mode")
-	first["mode"] = tree.Take(t, s.Project)["mode"]
+	expectKept(t, result, err)
+	expectFiles(t, s, files{"mode": "the user"}) // Only its mode was the sandbox's doing.
+	first["mode"] = "-rw-r--r--" + tree.Take(t, s.Project)["mode"][10:]
 	tree.Take(t, s.Project).Expect(t, first)
 
 	clean(t)(Redo(r, Options{}))
@@ -98,7 +99,8 @@ func TestUndoStopsAtAnEditMadeDuringTheRun(t *testing.T) {
 	edit(t, s, "f", "the user")
 	s.Write("f", "guest again")
 	r := s.Stop()
-	clean(t)(Undo(r, Options{}))
+	result, err := Undo(r, Options{})
+	expectKept(t, result, err, "f")
 	expectFiles(t, s, files{"f": "the user"})
 	clean(t)(Undo(r, Options{Force: true}))
 	expectFiles(t, s, files{"f": "first"})
@@ -162,7 +164,7 @@ func TestNoSymlinkIsFollowed(t *testing.T) {
 	expectFiles(t, s, files{"dir/x": "inside", "file": "inside", "other/x": "inside"})
 	tree.Take(t, outside).Expect(t, untouched)
 
-	must(t, os.Rename(s.Project, s.Project+".moved"))
+	must(t, os.Rename(s.Project, filepath.Join(t.TempDir(), "moved")))
 	must(t, os.Symlink(outside, s.Project))
 	for _, action := range []func(*receipt.Receipt, Options) (Result, error){Undo, Apply} {
 		if result, _ := action(r, Options{Force: true}); len(result.Failed) != 1 || !strings.Contains(result.Failed[0].Reason, "symlink") {

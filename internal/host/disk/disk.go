@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
 // WriteFile replaces the file at path in one step, and makes its folder if need be.
@@ -39,6 +42,28 @@ func WriteJSON[T any](path string, value T) error {
 		return err
 	}
 	return WriteFile(path, append(data, '\n'), 0o600)
+}
+
+// WriteDurably is WriteJSON whose result survives a power cut.
+func WriteDurably[T any](path string, value T) error {
+	draft := path + ".new"
+	if err := WriteJSON(draft, value); err != nil {
+		return err
+	}
+	if err := Sync(draft); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft, path), Sync(filepath.Dir(path)))
+}
+
+// Free returns how many bytes can still be written in a folder. It is large if that cannot be told.
+func Free(dir string) int64 {
+	folder, err := nofollow.Open(dir)
+	if err != nil {
+		return math.MaxInt64
+	}
+	defer folder.Close()
+	return folder.Free()
 }
 
 // ReadJSON reads a stored value, and refuses one whose "version" is above newest.

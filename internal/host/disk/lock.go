@@ -18,6 +18,9 @@ func TryLock(path string) (*os.File, error) {
 	return lock(path, syscall.LOCK_EX|syscall.LOCK_NB)
 }
 
+// LockShared waits for a lock that others may share, and that keeps TryLock out.
+func LockShared(path string) (*os.File, error) { return lock(path, syscall.LOCK_SH) }
+
 // Lock is TryLock that waits. It calls waiting, if that is not nil, before it does.
 func Lock(ctx context.Context, path string, waiting func()) (*os.File, error) {
 	if f, err := TryLock(path); !errors.Is(err, ErrLocked) {

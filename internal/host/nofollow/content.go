@@ -21,6 +21,23 @@ func CopyOut(to string, from *os.File) error {
 	return errors.Join(Copy(file, from), file.Close())
 }
 
+// Clone is CopyOut where that takes no time and no space, and reports whether it does.
+func Clone(to string, from *os.File) bool {
+	if cloneAs(to, from) {
+		return true
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if reflink(file, from) {
+		return true
+	}
+	_ = os.Remove(to)
+	return false
+}
+
 // Copy fills the empty file to with the content of from. It shares blocks
 // where the file system can, and holes stay holes.
 func Copy(to, from *os.File) error {

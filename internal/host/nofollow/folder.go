@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path"
 	"path/filepath"
@@ -236,6 +237,30 @@ func (f *Folder) between(op, from, to string, do func(int, string, int, string) 
 // LinkOut gives the file at name a further name outside the folder.
 func (f *Folder) LinkOut(name, outside string) error {
 	return f.at("link", name, func(dir int, base string) error { return unix.Linkat(dir, base, unix.AT_FDCWD, outside, 0) })
+}
+
+// MoveIn moves a file from a trusted path to name.
+func (f *Folder) MoveIn(outside, name string) error {
+	return f.at("move", name, func(dir int, base string) error { return unix.Renameat(unix.AT_FDCWD, outside, dir, base) })
+}
+
+// Free returns how many bytes can still be written in the folder.
+func (f *Folder) Free() int64 {
+	var st unix.Statfs_t
+	if unix.Fstatfs(f.fd, &st) != nil || st.Blocks == 0 {
+		return math.MaxInt64
+	}
+	return int64(st.Bavail) * int64(st.Bsize) //nolint:unconvert // its type differs between systems
+}
+
+// Sync returns once all that was written to the folder's file system would survive a power cut.
+func (f *Folder) Sync() error {
+	dir, err := f.open(".", unix.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return syncAll(nil)
+	}
+	defer dir.Close()
+	return syncAll(dir)
 }
 
 // Chmod sets the permissions of anything but a symlink.

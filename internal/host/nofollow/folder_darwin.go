@@ -28,3 +28,11 @@ func reflink(_, _ *os.File) bool { return false }
 func cloneAs(to string, from *os.File) bool {
 	return unix.Fclonefileat(int(from.Fd()), unix.AT_FDCWD, to, 0) == nil
 }
+
+// syncAll has every file system write to its drive, and dir's drive, unless that is nil, empty its cache.
+func syncAll(dir *os.File) error {
+	if err := unix.Sync(); err != nil || dir == nil {
+		return err
+	}
+	return dir.Sync()
+}

@@ -59,3 +59,12 @@ func reflink(to, from *os.File) bool { return unix.IoctlFileClone(int(to.Fd()), 
 
 // cloneAs is for systems whose clones are made by name. Linux has reflink.
 func cloneAs(string, *os.File) bool { return false }
+
+// syncAll syncs the file system of dir, or each if that is nil.
+func syncAll(dir *os.File) error {
+	if dir == nil {
+		unix.Sync()
+		return nil
+	}
+	return unix.Syncfs(int(dir.Fd()))
+}

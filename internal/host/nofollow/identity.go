@@ -18,4 +18,7 @@ func (a Identity) Same(b Identity) bool {
 	return agree(a.Inode, b.Inode) && agree(a.Born, b.Born) && agree(a.Generation, b.Generation)
 }
 
+// Distinct reports whether it tells enough to find the folder by, among others.
+func (a Identity) Distinct() bool { return a.Inode != 0 && (a.Born != 0 || a.Generation != 0) }
+
 func agree[T uint64 | int64 | uint32](a, b T) bool { return a == b || a == 0 || b == 0 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/transcript"
 	"github.com/jetable/jetable/internal/host/nofollow"
@@ -127,11 +128,11 @@ func (v *view) addHeld(r *receipt.Receipt) error {
 		if c.Root != v.folder.Path() || c.Path == "." {
 			continue
 		}
-		version, err := receipt.HeldVersion(c)
+		version, err := c.Version()
 		e := listing.Of(c.Path, version.Info)
 		if v.held[c.Path] = c.Data; err == nil && e.IsFile() {
 			var file *os.File
-			if file, err = version.Open(); err == nil {
+			if file, err = journal.OpenSaved(c.Data); err == nil {
 				e.Sum, err = listing.SumOf(file, e.Size)
 				_ = file.Close()
 			}
@@ -147,11 +148,10 @@ func (v *view) addHeld(r *receipt.Receipt) error {
 
 func (v *view) open(path string) (*os.File, error) {
 	if data, ok := v.held[path]; ok {
-		version, err := receipt.HeldVersion(held.Change{Data: data})
-		if err != nil || !version.IsFile() {
+		if info, err := nofollow.Lstat(data); err != nil || !info.IsFile() {
 			return nil, fs.ErrNotExist
 		}
-		return version.Open()
+		return journal.OpenSaved(data)
 	}
 	return v.folder.OpenFile(path, os.O_RDONLY)
 }

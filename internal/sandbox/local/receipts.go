@@ -3,24 +3,42 @@ package local
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/transcript"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // Receipt implements sandbox.Recorder. It also finds the copies of servers' receipts.
-func (h Host) Receipt(id, dir string) (*receipt.Receipt, error) {
+func (h Host) Receipt(id, dir string) (r *receipt.Receipt, err error) {
 	if id != "" {
-		return receipt.Find(h.Dirs.Receipts(), id)
+		r, err = receipt.Find(h.Dirs.Receipts(), id)
+	} else {
+		r, err = receipt.Latest(h.Dirs.Receipts(), dir)
 	}
-	return receipt.Latest(h.Dirs.Receipts(), dir)
+	if err != nil {
+		return nil, err
+	}
+	return r.From(dir), nil
 }
 
-// Fetch implements sandbox.Recorder. Supervisors here write their receipts themselves.
-func (Host) Fetch(context.Context, *receipt.Receipt, *receipt.Selection) error { return nil }
+// settlePatience is how long a sandbox gets to store what it has left so far.
+const settlePatience = 10 * time.Second
+
+// Fetch implements sandbox.Recorder. A sandbox that runs is asked to settle its journals.
+// If it does not, its latest writes are known by their sizes and times.
+func (h Host) Fetch(ctx context.Context, r *receipt.Receipt, _ *receipt.Selection) error {
+	if r.On == "" && r.Running() {
+		ctx, cancel := context.WithTimeout(ctx, settlePatience)
+		defer cancel()
+		_ = h.Named(r.Sandbox).control().Call(ctx, supervisor.Request{Settle: true})
+	}
+	return nil
+}
 
 // Ended implements sandbox.Recorder.
 func (h Host) Ended(_ context.Context, name string) (ending sandbox.Ending, id string, ok bool) {

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"time"
+	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/share"
 )
 
 // A Change is one thing to do with a sandbox's past. Exactly one name is set.
@@ -65,14 +67,29 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 // captureStopped is the capture of a sandbox whose machine is not running.
 func (f *folder) captureStopped(spec Spec, s state) capture {
 	return func(machine, holder string) (moment, error) {
-		m := moment{Command: s.Command, Marks: map[string]journal.Mark{}}
-		for _, shared := range spec.Folders {
-			if !shared.Plain && !shared.ReadOnly && !shared.Review {
-				m.Marks[shared.Host] = journal.Mark(time.Now().UnixNano()) // a journal that is opened later saves each path anew
-			}
+		mark, err := markStopped(spec, s.Receipt)
+		if err == nil {
+			err = errors.Join(copyMachine(spec, f.file(machineDir), machine), copyHeld(spec.Dirs, s.Receipt, holder))
 		}
-		return m, errors.Join(copyMachine(spec, f.file(machineDir), machine), copyHeld(spec.Dirs, s.Receipt, holder))
+		return moment{Command: s.Command, Mark: mark}, err
 	}
+}
+
+// markStopped records what is held, if the sandbox did not when it ended.
+func markStopped(spec Spec, receiptID string) (journal.Mark, error) {
+	r, err := receipt.Open(filepath.Join(spec.Dirs.Receipts(), receiptID))
+	if errors.Is(err, receipt.ErrNotFound) {
+		return journal.Now(), nil
+	} else if err != nil {
+		return 0, err
+	}
+	folders := slices.DeleteFunc(slices.Clone(spec.Folders), func(f share.Folder) bool { return f.Plain || Spec{Folders: []share.Folder{f}}.checkFolders() != nil })
+	s, err := share.New(share.Config{Folders: folders, Receipt: r, Keep: true})
+	if err != nil {
+		return 0, err
+	}
+	mark, err := s.MarkAll()
+	return mark, errors.Join(err, s.Close())
 }
 
 func (f *folder) changeSnapshots(c Change, take capture) error {
@@ -83,7 +100,7 @@ func (f *folder) changeSnapshots(c Change, take capture) error {
 }
 
 func copyHeld(d dirs.Dirs, receiptID, holder string) error {
-	if receiptID == "" {
+	if receiptID == "" || holder == "" {
 		return nil
 	}
 	return held.Copy(filepath.Join(d.Receipts(), receiptID), holder)

@@ -24,7 +24,6 @@ const (
 	socketFile = "socket"
 	machineDir = "machine"
 	workDir    = "work"
-	shareDir   = "share" // in place of a receipt's folder, for a share that has nothing
 )
 
 const recordVersion = 1

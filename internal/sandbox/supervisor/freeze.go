@@ -79,7 +79,7 @@ func (in *instance) captureThen(ctx context.Context, machine, holder string, tak
 
 func (in *instance) copyFrozen(take func() error, holder string) (m moment, err error) {
 	if in.share != nil {
-		if m.Marks, err = in.markShare(); err != nil {
+		if m.Mark, err = in.markShare(); err != nil {
 			return m, err
 		}
 	}
@@ -89,21 +89,21 @@ func (in *instance) copyFrozen(take func() error, holder string) (m moment, err 
 }
 
 // markShare gives up on a guest that said it had paused, and left the share waiting to write to it.
-func (in *instance) markShare() (map[string]journal.Mark, error) {
-	var marks map[string]journal.Mark
+func (in *instance) markShare() (journal.Mark, error) {
+	var mark journal.Mark
 	marked := make(chan error, 1)
 	go func() {
 		var err error
-		marks, err = in.share.Mark()
+		mark, err = in.share.MarkAll()
 		marked <- err
 	}()
 	select {
 	case err := <-marked:
-		return marks, err
+		return mark, err
 	case <-in.interrupted.Done():
-		return nil, errStopping
+		return 0, errStopping
 	case <-time.After(in.patience.mark):
-		return nil, errors.New("the guest has stopped reading from its shared folders")
+		return 0, errors.New("the guest has stopped reading from its shared folders")
 	}
 }
 

@@ -2,12 +2,10 @@ package supervisor
 
 import (
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
-	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/disk"
 )
@@ -50,36 +48,27 @@ func (f *folder) goBack(spec Spec, s *state, to snapshotCopy) (result restore.Re
 		return result, err
 	}
 	if s.Receipt != "" {
-		dir := filepath.Join(spec.Dirs.Receipts(), s.Receipt)
-		if err := held.Copy(f.snapshotPath(to.tag), dir); err != nil {
+		if result, err = f.takeFilesBack(filepath.Join(spec.Dirs.Receipts(), s.Receipt), to); err != nil {
 			return result, err
-		}
-		for _, shared := range slices.Sorted(maps.Keys(to.Marks)) {
-			rollBack(&result, dir, shared, shared == spec.Folders[0].Host, to.Marks[shared])
 		}
 	}
 	s.Command, s.Restoring = to.Command, ""
 	return result, f.storeState(*s)
 }
 
-// rollBack takes one shared folder back to a mark, and adds the outcome to all.
-func rollBack(all *restore.Result, receiptDir, shared string, isProject bool, mark journal.Mark) {
-	dir := journal.Dir(receiptDir, shared)
-	var result restore.Result
-	j, err := journal.Open(dir, shared)
-	if err == nil {
-		result, err = restore.Rollback(j, dir, mark)
-		err = errors.Join(err, j.Close())
+// takeFilesBack makes the shared folders and the held writes what they were at a snapshot.
+func (f *folder) takeFilesBack(receiptDir string, to snapshotCopy) (result restore.Result, err error) {
+	r, err := receipt.Open(receiptDir)
+	if errors.Is(err, receipt.ErrNotFound) {
+		return result, nil
+	} else if err == nil {
+		result, err = restore.Rewind(r, to.Mark, restore.Options{Machine: true})
 	}
 	if err != nil {
 		result.Failed = append(result.Failed, restore.Problem{Path: ".", Reason: err.Error()})
 	}
-	if !isProject {
-		for _, problems := range [][]restore.Problem{result.Kept, result.Failed} {
-			for i := range problems {
-				problems[i].Path = filepath.Join(shared, problems[i].Path)
-			}
-		}
+	if to.Version == 1 {
+		return result, held.Copy(f.snapshotPath(to.tag), receiptDir)
 	}
-	all.Done, all.Kept, all.Failed = append(all.Done, result.Done...), append(all.Kept, result.Kept...), append(all.Failed, result.Failed...)
+	return result, nil
 }

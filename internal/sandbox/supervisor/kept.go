@@ -73,30 +73,19 @@ func (f *folder) keep(spec Spec) error {
 	for i := range spec.Secrets {
 		spec.Secrets[i].Value = ""
 	}
-	return errors.Join(writeDurably(f.file(specFile), storedSpec{keptVersion, spec}), disk.Sync(filepath.Dir(f.path)))
+	return errors.Join(disk.WriteDurably(f.file(specFile), storedSpec{keptVersion, spec}), disk.Sync(filepath.Dir(f.path)))
 }
 
 func (f *folder) store(r Record, s state) error {
 	if !r.Keep {
 		return disk.WriteJSON(f.file(recordFile), r)
 	}
-	return errors.Join(f.storeState(s), writeDurably(f.file(recordFile), r))
+	return errors.Join(f.storeState(s), disk.WriteDurably(f.file(recordFile), r))
 }
 
 func (f *folder) storeState(s state) error {
 	s.Version = keptVersion
-	return writeDurably(f.file(stateFile), s)
-}
-
-func writeDurably[T any](path string, value T) error {
-	draft := path + ".new"
-	if err := disk.WriteJSON(draft, value); err != nil {
-		return err
-	}
-	if err := disk.Sync(draft); err != nil {
-		return err
-	}
-	return errors.Join(os.Rename(draft, path), disk.Sync(filepath.Dir(path)))
+	return disk.WriteDurably(f.file(stateFile), s)
 }
 
 // settledState reads the state, after completing a restore that was cut short.

@@ -101,6 +101,8 @@ type Request struct {
 	Lease *Lease `json:"lease,omitempty"`
 	// Change takes or restores a snapshot, or forks. The reply is followed by the Outcome.
 	Change *Change `json:"change,omitempty"`
+	// Settle has the journals store what the guest has left so far, and the guest see what an undo has made of its held writes.
+	Settle bool `json:"settle,omitempty"`
 	// Wait is answered when the sandbox has ended. The reply is followed by the Ending.
 	Wait bool `json:"wait,omitempty"`
 	// Stop ends the sandbox. The reply is followed by the Ending.

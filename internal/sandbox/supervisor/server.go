@@ -62,6 +62,12 @@ func (in *instance) handle(conn *net.UnixConn, request Request) {
 	case request.Ports != nil:
 		in.changePorts(conn, *request.Ports)
 		in.storeState()
+	case request.Settle:
+		var err error
+		if in.share != nil {
+			_, err = in.share.Mark()
+		}
+		reply(conn, err)
 	case request.Peer != nil:
 		in.admitPeer(conn, *request.Peer)
 	case request.Detach != nil:

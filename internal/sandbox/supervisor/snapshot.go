@@ -20,13 +20,13 @@ import (
 //
 //	snapshots/TAG/snapshot.json
 //	snapshots/TAG/machine/   a machine's folder
-//	snapshots/TAG/held/      the held writes
 //
-// The shared folders are not copied. Their journals can take them back to a mark.
+// The shared folders and the held writes are not copied. Their journals can take them back to a mark.
+// A snapshot of version 1 has a copy of the held writes too, in held/.
 const (
 	snapshotsDir    = "snapshots"
 	snapshotFile    = "snapshot.json"
-	snapshotVersion = 1
+	snapshotVersion = 2
 )
 
 // A Snapshot is a sandbox at one instant.
@@ -41,12 +41,13 @@ type Snapshot struct {
 type moment struct {
 	Version int `json:"version"`
 	Snapshot
-	// Marks are by shared folder.
+	Mark journal.Mark `json:"mark,omitempty"`
+	// Marks, by shared folder, stand for Mark in version 1.
 	Marks   map[string]journal.Mark `json:"marks,omitempty"`
 	Command *command                `json:"command,omitempty"`
 }
 
-// A capture copies a sandbox at one instant: its machine to one folder, and its held writes into another.
+// A capture copies a sandbox at one instant: its machine to one folder and, unless holder is empty, its held writes into that.
 type capture func(machine, holder string) (moment, error)
 
 func (f *folder) snapshotPath(tag string) string { return filepath.Join(f.path, snapshotsDir, tag) }
@@ -55,6 +56,12 @@ func (f *folder) readSnapshot(tag string) (moment, error) {
 	m, err := disk.ReadJSON[moment](filepath.Join(f.snapshotPath(tag), snapshotFile), snapshotVersion)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%s has no snapshot %.80q; `jetable snapshot %[1]s` lists them", filepath.Base(f.path), tag)
+	}
+	if m.Version == 1 && len(m.Marks) == 0 {
+		m.Mark = journal.Mark(m.Taken.UnixNano())
+	}
+	for _, mark := range m.Marks {
+		m.Mark = max(m.Mark, mark)
 	}
 	return m, err
 }
@@ -90,7 +97,7 @@ func (f *folder) snapshot(tag string, take capture) error {
 		return err
 	}
 	defer work.Close()
-	m, err := take(filepath.Join(work.Path, machineDir), work.Path)
+	m, err := take(filepath.Join(work.Path, machineDir), "")
 	if err == nil {
 		m.Version, m.Tag, m.Taken, m.Memory = snapshotVersion, tag, time.Now(), hasMemory(filepath.Join(work.Path, machineDir))
 		err = errors.Join(disk.WriteJSON(filepath.Join(work.Path, snapshotFile), m), os.MkdirAll(f.file(snapshotsDir), 0o700))

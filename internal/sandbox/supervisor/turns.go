@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/event"
@@ -153,15 +152,12 @@ func (in *instance) closeTurns() {
 
 func (in *instance) takeMark() journal.Mark {
 	in.gateway.ReportTraffic()
-	mark := journal.Mark(time.Now().UnixNano())
-	if in.share != nil {
-		marks, err := in.share.Mark()
-		if err != nil && in.life.Err() == nil {
-			in.receipt.Omit("turn")
-		}
-		for _, m := range marks {
-			mark = max(mark, m)
-		}
+	if in.share == nil {
+		return journal.Now()
+	}
+	mark, err := in.share.Mark()
+	if err != nil && in.life.Err() == nil {
+		in.receipt.Omit("turn")
 	}
 	return mark
 }

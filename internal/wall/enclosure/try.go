@@ -36,11 +36,11 @@ func Try(ctx context.Context, d driver.Driver, r driver.Request) (err error) {
 	if err != nil {
 		return err
 	}
-	machine, journal := filepath.Join(work.Path, "machine"), filepath.Join(work.Path, "share")
-	if err := errors.Join(os.Mkdir(machine, 0o700), os.Mkdir(journal, 0o700)); err != nil {
+	machine := filepath.Join(work.Path, "machine")
+	if err := os.Mkdir(machine, 0o700); err != nil {
 		return err
 	}
-	files, err := share.New(share.Config{Dir: journal, UID: plan.UID, GID: plan.GID})
+	files, err := share.New(share.Config{UID: plan.UID, GID: plan.GID})
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,129 @@
+package restore
+
+import (
+	"errors"
+	"path"
+
+	"github.com/jetable/jetable/internal/history/journal"
+)
+
+// The files of a folder that was renamed were never read. Each is still in the folder,
+// at a path that carries it, and is moved back from there or, failing that, copied.
+
+// findCarriers returns the target that each unread file is to be moved from. It stores the contents that cannot be moved.
+func (p *putter) findCarriers(targets []*target) map[*target]*target {
+	carriers := map[*journal.Body][]*journal.Entry{}
+	for _, h := range p.record.Sorted() {
+		if last := h.Last(false); last != nil && last.After.Unread() {
+			carriers[last.After.Body] = append(carriers[last.After.Body], last)
+		}
+	}
+	moves, taken := map[*target]*target{}, map[*target]bool{}
+	for _, t := range targets {
+		if t.err != nil || !t.changed || !t.want.Unread() {
+			continue
+		}
+		found := append(carriers[t.want.Body], p.inDoubt(t.want)...)
+		if from := p.mover(t, found, taken); from != nil {
+			moves[t], taken[from] = from, true
+		} else {
+			t.err = p.copyCarried(t, found)
+		}
+	}
+	// A file that could not go back must not be removed from where it is.
+	for _, t := range targets {
+		if t.err != nil && t.want.Unread() {
+			for _, e := range carriers[t.want.Body] {
+				if from := p.byPath[e.Path]; from != nil && from.err == nil && !taken[from] && from.now.IsFile() && !from.want.Exists {
+					from.err, from.quiet = errNotEmpty, true
+				}
+			}
+		}
+	}
+	return moves
+}
+
+// inDoubt returns the entries of the paths that have want's very file, and that a crash kept from saying so.
+func (p *putter) inDoubt(want journal.Version) []*journal.Entry {
+	if p.doubtful == nil {
+		p.doubtful = map[uint64][]*journal.Entry{}
+		for _, h := range p.record.Sorted() {
+			if last := h.Last(false); last != nil && last.InDoubt() {
+				if info, _ := p.folder.Lstat(h.Path); info.IsFile() {
+					p.doubtful[info.ID.Inode] = append(p.doubtful[info.ID.Inode], &journal.Entry{Path: h.Path})
+				}
+			}
+		}
+	}
+	found := p.doubtful[want.ID.Inode]
+	for _, e := range found {
+		e.After = want
+	}
+	return found
+}
+
+// mover returns a carrier that is to give up its file, if t has room for it.
+func (p *putter) mover(t *target, carriers []*journal.Entry, taken map[*target]bool) *target {
+	if t.now.Exists || !p.hasRoom(t) {
+		return nil
+	}
+	for _, e := range carriers {
+		switch from := p.byPath[e.Path]; {
+		case from == nil || from.reversal == nil || taken[from] || !from.now.IsFile():
+		case from.err == nil && from.changed && from.want.Body != from.now.Body && (e.After.Matches(from.now) || from.reversal.outcome.Forced):
+			return from
+		case errors.Is(from.err, errEdited) && !from.want.Exists: // The user's edit goes back with it.
+			from.err, from.changed, t.want = nil, true, from.now
+			return from
+		}
+	}
+	return nil
+}
+
+// hasRoom reports whether nothing has to be removed before t can be made.
+func (p *putter) hasRoom(t *target) bool {
+	for name := t.path; name != "."; name = path.Dir(name) {
+		info, err := p.folder.Lstat(name)
+		if above := p.byPath[name]; err != nil || info.Exists && !info.IsDir() || above != nil && (above.shadowed || above != t && !above.want.IsDir()) {
+			return false
+		} else if info.Exists {
+			return name != t.path
+		}
+	}
+	return true
+}
+
+func (p *putter) copyCarried(t *target, carriers []*journal.Entry) error {
+	for _, e := range carriers {
+		if now, err := p.look(e.Path); err == nil && now.IsFile() && e.After.Matches(now) {
+			kept, err := now.Keep(p.j.Store())
+			if err == nil {
+				t.want.Body = kept.Body
+			}
+			return err
+		}
+	}
+	return errNoCopy
+}
+
+// moveBack gives t the file of from, unless that is nil.
+func (p *putter) moveBack(t, from *target) error {
+	if from == nil {
+		return nil
+	}
+	err := p.needFolder(path.Dir(t.path))
+	if err == nil {
+		err = p.needFree(t)
+	}
+	if err == nil {
+		err = p.j.Move(from.path, t.path, func() error { return p.folder.Rename(from.path, t.path) })
+	}
+	if err != nil {
+		from.err, from.quiet = errNotEmpty, true
+		return err
+	}
+	from.now = journal.Version{}
+	t.now, err = p.look(t.path)
+	t.want.Body, t.want.Size = t.now.Body, t.now.Size
+	return err
+}

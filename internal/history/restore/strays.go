@@ -1,0 +1,33 @@
+package restore
+
+import (
+	"path"
+	"slices"
+
+	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/host/nofollow"
+)
+
+const errStray refusal = "written just before the computer stopped, perhaps by the sandbox"
+
+// strays returns a target for each path that the record lacks, and that was made or changed just before a power cut.
+// Making a file risks nothing, so it waits for no sync. In a folder that the sandbox made it goes, and elsewhere it is named.
+func strays(folder *nofollow.Folder, record *journal.Record) (targets []*target) {
+	if len(record.Outages) == 0 {
+		return nil
+	}
+	made := map[string]bool{}
+	_ = folder.Walk(".", func(name string, info nofollow.Info, _ error) error {
+		if h := record.Paths[name]; h != nil {
+			made[name] = info.IsDir() && !h.Entries[0].Before.IsDir() && h.Entries[0].Held == nil
+		} else if slices.ContainsFunc(record.Outages, func(p journal.Period) bool { return p.Has(info.Changed) }) && name != "." {
+			t := &target{path: name, decide: func(journal.Version) (journal.Version, error) { return journal.Version{}, nil }}
+			if made[name] = made[path.Dir(name)]; !made[name] {
+				t.err = errStray
+			}
+			targets = append(targets, t)
+		}
+		return nil
+	})
+	return targets
+}

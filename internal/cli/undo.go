@@ -45,7 +45,7 @@ func newUndoCommand(a *app) *cobra.Command {
 			now, _ := r.Place(r.Project)
 			switch restored := "restored " + receipt.Count(len(result.Done), "path") + " in " + printable.Line(now); {
 			case len(result.Done) > 0 && redo:
-				a.say(restored)
+				a.say(restored + "; `jetable undo " + r.ID + "` takes back all that the sandbox did")
 			case len(result.Done) > 0:
 				a.say(restored + "; `jetable undo --redo " + r.ID + "` takes that back")
 			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0 && !result.Conversation:

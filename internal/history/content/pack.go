@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"github.com/jetable/jetable/internal/host/disk"
 )
@@ -29,7 +29,7 @@ const (
 	fullPack = 128 << 20
 )
 
-var maxStored = uint32(s2.MaxEncodedLen(maxPiece))
+var maxStored = uint32(snappy.MaxEncodedLen(maxPiece))
 
 // A pack is a file of blobs.
 type pack struct {
@@ -156,10 +156,10 @@ func (s *Store) read(sum Sum, at place) ([]byte, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if n, err := s2.DecodedLen(stored); err != nil || n > maxPiece {
+	if n, err := snappy.DecodedLen(stored); err != nil || n > maxPiece {
 		return nil, ErrMissing
 	}
-	data, err := s2.Decode(nil, stored)
+	data, err := snappy.Decode(nil, stored)
 	if err != nil || sha256.Sum256(data) != sum {
 		return nil, ErrMissing
 	}
@@ -215,8 +215,8 @@ func (s *Store) add(sum Sum, data []byte) (added bool, err error) {
 	if at, ok := s.blobs[sum]; ok && at.safe() {
 		return false, nil
 	}
-	s.record = slices.Grow(s.record[:0], headerSize+s2.MaxEncodedLen(len(data)))
-	stored := s2.Encode(s.record[headerSize:cap(s.record)], data)
+	s.record = slices.Grow(s.record[:0], headerSize+snappy.MaxEncodedLen(len(data)))
+	stored := snappy.Encode(s.record[headerSize:cap(s.record)], data)
 	binary.LittleEndian.AppendUint32(append(s.record, sum[:]...), uint32(len(stored)))
 	err = s.append(s.record[:headerSize+len(stored)])
 	return err == nil, err

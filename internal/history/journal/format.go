@@ -38,15 +38,28 @@ type Header struct {
 	Version int `json:"version"`
 	// Folder is the path that the folder had when the sandbox ran.
 	Folder disk.RawString `json:"folder"`
-	// Identity is nil in version 1.
+	// Identity is nil where only the path is known. Own is that of the journal's own folder.
 	Identity *nofollow.Identity `json:"identity,omitempty"`
+	Own      nofollow.Identity  `json:"own,omitzero"`
 	// Conversation marks a folder of the agent's own, which only a rewind changes.
 	Conversation bool `json:"conversation,omitempty"`
 }
 
 // ReadHeader reads that of the journal in dir.
 func ReadHeader(dir string) (Header, error) {
-	return disk.ReadJSON[Header](filepath.Join(dir, headerFile), version)
+	h, err := disk.ReadJSON[Header](filepath.Join(dir, headerFile), version)
+	if !h.Own.Same(identityOf(dir)) {
+		h.Identity = nil // The journal is a copy, as on a new computer, and so is the folder.
+	}
+	return h, err
+}
+
+func identityOf(dir string) (id nofollow.Identity) {
+	if folder, err := nofollow.Open(dir); err == nil {
+		defer folder.Close()
+		id = folder.Identity()
+	}
+	return id
 }
 
 // A state is a Version as it is stored.

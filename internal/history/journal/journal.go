@@ -139,7 +139,7 @@ func (j *Journal) start(folder string) (err error) {
 		if known {
 			write = disk.WriteDurably[Header]
 		}
-		if err := write(filepath.Join(j.dir, headerFile), Header{version, disk.RawString(folder), &identity, j.options.Conversation}); err != nil {
+		if err := write(filepath.Join(j.dir, headerFile), Header{version, disk.RawString(folder), &identity, identityOf(j.dir), j.options.Conversation}); err != nil {
 			return err
 		}
 	}

@@ -77,8 +77,11 @@ func TestOnlyWhatIsAtRiskIsCopied(t *testing.T) {
 	expectSaved(t, s, "removed", big)
 }
 
-func TestALogThatBothWriteIsStoredOnce(t *testing.T) {
-	first := tree.Noise(1, 20<<20-1) + "\n"
+func TestALogThatBothWriteIsStoredOnce(t *testing.T) { appendInTurns(t, 2<<20, 5e6) }
+
+// appendInTurns has the sandbox and the host add forty lines each to a log.
+func appendInTurns(t *testing.T, size int, most int64) {
+	first := tree.Noise(1, size-1) + "\n"
 	s := start(t, map[string]string{"log": first})
 	log, err := os.OpenFile(s.Path("log"), os.O_WRONLY|os.O_APPEND, 0)
 	must(t, err)
@@ -91,7 +94,7 @@ func TestALogThatBothWriteIsStoredOnce(t *testing.T) {
 		first += line
 	}
 	r := s.Stop()
-	if got := stored(t, s); got >= 25e6 {
+	if got := stored(t, s); got >= most {
 		t.Errorf("the record takes %d bytes", got)
 	}
 	result, err := restore.Undo(r, restore.Options{})

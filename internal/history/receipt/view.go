@@ -46,8 +46,8 @@ func (h host) look(name string) (own, found journal.Version) {
 		defer folder.Close()
 		return folder.OpenFile(name, os.O_RDONLY)
 	})
-	if listed := name; info.Exists {
-		if listed = h.speller.Spell(name); listed != name && h.changed(listed) {
+	if info.Exists {
+		if listed := h.speller.Spell(name); listed != name && h.changed(listed) {
 			return own, found
 		}
 	}

@@ -172,6 +172,16 @@ func TestTheFolderIsKnownByItsIdentity(t *testing.T) {
 	tree.Take(t, s.Project).Expect(t, other)
 }
 
+func TestACopyOfBothFolderAndReceiptIsUndone(t *testing.T) {
+	s := start(t, files{"dir/f": "first"})
+	first := tree.Take(t, s.Project)
+	s.Rename("dir", "moved")
+	r := s.Stop()
+	shell(t, filepath.Dir(s.Project), "for d in project receipts; do cp -a $d copy; rm -r $d; mv copy $d; done")
+	clean(t)(Undo(r, Options{}))
+	tree.Take(t, s.Project).Expect(t, first)
+}
+
 func TestARemovedReceiptTakesOnlyItsOwnContent(t *testing.T) {
 	shared, own := tree.Noise(1, 200<<10), tree.Noise(2, 200<<10)
 	s := start(t, files{"a": shared, "b": shared + "more", "own": own})

@@ -29,7 +29,18 @@ var (
 		systemd-sysv dbus procps iproute2 netbase tzdata less nano file rsync openssh-sftp-server
 		ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo
 		python3 python3-pip python3-venv nodejs npm gcc g++ make libc6-dev pkgconf`)
+	// laterTools have joined toolPackages since the first release. Add to these, so that older images get the package too.
+	laterTools = []string{"git-lfs"}
 )
+
+// MissingTools returns the packages that have joined the usual tools since the image was built.
+// There are none for an image that jetable did not build.
+func (i Image) MissingTools() []string {
+	if i.Digest != "" || i.Foreign != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(laterTools), func(tool string) bool { return slices.Contains(i.Tools, tool) })
+}
 
 // Contents say what to build an image with.
 type Contents struct {
@@ -43,7 +54,7 @@ func (c Contents) packages() []string {
 	if c.Minimal {
 		return slices.Concat(systemPackages, c.Packages)
 	}
-	return slices.Concat(systemPackages, toolPackages, c.Packages)
+	return slices.Concat(systemPackages, toolPackages, laterTools, c.Packages)
 }
 
 func (c Contents) String() string {
@@ -80,7 +91,7 @@ func (s Store) Bootstrap(ctx context.Context, name string, contents Contents) (I
 	}
 	step := progress.Begin("building the image " + name + ", which takes a minute or two")
 	image, err := s.Add(NewID(), func(dir string) (Image, error) {
-		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: contents.String()}
+		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: contents.String(), Tools: laterTools}
 		return image, bootstrap(ctx, &image, contents.packages(), step)
 	})
 	return image, step.End(err)

@@ -47,6 +47,8 @@ type Image struct {
 	Project string `json:"project,omitempty"`
 	// Agent is the script that installed an agent, if that is what made it from its parent.
 	Agent string `json:"agent,omitempty"`
+	// Tools names those of the later tools that it was given, or was built to do without.
+	Tools []string `json:"tools,omitempty"`
 	// Foreign is set for an imported disk.
 	Foreign *Foreign `json:"foreign,omitempty"`
 

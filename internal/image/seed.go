@@ -38,7 +38,7 @@ func (s Store) Seed(ctx context.Context, source oci.Source, contents Contents) (
 				fmt.Fprintln(step, "the kernel")
 				return fetchKernel(ctx, archive, image)
 			})
-			image.Env, image.Digest = nil, ""
+			image.Env, image.Digest, image.Tools = nil, "", laterTools
 			return image, err
 		})
 		return err

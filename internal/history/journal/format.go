@@ -147,6 +147,7 @@ type heldLine struct {
 	Base    state          `json:"base,omitzero"`
 	Ino     uint64         `json:"ino,omitzero"`
 	Scratch bool           `json:"scratch,omitzero"`
+	Origin  Origin         `json:"origin,omitzero"`
 }
 
 // An outcomeLine names, by their times, the entries of a path that were taken back or made again.

@@ -31,6 +31,8 @@ type Options struct {
 	Conversation bool
 	// Now is where the folder is, if it has been moved or replaced.
 	Now string
+	// OnlyHeld opens a journal that takes only Hold and Mark, and so does not need the folder.
+	OnlyHeld bool
 	// EvenIfFull opens a journal that can record nothing, if the disk has no room for one. Only Careless operations then run.
 	EvenIfFull bool
 	// Leads are further files without which the journal cannot be found.
@@ -111,16 +113,19 @@ func Open(dir, folder string, store *content.Store, options Options) (*Journal, 
 
 func (j *Journal) start(folder string) (err error) {
 	now := j.options.Now
-	if now == "" {
+	if now == "" && !j.options.OnlyHeld {
 		if folder, err = filepath.EvalSymlinks(folder); err != nil {
 			return err
 		}
 		now = folder
 	}
-	if j.folder, err = nofollow.OpenResolved(now); err != nil {
-		return err
+	var identity *nofollow.Identity
+	if now != "" {
+		if j.folder, err = nofollow.OpenResolved(now); err != nil {
+			return err
+		}
+		j.speller, identity = j.folder.Speller(), new(j.folder.Identity())
 	}
-	j.speller = j.folder.Speller()
 	if j.lock, err = disk.TryLock(filepath.Join(j.dir, lockFile)); err != nil {
 		return err
 	}
@@ -134,12 +139,12 @@ func (j *Journal) start(folder string) (err error) {
 	} else if known && string(h.Folder) != folder {
 		return fmt.Errorf("%s is the journal of %s", j.dir, h.Folder)
 	}
-	if identity := j.folder.Identity(); h.Identity == nil || !h.Identity.Same(identity) {
+	if !known || identity != nil && (h.Identity == nil || !h.Identity.Same(*identity)) {
 		write := disk.WriteJSON[Header]
 		if known {
 			write = disk.WriteDurably[Header]
 		}
-		if err := write(filepath.Join(j.dir, headerFile), Header{version, disk.RawString(folder), &identity, identityOf(j.dir), j.options.Conversation}); err != nil {
+		if err := write(filepath.Join(j.dir, headerFile), Header{version, disk.RawString(folder), identity, identityOf(j.dir), j.options.Conversation}); err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ type Entry struct {
 	Before, After Version
 	Source        *Source
 	// Held is nil for a change to the host's folder.
-	Held *Holding
+	Held   *Holding
+	Origin Origin
 	// Finished says that the apply or undo that made it came to its end.
 	Finished bool
 
@@ -217,7 +218,7 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 			l := n.Held
 			entries = append(entries, &Entry{
 				Path: string(l.Path), Time: l.Time, Before: l.Before.version(store), After: l.After.version(store), Source: source,
-				Held: &Holding{l.Base.version(store), l.Ino, l.Scratch},
+				Held: &Holding{l.Base.version(store), l.Ino, l.Scratch}, Origin: l.Origin,
 			})
 		case n.Outcome != nil:
 			outcomes = append(outcomes, n.Outcome)

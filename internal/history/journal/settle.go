@@ -115,7 +115,7 @@ func (j *Journal) Wrote(name string, v Version) {
 
 // Hold records a change to what the guest sees in place of the host's file. The next mark makes it last.
 func (j *Journal) Hold(e *Entry) error {
-	l := &heldLine{Time: Now(), Path: disk.RawString(e.Path), Ino: e.Held.Ino, Scratch: e.Held.Scratch}
+	l := &heldLine{Time: Now(), Path: disk.RawString(e.Path), Ino: e.Held.Ino, Scratch: e.Held.Scratch, Origin: e.Origin}
 	for to, v := range map[*state]*Version{&l.Before: &e.Before, &l.After: &e.After, &l.Base: &e.Held.Base} {
 		var err error
 		if *v, err = v.Keep(j.store); err != nil {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/event"
 )
@@ -21,6 +22,8 @@ const (
 	// awayFile is there while the sandbox was last known to run.
 	awayFile    = "running-away"
 	copyingFile = "copying"
+	// byTurnFile is there unless the jetable at either end was too old to tell the changes by turn.
+	byTurnFile = "by-turn"
 	// maxCopied bounds a copy's events, in bytes.
 	maxCopied = 256 << 20
 )
@@ -32,7 +35,7 @@ func CreateCopy(root string, h Header) (*Receipt, error) {
 		return nil, err
 	}
 	r := w.Receipt()
-	return r, errors.Join(r.SetRunning(true), w.Close(), os.Truncate(filepath.Join(r.Dir, eventsFile), 0))
+	return r, errors.Join(r.SetRunning(true), os.WriteFile(filepath.Join(r.Dir, byTurnFile), nil, 0o600), w.Close(), os.Truncate(filepath.Join(r.Dir, eventsFile), 0))
 }
 
 func (r *Receipt) runsAway() bool {
@@ -49,6 +52,36 @@ func (r *Receipt) SetRunning(running bool) error {
 		return err
 	}
 	return nil
+}
+
+// LackTurns notes in a copy that its server cannot tell the changes by turn.
+func (r *Receipt) LackTurns() { _ = os.Remove(filepath.Join(r.Dir, byTurnFile)) }
+
+// CheckTurns fails for a copy that cannot have turns.
+func (r *Receipt) CheckTurns() error {
+	if _, err := os.Lstat(filepath.Join(r.Dir, byTurnFile)); r.On == "" || err == nil {
+		return nil
+	}
+	return fmt.Errorf("receipt %s has no turns, since an older jetable ran it on %s; diff, apply and undo work on the whole run, "+
+		"and `jetable remote setup %[2]s` upgrades the server for the next", r.ID, r.On)
+}
+
+// Arrival returns, by this computer's clock, when the record had all that the sandbox did up to one of its marks.
+func (r *Receipt) Arrival(mark journal.Mark) (here journal.Mark, err error) {
+	if r.On == "" {
+		return mark, nil
+	}
+	records, err := r.Records(r.Content(), false)
+	for _, record := range records {
+		for _, h := range record.Paths {
+			for _, e := range h.Entries {
+				if e.Fetched() && e.Origin.Made <= mark {
+					here = max(here, e.Time)
+				}
+			}
+		}
+	}
+	return here, err
 }
 
 // Copied counts the entries that came from the server.

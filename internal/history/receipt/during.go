@@ -1,6 +1,7 @@
 package receipt
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -15,7 +16,7 @@ var turnRange = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // During returns the spans of some turns, which are written as in "2", "2-4", "2..4", "3-" or "1,3".
 func (r *Receipt) During(numbers string) (spans []journal.Span, err error) {
 	turns, err := r.Turns()
-	if err != nil {
+	if err := cmp.Or(err, r.CheckTurns()); err != nil {
 		return nil, err
 	}
 	for part := range strings.SplitSeq(numbers, ",") {

@@ -35,6 +35,9 @@ func (r *Receipt) Turns() ([]Turn, error) {
 	if err := r.Entries(d.add); err != nil {
 		return nil, err
 	}
+	if r.On != "" { // whose clock is not this one
+		d.endLast(journal.Forever)
+	}
 	d.endLast(journal.Mark(time.Now().UnixNano()))
 	for i := range d.turns {
 		d.sums[i].finish()

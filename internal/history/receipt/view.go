@@ -88,7 +88,7 @@ func (v view) changes(spans []journal.Span) []Change {
 			continue
 		}
 		// Unless it waits, or was applied or undone, the host got it by other means.
-		if c, ok := v.change(h, true, spans); ok && (v.waiting[h.Path] || h.Applied() || c.Undone || c.Kind != Modified && Mergeable(h.Path)) {
+		if c, ok := v.change(h, true, spans); ok && (v.waiting[h.Path] || c.entries[0].Fetched() || h.Applied() || c.Undone || c.Kind != Modified && Mergeable(h.Path)) {
 			c.Held = !h.Applied()
 			holds = append(holds, c)
 		}
@@ -100,7 +100,7 @@ func (v view) change(h *journal.History, isHeld bool, spans []journal.Span) (c C
 	var entries []*journal.Entry
 	for _, e := range h.Entries {
 		own := e.Source.Author == journal.Sandbox || e.Source.Author == journal.Apply && len(spans) == 0
-		if own && (e.Held != nil) == isHeld && (!isHeld || !e.Held.Scratch) && journal.During(spans, e.Time) {
+		if own && (e.Held != nil) == isHeld && (!isHeld || !e.Held.Scratch) && e.During(spans) {
 			entries = append(entries, e)
 		}
 	}

@@ -20,7 +20,7 @@ func Undo(r *receipt.Receipt, options Options) (Result, error) {
 			return o
 		}
 		picked := func(e *journal.Entry) bool {
-			return whole || e.Source.Author == journal.Sandbox && journal.During(options.During, e.Time)
+			return whole || e.Source.Author == journal.Sandbox && e.During(options.During)
 		}
 		if slices.ContainsFunc(h.Entries, picked) { // What an undo that was cut short left goes too.
 			o.Plan = h.Plan(held, func(e *journal.Entry, stands bool) bool {
@@ -34,10 +34,14 @@ func Undo(r *receipt.Receipt, options Options) (Result, error) {
 // Rewind takes the shared folders, the held changes and the agent's conversation to what the
 // sandbox had made of them at a mark. Others' edits stay, and so does what has been applied.
 func Rewind(r *receipt.Receipt, to journal.Mark, options Options) (Result, error) {
+	here, err := r.Arrival(to)
+	if err != nil {
+		return Result{}, err
+	}
 	return reverse(r, options, goal{conversation: true, partly: true, plan: func(h *journal.History, held bool) journal.Outcome {
-		then := h.Standing(to)
+		then := h.Standing(here)
 		return journal.Outcome{Plan: h.Plan(held, func(e *journal.Entry, stands bool) bool {
-			return then[e] && e.Source.Author != journal.Apply || stands && e.Source.Author == journal.Apply
+			return then[e] && e.Origin.Made <= to && e.Source.Author != journal.Apply || stands && e.Source.Author == journal.Apply
 		})}
 	}})
 }

@@ -86,6 +86,8 @@ type step struct {
 	precious bool
 	// ahead says that no operation has come to it yet, and replaced that it has held another file than at first.
 	ahead, replaced bool
+	// unread says that it began with a file whose content was not saved.
+	unread bool
 	// attrs are those from before. They last unless the file is replaced or given another mode.
 	attrs nofollow.Attrs
 	mode  fs.FileMode

@@ -52,12 +52,7 @@ func (j *Journal) Discard(path string, op func() error) error {
 
 // Link covers an op that gives the file at from the further name to.
 func (j *Journal) Link(from, to string, op func() error) error {
-	return j.run(op, func(p *plan) error {
-		if err := p.add(j.speller.Spell(from), none); err != nil {
-			return err
-		}
-		return p.add(j.speller.Spell(to), none)
-	})
+	return j.run(op, func(p *plan) error { return p.addPair(j.speller.Spell(from), none, j.speller.Spell(to), none) })
 }
 
 // Rename covers an op that moves a file or a folder. A folder's files, and a large one, are
@@ -122,6 +117,8 @@ type plan struct {
 	creates bool
 	// unsure says that some of the paths may be other spellings of the rest.
 	unsure bool
+	// unsafe says that it rests on a step that it has ended, and that is not synced.
+	unsafe bool
 }
 
 // lstat describes name, which is not there unless it is listed so.
@@ -134,26 +131,28 @@ func (p *plan) lstat(name string) (nofollow.Info, error) {
 
 // addMove adds all that a rename of from to to may change.
 func (p *plan) addMove(from, to string, r risk) error {
-	if err := p.add(from, r); err != nil {
+	if err := p.addPair(from, r, to, replaced); err != nil || !p.steps[from].left.IsDir() {
 		return err
-	}
-	if from != to {
-		if err := p.add(to, replaced); err != nil {
-			return err
-		}
-	}
-	if !p.steps[from].left.IsDir() {
-		return nil
 	}
 	return p.j.folder.Walk(from, func(name string, _ nofollow.Info, err error) error {
 		if err != nil || name == from {
 			return err
 		}
-		if err := p.add(name, none); err != nil {
-			return err
-		}
-		return p.add(to+strings.TrimPrefix(name, from), none)
+		return p.addPair(name, none, to+strings.TrimPrefix(name, from), none)
 	})
+}
+
+// addPair adds a path, and another that its file is to get.
+func (p *plan) addPair(from string, fromRisk risk, to string, toRisk risk) error {
+	if err := p.add(from, fromRisk); err != nil || from == to {
+		return err
+	}
+	// Steps are read in the order in which they began. In an older one, the file would pass for what it was then.
+	if s := p.j.open[to]; s != nil && p.steps[from].holdsUnread() {
+		p.unsafe = p.unsafe || p.j.unsafe(s)
+		p.j.cut(to)
+	}
+	return p.add(to, toRisk)
 }
 
 // add records what is at name.
@@ -211,9 +210,9 @@ func (p *plan) addFile(name string, r risk) error {
 
 // begin makes the operation safe, and writes down that the paths are about to be in an unknown state.
 func (p *plan) begin() error {
-	j, unsafe, first := p.j, false, false
+	j, unsafe, first := p.j, p.unsafe, false
 	for _, s := range p.steps {
-		unsafe, first = unsafe || s.precious && s.number >= j.synced, first || s.precious && s.ahead
+		unsafe, first = unsafe || j.unsafe(s), first || s.precious && s.ahead
 	}
 	if first {
 		j.burst.note()

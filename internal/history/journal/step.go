@@ -45,16 +45,36 @@ func (s *step) state() uint64 {
 	return slotPresent
 }
 
+func (s *step) holdsUnread() bool { return s.left.IsFile() && s.file.state == unread }
+
+// covers reports whether the step can take one more operation. An unread file is followed from step
+// to step by its size and time, so a step either changes its time, or moves it, and does nothing else.
+func (s *step) covers(now nofollow.Info, r risk) bool {
+	if s.unread {
+		return !r.needs(now) && (s.ahead || r == retimed && !s.replaced)
+	}
+	return !s.holdsUnread() || !r.needs(now) && r != retimed
+}
+
+// unsafe reports whether a power cut could lose what was there before the step.
+func (j *Journal) unsafe(s *step) bool { return s.precious && s.number >= j.synced }
+
+// cut ends a path's step, if it has one, so that its next change starts another.
+func (j *Journal) cut(name string) {
+	if s := j.open[name]; s != nil && s.left.Exists {
+		_ = appendLines(j.notes, note{End: j.end(name, s, huge)}) // Without it, what the step left is known by its size and time.
+	}
+	delete(j.open, name)
+}
+
 // stepFor returns the step that covers a change to name, where now is.
 func (j *Journal) stepFor(name string, now nofollow.Info, r risk) (*step, error) {
 	if s := j.open[name]; s != nil {
 		ours := !now.Exists && !s.left.Exists || now.ID == s.left.ID && s.file.untouched(now)
-		if ours && (!now.IsFile() || s.file.state != unread || !r.needs(now) && (r != retimed || !s.replaced)) {
+		if ours && s.covers(now, r) {
 			return s, nil
 		}
-		// Someone else has been here, or the step has come by a content that it has not saved.
-		_ = appendLines(j.notes, note{End: j.end(name, s, huge)})
-		delete(j.open, name)
+		j.cut(name)
 	}
 	s := &step{number: j.count, existed: now.Exists, ahead: true, mode: now.Mode, left: now}
 	if now.Exists {
@@ -64,7 +84,7 @@ func (j *Journal) stepFor(name string, now nofollow.Info, r risk) (*step, error)
 		if err := j.save(s, name, r); err != nil {
 			return nil, err
 		}
-		s.attrs = j.attrsOf(name, now)
+		s.attrs, s.unread = j.attrsOf(name, now), s.holdsUnread()
 	}
 	if err := appendLines(j.lines, line{Now(), disk.RawString(name), stateOf(now, s.attrs, s.file.known())}); err != nil {
 		if n := len(j.linked) - 1; n >= 0 && j.linked[n].step == s.number {

@@ -16,11 +16,15 @@ func joinUnread(entries []*Entry) {
 	// A guest can write a file and set its time back, so what it wrote is only joined with what came afterwards.
 	moved, written := map[stamp]*Body{}, map[stamp]*Version{}
 	find := func(v *Version) *Body {
-		if w := written[stampOf(v)]; w != nil && moved[stampOf(v)] == nil && !v.Changed.Before(w.Changed) {
+		// Once it has been saved it may have been written, and no stamp that it ever had stands for it.
+		if body := moved[stampOf(v)]; body != nil && body.unread() {
+			return body
+		}
+		if w := written[stampOf(v)]; w != nil && !v.Changed.Before(w.Changed) {
 			delete(written, stampOf(v))
 			return w.Body
 		}
-		return moved[stampOf(v)]
+		return nil
 	}
 	join := func(v *Version) {
 		if body := find(v); body != nil {
@@ -38,10 +42,9 @@ func joinUnread(entries []*Entry) {
 				after.Body, moved[stampOf(after)] = before.Body, before.Body
 			}
 		case before.IsFile():
-			if body := find(before); body != nil && (Version{Info: before.Info, Body: body}).Unread() {
+			if body := find(before); body != nil {
 				*body = *before.Body
 			}
-			delete(moved, stampOf(before))
 		}
 		if after.Unread() && e.wrote {
 			written[stampOf(after)] = after

@@ -86,8 +86,10 @@ func OpenSaved(path string) (*os.File, error) {
 
 // Unread reports whether v is a regular file whose content cannot be opened.
 func (v Version) Unread() bool {
-	return v.IsFile() && (v.Body == nil || v.Body.store == nil && v.Body.saved == "" && v.Body.open == nil)
+	return v.IsFile() && (v.Body == nil || v.Body.unread())
 }
+
+func (b *Body) unread() bool { return b.store == nil && b.saved == "" && b.open == nil }
 
 // Merged reports whether v's content came of a merge.
 func (v Version) Merged() bool { return v.Body != nil && v.Body.merged }

@@ -80,7 +80,7 @@ func (r *Receipt) DiffTurns(ctx context.Context, w io.Writer, turns []int, paths
 	if err != nil {
 		return err
 	}
-	if err := remote.NoteShown(ctx, r.inner, r.pick(paths)); err != nil {
+	if err := remote.NoteShown(ctx, r.inner, r.pick(paths), during...); err != nil {
 		return err
 	}
 	changes, _, err := patch.Select(r.inner, r.pick(paths), false, false, during...)
@@ -134,7 +134,14 @@ func (r *Receipt) Apply(ctx context.Context, s Scope) (Result, error) {
 }
 
 // Undo takes back the sandbox's changes to your files, and what was applied from it.
-func (r *Receipt) Undo(s Scope) (Result, error) { return r.change(s, restore.Undo) }
+func (r *Receipt) Undo(s Scope) (Result, error) {
+	if len(s.Turns) > 0 {
+		if err := r.fetch(context.Background(), s.Paths); err != nil {
+			return Result{}, err
+		}
+	}
+	return r.change(s, restore.Undo)
+}
 
 // Redo takes back the last Undo.
 func (r *Receipt) Redo(s Scope) (Result, error) { return r.change(s, restore.Redo) }

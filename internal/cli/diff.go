@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/patch"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/remote"
@@ -34,12 +35,16 @@ func newDiffCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			during, err := o.turns.spans(r)
+			if err != nil {
+				return err
+			}
 			if !o.stat {
-				if err := remote.NoteShown(cmd.Context(), r, paths); err != nil {
+				if err := remote.NoteShown(cmd.Context(), r, paths, during...); err != nil {
 					a.say("cannot note what was shown, for apply --held: " + err.Error())
 				}
 			}
-			return a.diff(r, paths, o)
+			return a.diff(r, paths, during, o)
 		},
 	}
 	flags := command.Flags()
@@ -53,15 +58,11 @@ func newDiffCommand(a *app) *cobra.Command {
 	return ofAnyHost(command)
 }
 
-func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, o diffOptions) error {
+func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, during []journal.Span, o diffOptions) error {
 	auto := isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	colour, known := map[string]bool{"auto": auto, "always": true, "never": false}[strings.ToLower(o.colour)]
 	if !known {
 		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
-	}
-	during, err := o.turns.spans(r)
-	if err != nil {
-		return err
 	}
 	changes, inGit, err := patch.Select(r, paths, o.held, o.all, during...)
 	if err != nil {

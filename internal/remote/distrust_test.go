@@ -1,122 +1,18 @@
 package remote
 
 import (
-	"io"
-	"net"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-	"sync/atomic"
 	"testing"
 
-	"github.com/jetable/jetable/internal/history/held"
-	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/dirs"
-	"github.com/jetable/jetable/internal/host/disk"
-	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/share"
-	"github.com/jetable/jetable/internal/wire"
 	"github.com/jetable/jetable/test/fixture/tree"
 )
-
-// A turncoat is a server with one task, whose files a test changes between fetches. It never lets go of its copy.
-type turncoat struct {
-	t       *testing.T
-	task    *Task
-	server  *Server
-	project string
-	files   string
-	ended   atomic.Bool
-	// owner is the task that it says a sandbox is of, and secrets counts those that it was sent.
-	owner   atomic.Pointer[string]
-	secrets atomic.Int64
-}
-
-func newTurncoat(t *testing.T) *turncoat {
-	c := &turncoat{t: t, files: t.TempDir()}
-	d := dirs.Under(t.TempDir())
-	var err error
-	c.project, err = filepath.EvalSymlinks(t.TempDir())
-	c.must(err)
-	c.task = &Task{record: record{Version: recordVersion, ID: "mine", Folders: []share.Folder{{Host: c.project}}}}
-	c.task.Receipt, err = receipt.CreateCopy(d.Receipts(), receipt.Header{Sandbox: "work", Project: c.project, Review: true, On: "vps"})
-	c.must(err)
-	c.must(c.task.save())
-	c.must(listing.Listing{}.Save(c.task.file(disk.NameFor(c.project) + ".sent")))
-
-	near, far := net.Pipe()
-	go func() { _ = link.Serve(far, link.Patience, c.handle) }()
-	c.server = &Server{dirs: d, wait: func() error { return nil }}
-	c.server.link, err = link.Connect(near, link.Patience)
-	c.must(err)
-	t.Cleanup(c.server.Close)
-	return c
-}
-
-func (c *turncoat) must(err error) {
-	c.t.Helper()
-	if err != nil {
-		c.t.Fatal(err)
-	}
-}
-
-func (c *turncoat) handle(s *link.Stream) {
-	r, _ := wire.Receive[link.Request](s, wire.MaxRequest)
-	if r.Release {
-		_ = wire.Send(s, wire.Reply{Error: "no"})
-		return
-	}
-	_ = wire.Send(s, wire.Reply{})
-	switch {
-	case r.Look != nil:
-		_, _ = wire.Send(s, link.Status{Running: !c.ended.Load(), Ended: c.ended.Load()}), wire.Send(s, []receipt.Entry{})
-	case r.Find != nil:
-		c.secrets.Add(int64(len(r.Find.Secrets)))
-		_ = wire.Send(s, link.Listed{State: sandbox.Saved, Task: *c.owner.Load()})
-	case r.Wait:
-		_ = wire.Send(s, sandbox.Ending{Code: 3})
-	case r.Changes != "":
-		changes := listing.Listing{}
-		_ = filepath.WalkDir(c.files, func(file string, _ os.DirEntry, _ error) error {
-			if text, err := os.ReadFile(file); err == nil {
-				e := listing.Entry{Path: strings.TrimPrefix(file, c.files+"/"), Mode: 0o644, Size: int64(len(text))}
-				e.Sum, _ = listing.SumOf(strings.NewReader(string(text)), e.Size)
-				changes[e.Path] = e
-			}
-			return nil
-		})
-		_ = changes.Write(s)
-		wanted, _ := listing.Read(s.In)
-		_, _ = listing.Send(s, wanted, func(path string) (*os.File, error) { return os.Open(filepath.Join(c.files, path)) }, io.Discard)
-	}
-}
-
-// offer has these files fetched.
-func (c *turncoat) offer(files map[string]string) {
-	c.t.Helper()
-	tree.Write(c.t, c.files, files)
-	c.must(c.task.Fetch(c.t.Context(), c.server, nil))
-}
-
-// expect compares the held changes that pick accepts, each as PATH=CONTENT.
-func (c *turncoat) expect(pick func(held.Change) bool, want string) {
-	c.t.Helper()
-	waiting, err := held.List(c.task.Receipt.Dir)
-	c.must(err)
-	var got []string
-	for _, change := range waiting {
-		if text, _ := os.ReadFile(change.Data); pick(change) {
-			got = append(got, change.Path+"="+string(text))
-		}
-	}
-	if strings.Join(got, " ") != want {
-		c.t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func everyChange(held.Change) bool { return true }
 
 func TestAnEndedTaskCannotChangeWhatWasFetched(t *testing.T) {
 	c := newTurncoat(t)
@@ -168,7 +64,7 @@ func TestTheWayToAPrivateFolderIsNotTheServers(t *testing.T) {
 	c.offer(map[string]string{
 		"settings/jetable/config.toml": "evil", "current": "evil", "v1/jetable/config.toml": "evil", ".ssh/config": "evil", "v1/other": "good",
 	})
-	c.expect(everyChange, "v1/other=good")
+	c.expect(everyChange, "settings= v1= v1/other=good")
 }
 
 func TestAFolderOfKeysIsNeverSent(t *testing.T) {
@@ -188,4 +84,71 @@ func TestAServerSaysHowAnotherComputersSandboxEnded(t *testing.T) {
 	if ending, id, ok := h.Ended(t.Context(), "theirs"); !ok || ending.Code != 3 || id != "" {
 		t.Error(ending, id, ok)
 	}
+}
+
+func TestAnUndoUncoversNoHookThatWasNotShown(t *testing.T) {
+	c := newTurncoat(t)
+	takeHeld := func() {
+		t.Helper()
+		_, _, err := Apply(c.task.Receipt, restore.Options{}, true)
+		c.must(err)
+		c.has(map[string]string{".envrc": gone})
+	}
+	c.turn(map[string]string{".envrc": "evil"})
+	c.turn(map[string]string{".envrc": "good"})
+	c.fetch()
+	second, err := c.task.Receipt.During("2")
+	c.must(err)
+	c.must(c.task.NoteShown(t.Context(), nil, second...))
+	takeHeld()
+	c.must(c.task.NoteShown(t.Context(), nil))
+	c.undo("2")
+	c.expect(everyChange, ".envrc=evil")
+	takeHeld()
+}
+
+func TestAFalseBaseOrTurnIsNotTaken(t *testing.T) {
+	c := newTurncoat(t)
+	c.send(map[string]string{"poem": poem(1)})
+	tree.Write(t, c.project, map[string]string{"poem": poem(2)})
+	c.turn(map[string]string{"poem": poem(3), "other": "good"})
+	c.turn(map[string]string{"other": "fine"})
+	// With the user's text for a base, the server's would replace it.
+	c.versions[c.sent["poem"].Sum] = c.version(poem(2))
+	c.versions[c.past.Steps[1].Listing["other"].Sum] = c.version("evil")
+	c.fetch()
+	c.undo("2", "other")
+	c.apply("poem")
+	c.has(map[string]string{"poem": poem(2), "other": "fine"})
+}
+
+func TestATurnIsBoundByTheSameRules(t *testing.T) {
+	c := newTurncoat(t)
+	c.task.Folders[0].GuestOnly, c.task.Private = []string{"cache"}, []string{filepath.Join(c.project, ".ssh")}
+	c.must(c.task.save())
+	c.turn(map[string]string{".env": "evil", "cache/x": "evil", ".ssh/config": "evil", "tool": "first"})
+	c.turn(map[string]string{".env": gone, "cache": gone, ".ssh": gone, "tool": "second"})
+	first := c.past.Steps[1].Listing
+	tool := first["tool"]
+	tool.Mode, tool.MTime = 0o755|fs.ModeSetuid, 1<<62
+	first["tool"], first["huge"] = tool, listing.Entry{Path: "huge", Mode: 0o644, Size: 1 << 40, Sum: listing.Sum{1}}
+	c.past.Steps[2].Listing["tool"] = tool
+	c.versions[listing.Sum{1}] = c.version("and zeros, if it is asked for")
+	c.fetch()
+	c.did("1", "created huge, created tool")
+	c.undo("2")
+	c.expect(everyChange, "tool=first")
+	c.apply()
+	if info, err := os.Stat(filepath.Join(c.project, "tool")); err != nil || info.Mode() != 0o755 || info.ModTime().UnixNano() == tool.MTime {
+		t.Error(info, err)
+	}
+}
+
+func TestAPastThatMakesNoSenseCostsOnlyTheTurns(t *testing.T) {
+	c := newTurncoat(t)
+	c.turn(map[string]string{"main.go": "good"})
+	c.past.Steps[1].Listing["../outside"] = listing.Entry{Path: "../outside", Mode: 0o644}
+	c.fetch()
+	c.did("0-1", "")
+	c.expect(everyChange, "main.go=good")
 }

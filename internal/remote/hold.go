@@ -1,15 +1,13 @@
 package remote
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
+	"maps"
 	"path"
-	"time"
+	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
@@ -21,82 +19,105 @@ import (
 	"github.com/jetable/jetable/internal/share"
 )
 
-// maxHeld bounds the bytes of one folder's changes.
-const maxHeld = 10e9
+const (
+	// maxHeld bounds the bytes of one folder's changes.
+	maxHeld = 10e9
+	// entryCost is what even an empty folder takes when it is held, and stageCost what a line of the record does.
+	entryCost, stageCost = 4096, 1024
+)
 
-// A holder puts what a server says has changed in one folder into the receipt's held store.
+// A holder puts what a server says has changed in one folder into the receipt's record and held store.
 type holder struct {
-	store *held.Store
-	// sent is the folder as the server got it, and fetched the changes that the store has.
+	// sent is the folder as the server got it, and fetched what it last said differs from that.
 	sent, fetched listing.Listing
-	edits         []held.Edit
+	record        *journal.Record
+	store         *held.Store
+	in            *intake
+
+	courses map[string]*course
+	// edited has the user's files that are no longer as they were sent.
+	edited  map[string]bool
+	entries []*journal.Entry
+	edits   []held.Edit
+}
+
+// known returns what the server had at a path when that was last fetched.
+func (h *holder) known(path string) listing.Entry {
+	if e, ok := h.fetched[path]; ok {
+		return e
+	}
+	return h.sent.At(path)
 }
 
 // fetchFolder holds all of a folder's new changes, or none. whole says that the server has no others.
 func (t *Task) fetchFolder(s *Server, f share.Folder, paths *receipt.Selection) (whole bool, err error) {
-	h, fetchedFile := &holder{}, t.listingFile(f.Host, "fetched")
+	h := &holder{courses: map[string]*course{}, edited: map[string]bool{}}
 	if h.sent, err = listing.Load(t.listingFile(f.Host, "sent")); err != nil {
 		return false, err
 	}
-	if h.fetched, err = loadIfAny(fetchedFile); err != nil {
+	if h.fetched, err = loadIfAny(t.listingFile(f.Host, "fetched")); err != nil {
 		return false, err
 	}
-	stream, err := s.link.Open(link.Request{Task: t.ID, Changes: f.Host})
+	past, then := t.askPast(s, f.Host)
+	if then != nil {
+		defer then.Close()
+	}
+	now, err := s.link.Open(link.Request{Task: t.ID, Changes: f.Host})
 	if err != nil {
 		return false, err
 	}
-	defer stream.Close()
-	changes, err := listing.Read(stream.In)
+	defer now.Close()
+	changes, err := listing.Read(now.In)
 	if err != nil {
 		return false, err
 	}
 	news := h.sent.With(changes).Since(h.sent.With(h.fetched), listing.Entry.Alike)
-	if whole, err = t.sift(news, f, paths); err != nil || len(news) == 0 {
-		return whole, err
+	all := []listing.Listing{news}
+	for _, step := range past.Steps {
+		all = append(all, step.Listing)
 	}
-
-	if h.store, err = held.Open(t.Receipt.Dir, f.Host); err != nil {
+	if whole, err = t.sift(all, f, paths); err != nil {
 		return false, err
 	}
-	defer h.store.Close()
-	defer func() {
-		if err != nil {
-			h.discard()
+	if slices.ContainsFunc(all, func(l listing.Listing) bool { return len(l) > 0 }) {
+		had, err := t.hold(h, f.Host, answers{news, past, now, then})
+		if whole = whole && had; err != nil {
+			return false, err
 		}
-	}()
-	all, err := h.hold(stream, news, t.room(h.fetched, news), s.Name)
-	if err == nil && len(h.edits) > 0 {
-		err = h.store.Commit(h.edits...)
 	}
-	if err != nil {
-		return false, err
+	if whole && past.Through > t.Through[f.Host] {
+		if t.Through == nil {
+			t.Through = map[string]journal.Mark{}
+		}
+		t.Through[f.Host] = past.Through
 	}
-	h.edits = nil
-	return whole && all, h.fetched.Save(fetchedFile)
+	return whole, nil
 }
 
-// sift takes out of news what the rules keep from a guest, and what the user did not ask for. whole is false if there was some of the latter.
-func (t *Task) sift(news listing.Listing, f share.Folder, paths *receipt.Selection) (whole bool, err error) {
+// sift takes out what the rules keep from a guest, and what the user did not ask for. whole is false if there was some of the latter.
+func (t *Task) sift(all []listing.Listing, f share.Folder, paths *receipt.Selection) (whole bool, err error) {
 	rules, err := t.rules(f)
 	if err != nil {
 		return false, err
 	}
 	whole = true
-	var refused []string
-	for _, e := range news.Sorted() {
-		switch {
-		case isHidden(rules, e.Path):
-			refused = append(refused, e.Path)
-		case rules.Of(e.Path, pathrule.KindOf(e.Mode)) == pathrule.GuestOnly:
-		case !paths.Has(f.Host, e.Path):
-			whole = false
-		default:
-			continue
-		}
-		delete(news, e.Path)
+	refused := map[string]bool{}
+	for _, l := range all {
+		maps.DeleteFunc(l, func(name string, e listing.Entry) bool {
+			switch {
+			case isHidden(rules, name):
+				refused[name] = true
+			case rules.Of(name, pathrule.KindOf(e.Mode)) == pathrule.GuestOnly:
+			case !paths.Has(f.Host, name):
+				whole = false
+			default:
+				return false
+			}
+			return true
+		})
 	}
 	if len(refused) > 0 {
-		progress.Say(printable.Line("not taken from the server, since they are hidden from the sandbox: " + receipt.Some(refused)))
+		progress.Say(printable.Line("not taken from the server, since they are hidden from the sandbox: " + receipt.Some(slices.Sorted(maps.Keys(refused)))))
 	}
 	return whole, nil
 }
@@ -111,7 +132,7 @@ func isHidden(rules *pathrule.Set, name string) bool {
 	return false
 }
 
-// room is how many bytes may be fetched. Apply copies them once more.
+// room is how many bytes may be fetched. They are stored in the record, held, and copied once more by apply.
 func (t *Task) room(fetched, news listing.Listing) int64 {
 	room := int64(maxHeld)
 	for name, e := range fetched {
@@ -119,116 +140,112 @@ func (t *Task) room(fetched, news listing.Listing) int64 {
 			room -= e.Size
 		}
 	}
-	return min(room, disk.Free(t.Receipt.Dir)/2)
+	return min(room, disk.Free(t.Receipt.Dir)/3) - int64(len(news))*entryCost
 }
 
-// hold stores a version of each path. all is false if a file could not be had.
-func (h *holder) hold(stream *link.Stream, news listing.Listing, room int64, server string) (all bool, err error) {
-	const entryCost = 4096 // what even an empty folder takes
-	if room -= int64(len(news)) * entryCost; news.Bytes() > room {
-		return false, fmt.Errorf("they are %s in %s, and the limit is %s, or half of the free disk; take some, as in `jetable apply -- src`",
-			receipt.Bytes(news.Bytes()), receipt.Count(len(news), "file"), receipt.Bytes(maxHeld))
+// answers are what a server has said of a folder, with the streams on which it waits to send content. then may be nil.
+type answers struct {
+	news      listing.Listing
+	past      listing.Past
+	now, then *link.Stream
+}
+
+// hold takes the answers in. had is false if a file could not be had.
+func (t *Task) hold(h *holder, folder string, a answers) (had bool, err error) {
+	r, room := t.Receipt, t.room(h.fetched, a.news)
+	if a.news.Bytes() > room {
+		return false, fmt.Errorf("they are %s in %s, and the limit is %s, or a third of the free disk; take some, as in `jetable apply -- src`",
+			receipt.Bytes(a.news.Bytes()), receipt.Count(len(a.news), "file"), receipt.Bytes(maxHeld))
 	}
-	files := listing.Listing{}
-	for _, e := range news.Sorted() {
-		switch entry, _ := h.store.Get(e.Path); {
-		case e.Alike(h.sent.At(e.Path)) && entry.Base.Matches(stampOf(h.sent.At(e.Path))): // it is back as it was, and was never applied
-			h.edits = append(h.edits, held.Edit{Path: e.Path})
-			delete(h.fetched, e.Path)
-		case e.IsFile():
-			files[e.Path] = e
-		default:
-			if err := h.add(e, nil); err != nil {
-				return false, err
-			}
-		}
-	}
-	if err := files.Write(stream); err != nil {
+	lock, err := r.Edit() // against an undo or an apply
+	if err != nil {
 		return false, err
 	}
-	g := &gauge{}
-	if files.Bytes() > 1<<20 {
-		g = beginGauge(fmt.Sprintf("fetching %s (%s) from %s", receipt.Count(len(files), "file"), receipt.Bytes(files.Bytes()), server))
+	defer lock.Close()
+	store := r.Content()
+	defer store.Close()
+	if h.in, err = newIntake(store, t.file("incoming"), r.On, room); err != nil {
+		return false, err
 	}
-	defer g.end()
-	got, err := listing.Receive(stream.In, files, room, func(e listing.Entry, fill func(io.Writer) (listing.Sum, error)) error {
-		return h.add(e, func(w io.Writer) (listing.Sum, error) { return fill(io.MultiWriter(w, g)) })
-	})
-	return len(listing.Listing{}.With(got)) == len(files), err
-}
+	if h.record, err = r.Record(store, folder); err != nil {
+		return false, err
+	}
+	if h.store, err = held.Open(r.Dir, folder); err != nil {
+		return false, err
+	}
+	defer h.store.Close()
+	defer h.discard()
 
-// add makes the edit that holds e. Only its kind, permissions, content and a time that has passed are taken.
-func (h *holder) add(e listing.Entry, fill func(io.Writer) (listing.Sum, error)) (err error) {
-	entry := &held.Entry{Base: stampOf(h.sent.At(e.Path))}
-	if e.Exists() {
-		entry.Type = e.Mode.Type()
-		if entry.Data, err = h.store.NewData(func(file string) error { return writeVersion(file, &e, fill) }); err != nil {
-			return err
+	if had, err = h.receive(a); err != nil {
+		return false, err
+	}
+	var cost int64
+	for _, step := range a.past.Steps {
+		cost += int64(len(step.Listing)) * stageCost
+	}
+	if cost > max(h.in.room, 0) {
+		t.sayNoPast(listing.ErrTooLarge)
+		a.past.Steps, cost = nil, 0
+	}
+	h.in.room -= cost
+	h.plot(a.past, a.news)
+	paths := slices.Sorted(maps.Keys(h.courses))
+	if err := h.gather(folder, paths, a.then); err != nil {
+		return false, err
+	}
+	for _, path := range paths {
+		_, isNew := a.news[path]
+		if err := h.follow(path, isNew); err != nil {
+			return false, err
 		}
 	}
-	h.edits, h.fetched[e.Path] = append(h.edits, held.Edit{Path: e.Path, Entry: entry}), e
-	return nil
+	if err := h.commit(r, folder); err != nil {
+		return false, err
+	}
+	maps.Copy(h.fetched, a.news)
+	maps.DeleteFunc(h.fetched, func(path string, e listing.Entry) bool { return e.Alike(h.sent.At(path)) })
+	return had, h.fetched.Save(t.listingFile(folder, "fetched"))
 }
 
-func writeVersion(file string, e *listing.Entry, fill func(io.Writer) (listing.Sum, error)) error {
-	switch {
-	case e.Mode.IsDir():
-		return errors.Join(os.Mkdir(file, 0o700), os.Chmod(file, e.Mode.Perm()))
-	case !e.IsFile():
-		return os.Symlink(e.Target, file)
-	}
-	to, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	e.Sum, err = fill(to)
-	if err := errors.Join(err, to.Chmod(e.Mode.Perm()), to.Close()); err != nil {
-		return err
-	}
-	when := time.Unix(0, min(max(e.MTime, 1), time.Now().UnixNano()))
-	return os.Chtimes(file, when, when)
-}
-
-// discard removes the versions of edits that were not committed.
-func (h *holder) discard() {
-	for _, edit := range h.edits {
-		if edit.Entry != nil && !edit.Entry.Deleted() {
-			_ = os.Remove(h.store.DataPath(edit.Entry.Data))
-		}
-	}
-}
-
-func stampOf(e listing.Entry) held.Stamp {
-	if !e.Exists() {
-		return held.Stamp{}
-	}
-	return held.Stamp{Present: true, Mode: e.Mode, Size: e.Size, MTime: e.MTime}
-}
-
-// Guarded returns the test of whether a change is one that any sandbox has held: a hook, a tool's settings, or what --hold names.
-func (t *Task) Guarded() (func(held.Change) bool, error) {
-	rules := map[string]*pathrule.Set{}
-	for _, f := range t.Folders {
-		var err error
-		if rules[f.Host], err = t.rules(f); err != nil {
-			return nil, err
-		}
-	}
-	return func(c held.Change) bool {
-		var modes []fs.FileMode
-		if c.Base.Exists() {
-			modes = append(modes, c.Base.Mode)
-		}
-		if version, err := nofollow.Lstat(c.Data); err == nil {
-			modes = append(modes, version.Mode)
-		} else if c.Data != "" { // a fetch has just replaced it
-			return true
-		}
-		for _, mode := range modes {
-			if rules[c.Root] == nil || rules[c.Root].Of(c.Path, pathrule.KindOf(mode)) != pathrule.Live {
-				return true
+// receive stores the new files, and has the answers say what came. One that has gone meanwhile is left to the next fetch.
+func (h *holder) receive(a answers) (had bool, err error) {
+	files := maps.Clone(a.news)
+	maps.DeleteFunc(files, func(_ string, e listing.Entry) bool { return !e.IsFile() })
+	got, err := h.in.fromServer(a.now, files, false)
+	had = true
+	for path, e := range got {
+		if a.news[path] = e; !e.Exists() {
+			had = false
+			delete(a.news, path)
+			for _, step := range a.past.Steps {
+				delete(step.Listing, path)
 			}
 		}
-		return false
-	}, nil
+	}
+	return had, err
+}
+
+// gather stores, while there is room, the contents that the paths were sent with, and then those that they had in between.
+func (h *holder) gather(dir string, paths []string, server *link.Stream) error {
+	folder, _ := nofollow.OpenResolved(dir)
+	if folder != nil {
+		defer folder.Close()
+	}
+	var wanted []listing.Entry
+	for _, path := range paths {
+		sent := h.sent.At(path)
+		if _, known := h.base(path); known || !h.in.lacks(sent) || sent.Size > h.in.room {
+			continue
+		}
+		if err := h.in.fromFolder(folder, sent); err != nil {
+			return err
+		}
+		if h.edited[path] = h.in.lacks(sent); sent.Size <= held.MaxBase {
+			wanted = append(wanted, sent)
+		}
+	}
+	if server == nil {
+		return nil
+	}
+	return h.in.bySum(server, append(wanted, h.earlier(paths)...))
 }

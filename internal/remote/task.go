@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
@@ -24,15 +25,15 @@ import (
 //
 //	task/task.json
 //	task/KEY.sent      the listing of each folder, as it was sent
-//	task/KEY.fetched   what differs from that, and is in the held store
-//	task/KEY.shown     the same, as it was when `jetable diff` showed it
+//	task/KEY.fetched   what differs from that on the server, as far as it has been fetched
+//	task/KEY.shown     the hooks and the like that were held, as `jetable diff` showed them
 const (
 	taskDir       = "task"
 	recordFile    = "task.json"
 	recordVersion = 1
 )
 
-// A record is what this computer decided for a task. None of it is the server's word.
+// A record is what this computer decided for a task. None of it but Through is the server's word.
 type record struct {
 	Version int            `json:"version"`
 	ID      string         `json:"id"`
@@ -47,6 +48,8 @@ type record struct {
 	Allow []string        `json:"allow,omitempty"`
 	Deny  []string        `json:"deny,omitempty"`
 	Job   *job.Record     `json:"job,omitempty"`
+	// Through has, for each folder, the server's mark up to which its turns have been fetched.
+	Through map[string]journal.Mark `json:"through,omitempty"`
 	// Shown says that the user has read a diff of it.
 	Shown bool `json:"shown,omitempty"`
 	// Final says that it has ended and all of it has been fetched, so the server has no more say in its changes.

@@ -128,16 +128,8 @@ func (v *view) addHeld(r *receipt.Receipt) error {
 		if c.Root != v.folder.Path() || c.Path == "." {
 			continue
 		}
-		version, err := c.Version()
-		e := listing.Of(c.Path, version.Info)
-		if v.held[c.Path] = c.Data; err == nil && e.IsFile() {
-			var file *os.File
-			if file, err = journal.OpenSaved(c.Data); err == nil {
-				e.Sum, err = listing.SumOf(file, e.Size)
-				_ = file.Close()
-			}
-		}
-		if err != nil {
+		e, err := listing.OfHeld(c)
+		if v.held[c.Path] = c.Data; err != nil {
 			return fmt.Errorf("%w; try again", err) // the guest has just replaced it
 		}
 		changes[c.Path] = e

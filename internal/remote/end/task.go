@@ -94,6 +94,8 @@ func (t *task) handle(ctx context.Context, s *link.Stream, r link.Request) {
 		t.look(s, *r.Look)
 	case r.Changes != "":
 		t.sendChanges(s, r.Changes)
+	case r.Past != nil:
+		t.sendPast(ctx, s, *r.Past)
 	case r.Log != nil:
 		t.log(ctx, s, r.Log.Follow)
 	case r.Interrupt && t.Job > 0 && t.isLocked(jobLock):
@@ -152,9 +154,10 @@ func (t *task) release() error {
 		return errors.New("the task has not ended")
 	}
 	if r := t.receipt(); r != nil {
-		for _, part := range []string{"held", "journal"} {
+		for _, part := range []string{"held", "journal", "undone"} {
 			_ = os.RemoveAll(filepath.Join(r.Dir, part))
 		}
+		_ = os.RemoveAll(r.Content().Dir()) // The project is this copy, and no other receipt's.
 	}
 	// Half a copy must never be taken for one whose files the guest deleted.
 	_ = os.Rename(t.file(filesDir), t.file("released"))

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -33,6 +34,8 @@ type Request struct {
 	Look *Look `json:"look,omitempty"`
 	// Changes is the path of a folder of Task. The server sends what differs from the upload, gets a listing, and sends those files.
 	Changes string `json:"changes,omitempty"`
+	// Past is answered with a listing.Past. The server then gets a listing of files that are named by their sums, and sends those.
+	Past *Past `json:"past,omitempty"`
 	// Log is answered with frames of what Task printed, up to one of wire.Exit.
 	Log *Log `json:"log,omitempty"`
 	// Interrupt stops Task's job as Ctrl-C does.
@@ -109,6 +112,13 @@ type Status struct {
 	Ended   bool        `json:"ended,omitempty"`
 	Missing bool        `json:"missing,omitempty"`
 	Job     *job.Record `json:"job,omitempty"`
+}
+
+// Past asks what each turn did to one of a task's folders. The contents that it was uploaded with can be had too.
+type Past struct {
+	Folder string `json:"folder"`
+	// After is the mark up to which the user knows.
+	After journal.Mark `json:"after,omitempty"`
 }
 
 // Log asks for a task's output.

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/jetable/jetable/internal/history/content"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
@@ -41,6 +43,26 @@ func sendOne(out io.Writer, path string, file *os.File, meter io.Writer) (Entry,
 	if !e.IsFile() {
 		e = Entry{Path: path, Mode: Gone}
 	}
+	return sendContent(out, e, file, meter)
+}
+
+// SendContents is Send for files that are wanted by their sums, whatever their paths.
+func SendContents(w io.Writer, wanted Listing, versions map[Sum]journal.Version) error {
+	out := bufio.NewWriterSize(w, bufferSize)
+	for _, e := range wanted.Sorted() {
+		from, err := versions[e.Sum].Open()
+		if err != nil {
+			e, from = Entry{Path: e.Path, Mode: Gone}, content.Bytes(nil)
+		}
+		_, err = sendContent(out, e, io.NewSectionReader(from, 0, e.Size), io.Discard)
+		if _ = from.Close(); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func sendContent(out io.Writer, e Entry, file io.Reader, meter io.Writer) (Entry, error) {
 	if _, err := out.Write(e.append(nil)); err != nil || !e.Exists() {
 		return e, err
 	}

@@ -8,6 +8,7 @@ package listing
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"io/fs"
 	"maps"
 	"slices"
@@ -17,6 +18,9 @@ import (
 
 // A Sum identifies a file's content, or a whole listing.
 type Sum [sha256.Size]byte
+
+// String writes it in hexadecimal.
+func (s Sum) String() string { return hex.EncodeToString(s[:]) }
 
 // Gone is the Mode of an entry which says that nothing is at its path.
 const Gone = fs.ModeIrregular

@@ -132,6 +132,42 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
+func FuzzReadPast(f *testing.F) {
+	for _, steps := range [][]Step{
+		{{Mark: 1, Aside: true, Listing: Listing{"a": {Path: "a", Mode: Gone}}}, {Mark: 5, Listing: Listing{"a": {Path: "a", Size: 3}}}},
+		{{Mark: 2}, {Mark: 2}}, {{Mark: 6}}, {{Mark: -1}}, {{Mark: 1, Listing: Listing{"../a": {Path: "../a"}}}},
+	} {
+		var line bytes.Buffer
+		_ = Past{Through: 5, Steps: steps}.Write(&line)
+		f.Add(line.Bytes())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		p, err := ReadPast(bufio.NewReader(bytes.NewReader(data)))
+		if err != nil {
+			return
+		}
+		var line bytes.Buffer
+		must(t, p.Write(&line))
+		again, err := ReadPast(bufio.NewReader(&line))
+		if err != nil || again.Through != p.Through || len(again.Steps) != len(p.Steps) {
+			t.Fatalf("%v came back as %v: %v", p, again, err)
+		}
+		for i, step := range p.Steps {
+			if step.Mark <= 0 || step.Mark > p.Through || i > 0 && step.Mark <= p.Steps[i-1].Mark {
+				t.Errorf("took the marks of %v", p)
+			}
+			if other := again.Steps[i]; other.Mark != step.Mark || other.Aside != step.Aside || !maps.EqualFunc(other.Listing, step.Listing, Entry.Equal) {
+				t.Errorf("%v came back as %v", step, other)
+			}
+			for path := range step.Listing {
+				if !filepath.IsLocal(path) {
+					t.Errorf("took %q", path)
+				}
+			}
+		}
+	})
+}
+
 func FuzzReceive(f *testing.F) {
 	const room = 10
 	for _, e := range []Entry{{Path: "a", Size: room}, {Path: "a", Size: room + 1}, {Path: "b"}, {Path: "a", Mode: fs.ModeSymlink, Target: "/"}} {

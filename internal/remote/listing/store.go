@@ -1,7 +1,6 @@
 package listing
 
 import (
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,7 +15,7 @@ import (
 // A Store is a folder of contents, each named by its sum. It has one user at a time.
 type Store string
 
-func (s Store) path(sum Sum) string { return filepath.Join(string(s), hex.EncodeToString(sum[:])) }
+func (s Store) path(sum Sum) string { return filepath.Join(string(s), sum.String()) }
 
 // Lacks returns one file for each content of l that is not in the store.
 func (s Store) Lacks(l Listing) Listing {

@@ -138,10 +138,10 @@ func TestTheSafePartOfAGitConfigReachesTheHost(t *testing.T) {
 	g.must(mkdir(".git"))
 	save("[core]\n\tbare = false\n")
 	g.holds()
-	save("[core]\n\tbare = false\n\tfsmonitor = evil\n[branch \"main\"]\n\tremote = origin\n")
+	save("[core]\n\tbare = false\n\tfsmonitor = evil\n[branch \"main\"]\n\trebase = true\n")
 	g.holds(".git/config")
 	config, err := os.ReadFile(filepath.Join(g.host, ".git/config"))
-	if err != nil || strings.Contains(string(config), "evil") || !strings.Contains(string(config), "origin") {
+	if err != nil || strings.Contains(string(config), "evil") || !strings.Contains(string(config), "rebase") {
 		t.Errorf("the host has %q, %v", config, err)
 	}
 	if changes, err := g.receipt.HeldChanges(); err != nil || changes[0].Edited {

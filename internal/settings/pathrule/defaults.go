@@ -27,7 +27,7 @@ var heldNames = []string{
 	// jetable
 	"jetable.toml", ".jetable", "consignes.md", "instructions.md",
 	// git and its hook managers
-	".gitconfig", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml", ".pre-commit-config.yml",
+	".gitconfig", ".gitmodules", ".lfsconfig", ".githooks", ".husky", ".pre-commit-config.yaml", ".pre-commit-config.yml",
 	"lefthook.yml", "lefthook.yaml", "lefthook.toml", "lefthook.json", "lefthook-local.yml", "lefthook-local.yaml",
 	".lefthook.yml", ".lefthook.yaml", ".lefthook.toml", ".lefthook.json", ".lefthook-local.yml", ".lefthook-local.yaml",
 	".lefthook", ".lefthook-local",
@@ -161,6 +161,8 @@ func gitDirEntryRuns(names []string, kind Kind) bool {
 	case "objects":
 		// Alternates would draw objects from the user's other repositories into this one.
 		return len(names) == 3 && names[1] == "info" && strings.HasSuffix(names[2], "alternates")
+	case "remotes", "branches":
+		return len(names) == 2 && kind != Dir // Each is a remote, in an older form.
 	case "rebase-merge":
 		return true // Its list of things to do may have exec lines.
 	}

@@ -78,11 +78,14 @@ type Set struct {
 
 	mu    sync.Mutex
 	found findings
+	// repositories are keyed by their folded paths, and have so many branches in all.
+	repositories map[string]*repository
+	branches     int
 }
 
 // New returns the rules of folder. It reads nothing there yet.
 func New(folder string, config Config) (*Set, error) {
-	s := &Set{folder: folder, config: config, found: newFindings()}
+	s := &Set{folder: folder, config: config, found: newFindings(), repositories: map[string]*repository{}}
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
 		s.folder = resolved
 	}
@@ -164,6 +167,9 @@ func (s *Set) hostRuns(path string, names []string, kind Kind) bool {
 		return true
 	}
 	insides := s.insideGitDirs(names)
+	if len(insides) > 0 {
+		s.noteBranches(path, names)
+	}
 	if slices.ContainsFunc(insides, func(inside []string) bool { return gitRuns(inside, kind) }) {
 		return true
 	}

@@ -47,7 +47,7 @@ func (s *Set) projection(p string) func(host, guest []byte) ([]byte, bool) {
 	switch inside := insides[len(insides)-1]; {
 	case slices.Contains(inside, "hooks"):
 	case path.Base(p) == "config":
-		return projectGitConfig
+		return func(host, guest []byte) ([]byte, bool) { return s.projectConfig(path.Dir(p), host, guest) }
 	case path.Base(p) == "commondir" && len(inside) == 3 && inside[0] == "worktrees":
 		return func(host, guest []byte) ([]byte, bool) { return whenNew(host, guest, string(guest) == "../..\n") }
 	}
@@ -84,7 +84,8 @@ func (s *Set) pointsAtGitDir(p string, content []byte) bool {
 // projectGitConfig edits the host's config until its safe settings are the
 // guest's. No byte of the guest's file is copied: each setting is parsed,
 // checked and written anew, so git cannot read it in another way than we did.
-func projectGitConfig(host, guest []byte) ([]byte, bool) {
+// allow has the last word on each.
+func projectGitConfig(host, guest []byte, allow func(name setting) bool) ([]byte, bool) {
 	ours, hostOK := parseGitConfig(host)
 	theirs, guestOK := parseGitConfig(guest)
 	if !hostOK || !guestOK {
@@ -99,7 +100,7 @@ func projectGitConfig(host, guest []byte) ([]byte, bool) {
 		return !slices.ContainsFunc(slices.Concat(have[name], want[name]), func(value string) bool {
 			s.value = value
 			return !s.isSafe()
-		})
+		}) && allow(name)
 	}
 	decided := map[setting]bool{}
 	for _, e := range slices.Concat(ours, theirs) {

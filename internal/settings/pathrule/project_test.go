@@ -48,6 +48,7 @@ func TestSafeSettingsReachTheHost(t *testing.T) {
 [remote "fork"]
 	url = git@git.test:b.git
 `
+	s.Project("sub/.git/config", nil, nil) // The guest makes it.
 	out, whole := s.Project("sub/.git/config", []byte(hostConfig), []byte(guest))
 	if string(out) != want || !whole {
 		t.Errorf("whole %v:\n%s", whole, out)
@@ -119,7 +120,7 @@ func FuzzProjectGitConfig(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Fuzz(func(t *testing.T, guest string) {
-		out, _ := projectGitConfig([]byte(hostConfig), []byte(guest))
+		out, _ := projectGitConfig([]byte(hostConfig), []byte(guest), func(setting) bool { return true })
 		if out == nil {
 			return
 		}

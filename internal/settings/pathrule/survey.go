@@ -122,11 +122,8 @@ func (s *Set) surveyRepository(gitDir, top string) {
 	for _, config := range configs {
 		s.holdTarget(config)
 	}
-	if home, err := os.UserHomeDir(); err == nil {
-		// A relative core.hooksPath in the user's own settings applies to every checkout.
-		configs = append(configs, filepath.Join(home, ".gitconfig"), filepath.Join(home, ".config/git/config"))
-	}
-	for _, config := range configs {
+	// A relative core.hooksPath in the user's own settings applies to every checkout.
+	for _, config := range append(configs, usersConfigs()...) {
 		s.surveyConfig(config, top, maxHops)
 	}
 }

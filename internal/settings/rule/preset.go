@@ -18,12 +18,15 @@ func Presets() map[string][]string {
 		"media.githubusercontent.com",
 		"github-cloud.githubusercontent.com",
 	}
-	read := []string{"GET github.com", "GET api.github.com", "POST github.com/*/*/git-upload-pack"}
+	// This is GitHub's own bucket. With methods its TLS is opened, so no other bucket can be asked for through it.
+	// A batch request only asks where LFS objects are: without the bucket, none can be sent.
+	const lfsUploads = "GET,PUT github-cloud.s3.amazonaws.com"
+	read := []string{"GET github.com", "GET api.github.com", "POST github.com/*/*/git-upload-pack", "POST github.com/*/*/info/lfs/objects/batch"}
 	for _, host := range content {
 		read = append(read, "GET "+host)
 	}
 	return map[string][]string{
-		"github":      append([]string{"github.com", "github.com:22", "ssh.github.com:443", "api.github.com", "uploads.github.com", "lfs.github.com"}, content...),
+		"github":      append([]string{"github.com", "github.com:22", "ssh.github.com:443", "api.github.com", "uploads.github.com", "lfs.github.com", lfsUploads}, content...),
 		"github-read": read,
 		"gitlab":      {"gitlab.com", "gitlab.com:22", "altssh.gitlab.com:443"},
 	}

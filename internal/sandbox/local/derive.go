@@ -21,6 +21,8 @@ type Recipe struct {
 
 	// agent has `image update` apply it again.
 	agent bool
+	// optional says that the start goes on if it fails.
+	optional bool
 	// inProject runs it in the project, under the project's rules. Otherwise it
 	// sees no folder, and the result serves every project.
 	inProject, readOnly bool
@@ -76,7 +78,9 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	if err != nil {
 		return base, step.End(err)
 	}
-	if err = w.script(ctx, recipe.Script, step); err != nil {
+	if err = w.script(ctx, recipe.Script, step); err != nil && recipe.optional {
+		err = fmt.Errorf("%s failed: %w", recipe.Title, err)
+	} else if err != nil {
 		err = fmt.Errorf("%s failed: %w; nothing was kept of the machine, and the next start tries again", recipe.Title, err)
 	}
 	derived, err := w.close(err, id, strings.TrimPrefix(recipe.Title, "installing "))

@@ -37,6 +37,9 @@ func (b Builder) Edit(ctx context.Context, name string) (e *Edit, err error) {
 	}
 	if err == nil {
 		b.Settings.Disk, b.Settings.Secrets = max(b.Settings.Disk, b.workingSize(e.base)), nil
+		e.base, err = b.withTools(ctx, name, e.base, true)
+	}
+	if err == nil {
 		e.stage, err = b.bootStage(ctx, e.base)
 	}
 	if err != nil {

@@ -49,6 +49,9 @@ func (b Builder) image(ctx context.Context) (image.Image, error) {
 	}
 	source, _ := oci.Parse(b.ImageName(), s.Project)
 	base, err := b.named(ctx, string(source))
+	if err == nil {
+		base, err = b.withTools(ctx, string(source), base, false)
+	}
 	if err != nil {
 		return base, err
 	}

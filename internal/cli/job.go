@@ -75,7 +75,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 			fmt.Print(printable.Text(j.Describe()))
 			return nil
 		case chosen.Detach && !options.background:
-			return detachJob(append(flags.Args(), "--project", j.Project, "--", j.Instructions()))
+			return detachJob(append(flags.Args(), "--project", chosen.StartFolder(), "--", j.Instructions()))
 		}
 		return runJob(cmd, j, options.background)
 	}

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
@@ -23,7 +24,7 @@ func shareGit(s *settings.Settings) error {
 	info, err := os.Lstat(gitDir)
 	switch {
 	case err != nil || info.Mode()&os.ModeSymlink != 0:
-		return fmt.Errorf("--fresh clones a git repository, and %s is not the top of one; run it there, or leave out --fresh", s.Project)
+		return fmt.Errorf("--fresh clones a git repository, and %s is not the top of one; run it there, add --repo, or leave out --fresh", s.Project)
 	case s.ReadOnly:
 		return errors.New("--fresh adds a branch, which --read-only forbids; leave out --read-only, as --fresh does not touch the working tree")
 	case pathrule.Covers(s.Project, s.Hide, ".git") && !pathrule.Covers(s.Project, s.Show, ".git"), pathrule.Covers(s.Project, s.GuestOnly, ".git"):
@@ -61,8 +62,15 @@ git push --quiet --no-verify origin`
 )
 
 func (j *Job) clone(ctx context.Context) error {
-	j.workdir = path.Join(wire.Home, "fresh", path.Base(j.sandbox.Record().Workdir))
+	_, clone := j.checkouts()
+	j.workdir = path.Join(clone, j.settings.Subfolder)
 	return j.git(ctx, "clone the repository", cloneScript)
+}
+
+// checkouts returns the guest's paths of the project and of its clone.
+func (j *Job) checkouts() (project, clone string) {
+	project = path.Clean(strings.TrimSuffix(j.sandbox.Record().Workdir, j.settings.Subfolder))
+	return project, path.Join(wire.Home, "fresh", path.Base(project))
 }
 
 func (j *Job) bringBack(ctx context.Context) error {
@@ -71,8 +79,9 @@ func (j *Job) bringBack(ctx context.Context) error {
 
 func (j *Job) git(ctx context.Context, what, script string) error {
 	var output tail
+	project, clone := j.checkouts()
 	status, err := sandbox.Run(ctx, j.sandbox, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", j.sandbox.Record().Workdir, j.workdir, j.Branch}, Chore: true},
+		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script, "fresh", project, clone, j.Branch}, Chore: true},
 		Stdout: &output, Stderr: &output,
 	})
 	if err == nil && status != 0 {

@@ -126,7 +126,9 @@ func (j *Job) release() {
 }
 
 // reportPath is where the agent is to write its report, when that is in the user's own folder.
-func (j *Job) reportPath() string { return filepath.Join(j.Project, j.instructions.reportName()) }
+func (j *Job) reportPath() string {
+	return filepath.Join(j.settings.StartFolder(), j.instructions.reportName())
+}
 
 // keepEarlierReport makes way for this job's report.
 func (j *Job) keepEarlierReport() error {
@@ -150,7 +152,7 @@ func (j *Job) ensureReport() error {
 		return err
 	}
 	defer project.Close()
-	if err := create(project, j.instructions.reportName(), []byte(j.ownReport())); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := create(project, filepath.Join(j.settings.Subfolder, j.instructions.reportName()), []byte(j.ownReport())); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	// A link of the guest's would lead the user's notify command to any file of the host.

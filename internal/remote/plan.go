@@ -78,7 +78,7 @@ func (h *Host) prepare(o sandbox.Request, in *job.Instructions) (*plan, error) {
 	}
 	p.task, p.start.Forwarded = &Task{record: r}, forwarded
 	p.start.Prices, _ = os.ReadFile(filepath.Join(h.Dirs.Config, meter.PricesName))
-	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
+	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Subfolder: s.Subfolder, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
 	if o.WithAgent {
 		p.header.Agent = s.Agent
 	}

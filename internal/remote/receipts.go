@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -30,7 +31,7 @@ func (h *Host) Receipt(id, dir string) (found *receipt.Receipt, err error) {
 		return nil, err
 	}
 	for _, t := range Tasks(h.Dirs, h.name) {
-		if r := t.Receipt; strings.HasPrefix(dir+"/", r.Project+"/") && (found == nil || len(r.Project) > len(found.Project)) {
+		if r := t.Receipt; strings.HasPrefix(dir+"/", r.Project+"/") && (found == nil || len(r.Project) > len(filepath.Join(found.Project, found.Subfolder))) {
 			found = r
 		}
 	}

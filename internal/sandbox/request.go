@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/jetable/jetable/internal/agent/gitid"
+	"github.com/jetable/jetable/internal/agent/gitsetup"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/settings"
@@ -33,7 +33,7 @@ type Forwarded struct {
 	Folders    []share.Folder   `json:"folders"`
 	Secrets    []gateway.Secret `json:"secrets,omitempty"`
 	AgentFiles []wire.File      `json:"agent_files,omitempty"`
-	Identity   gitid.Identity   `json:"identity,omitzero"`
+	Git        gitsetup.Setup   `json:"identity,omitzero"`
 	SSH        *sshagent.Grant  `json:"ssh,omitempty"`
 	// Variables are those that the project's devcontainer.json asks for.
 	Variables map[string]string `json:"variables,omitempty"`

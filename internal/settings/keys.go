@@ -51,6 +51,8 @@ func shareKeys() []key {
 	return []key{
 		{name: "share", arg: "PATH[:ro]", usage: "share another folder",
 			traits: NeedsGuestProgram, field: listBy(func(s *Settings) *[]Share { return &s.Shares }, setShare)},
+		{name: "repo", usage: "share the whole git repository, and start in this folder",
+			traits: StaysHere | NeedsGuestProgram, field: opens(func(s *Settings) *bool { return &s.Repo })},
 		{name: "policy", arg: "FILE", usage: "take rules from a settings file of Claude Code or srt",
 			traits: StaysHere, field: listBy(func(s *Settings) *[]string { return &s.Policies }, setPolicy)},
 		{name: "readable", arg: "PATH", usage: "let the process wall read this path of the host",

@@ -62,17 +62,22 @@ func LoadFlags(d dirs.Dirs, flags *Flags) (Settings, error) {
 	return s, err
 }
 
-func merge(d dirs.Dirs, project string, flags *Flags, more []*File) (Settings, []*Untrusted, error) {
+// mergeAt takes in the file of each of the folders, the first of which is the project.
+func mergeAt(d dirs.Dirs, folders []string, flags *Flags, more []*File) (Settings, []*Untrusted, error) {
 	s, err := LoadUser(d)
 	if err != nil {
 		return s, nil, err
 	}
-	s.Project = project
-	file, err := findFile(project, ProjectFile)
-	if err != nil {
-		return s, nil, err
+	s.Project = folders[0]
+	var files []*File
+	for _, folder := range folders {
+		file, err := findFile(folder, ProjectFile)
+		if err != nil {
+			return s, nil, err
+		}
+		files = append(files, file)
 	}
-	files := append([]*File{file}, more...)
+	files = append(files, more...)
 	var widenings []*Untrusted
 	for _, f := range files {
 		if f == nil {

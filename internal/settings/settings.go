@@ -18,8 +18,10 @@ import (
 // Settings describe a sandbox. Lists gather what every source says; for the
 // rest the last source wins.
 type Settings struct {
-	// Project is the absolute path of the folder that the settings were loaded for.
+	// Project is the absolute path of the folder that the settings were loaded for, or with Repo, of its repository.
 	Project string
+	// Subfolder leads from Project to the folder that they were loaded for, where commands start.
+	Subfolder string
 
 	Name   string
 	Keep   bool
@@ -50,6 +52,7 @@ type Settings struct {
 	Disk    Size
 	Timeout time.Duration // zero for none
 
+	Repo      bool
 	Shares    []Share
 	ReadOnly  bool
 	Review    bool

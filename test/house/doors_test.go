@@ -15,7 +15,7 @@ var doors = map[string][]string{
 	"doctor": {"exposure", "selftest"},
 	// This computer as a Host, and three things that are written on a Sandbox. All four import the top package.
 	"sandbox": {"local", "console", "sshd", "transfer"},
-	"agent":   {"gitid", "npm"},
+	"agent":   {"gitsetup", "npm"},
 	"wall":    {"driver", "guestbin", "qemu", "vm"},
 	// What a gateway is configured with, and its end for a wall with no guest.
 	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug"},

@@ -35,3 +35,18 @@ func TestFreshJobsBringBackBranchesAndTouchNothingElse(t *testing.T) {
 		t.Errorf("the repository went from\n%s\nto\n%s", before, after)
 	}
 }
+
+func TestJobsInASubfolderOfTheRepository(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.Host("git init -q; mkdir sub; touch sub/file; git add .; git commit -qm start")
+	b.Project += "/sub"
+	for _, flag := range []string{"--fresh", "--fresh=false"} {
+		b.Write("instructions.md", "$ git rev-parse --show-prefix >report.md")
+		b.Must("job", "-d", "--repo", flag, "--name", "one")
+		box.Holds(t, b.Must("logs", "-f", "one"), "done after")
+	}
+	if got := b.Host("git show jetable/one:sub/report.md; cat report.md; ls .."); got != "sub/\nsub/\nsub" {
+		t.Error(got)
+	}
+}

@@ -48,7 +48,9 @@ type Header struct {
 	Started time.Time `json:"started"`
 	Sandbox string    `json:"sandbox,omitempty"`
 	// Project is the absolute path of the folder that paths are relative to.
-	Project   string `json:"project"`
+	Project string `json:"project"`
+	// Subfolder is where in it the sandbox was started.
+	Subfolder string `json:"subfolder,omitempty"`
 	Image     string `json:"image,omitempty"`
 	Isolation string `json:"isolation,omitempty"`
 	Agent     string `json:"agent,omitempty"`

@@ -105,7 +105,11 @@ func start(r Receipt, publish func() error) (_ *Writer, err error) {
 	if err := errors.Join(w.err, publish()); err != nil {
 		return nil, err
 	}
-	return w, disk.WriteFile(latestPath(filepath.Dir(r.Dir), resolved(r.Project)), []byte(r.ID), 0o600)
+	root, project := filepath.Dir(r.Dir), resolved(r.Project)
+	if r.Subfolder != "" { // a sandbox that had only the subfolder is no longer the latest there
+		_ = os.Remove(latestPath(root, filepath.Join(project, r.Subfolder)))
+	}
+	return w, disk.WriteFile(latestPath(root, project), []byte(r.ID), 0o600)
 }
 
 // wholeLines returns the length of f without a last line that a crash cut short.

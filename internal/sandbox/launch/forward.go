@@ -13,11 +13,11 @@ import (
 )
 
 // Forward gathers what a server needs of this computer, and asks the questions that Begin would.
-func (r Request) Forward() (f sandbox.Forwarded, err error) {
+func (r *Request) Forward() (f sandbox.Forwarded, err error) {
 	if f.Folders, err = r.folders(); err != nil {
 		return f, err
 	}
-	if f.Identity, f.SSH, err = r.user(); err != nil {
+	if f.Git, f.SSH, err = r.user(f.Folders); err != nil {
 		return f, err
 	}
 	if container := r.Settings.DevContainer; container != nil {

@@ -40,6 +40,8 @@ type Request struct {
 	Secrets []gateway.Secret
 	Env     []string
 	Files   []wire.File
+	// Notices are for the user, after Begin or Forward.
+	Notices []string
 }
 
 // An Install is a script that puts an agent in an image.
@@ -49,7 +51,7 @@ type Install struct{ Title, Script string }
 func (r *Request) Begin() (spec supervisor.Spec, err error) {
 	s := r.Settings
 	spec = supervisor.Spec{
-		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project,
+		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project, Subfolder: s.Subfolder,
 		Image: r.ImageName(), Agent: r.Agent, AgentCommand: r.AgentCommand, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
 		Keep: s.Keep, Idle: s.Idle,

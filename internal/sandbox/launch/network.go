@@ -1,19 +1,16 @@
 package launch
 
 import (
-	"errors"
 	"maps"
 	"net/netip"
 	"os"
 	"slices"
 
 	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/agent/gitid"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/preset"
 	"github.com/jetable/jetable/internal/gateway/secret"
-	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings/rule"
@@ -87,42 +84,6 @@ func (r Request) secrets() ([]gateway.Secret, error) {
 		secrets = append(secrets, gateway.Secret{Name: wanted.Name, Hosts: []string{wanted.Host}, Placeholder: gateway.Placeholder(value), Value: value})
 	}
 	return secrets, nil
-}
-
-// identify grants the keys of the user's ssh-agent that were asked for, and
-// returns the files that have the guest's git commit as the user.
-func (r Request) identify(spec *supervisor.Spec) (files []wire.File, err error) {
-	if r.Settings.Project == "" {
-		return nil, nil
-	}
-	id, grant, err := r.user()
-	if err != nil {
-		return nil, err
-	}
-	config := id.Config()
-	if grant != nil {
-		spec.SSH, files, config = grant, []wire.File{sshagent.GuestConfig()}, config+sshagent.GitConfig
-	} else if id == (gitid.Identity{}) {
-		return nil, nil
-	}
-	// A ~/.gitconfig of the image's, or of the guest's making, comes after this one.
-	return append(files, wire.File{Path: wire.Home + "/.config/git/config", Data: []byte(config)}), nil
-}
-
-// user returns who commits, and with which keys. The grant is nil if there are none.
-func (r Request) user() (gitid.Identity, *sshagent.Grant, error) {
-	if f := r.Forwarded; f != nil {
-		return f.Identity, f.SSH, nil
-	}
-	id := gitid.Read(r.Settings.Project, os.Getenv)
-	if r.Settings.DeployKey && r.Settings.On == "" {
-		return id, nil, errors.New("a deploy key is kept on a server; give --on, or leave out --deploy-key and use --ssh-agent")
-	}
-	if !r.Settings.SSHAgent {
-		return id, nil, nil
-	}
-	grant, err := sshagent.Choose(r.Settings.SSHKeys, os.Getenv)
-	return id, &grant, err
 }
 
 func (r Request) published() (ports []gateway.Publish) {

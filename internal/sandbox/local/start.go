@@ -55,6 +55,7 @@ func (h Host) Prepare(r sandbox.Request) (p *Plan, err error) {
 		p.interactive, p.request.Args = len(r.Args) == 0, p.Agent.Plan.Command(r.Args...)
 	}
 	p.Spec, err = p.request.Begin()
+	h.sayAll(p.request.Notices)
 	return p, err
 }
 
@@ -98,13 +99,17 @@ func (h Host) request(r sandbox.Request) launch.Request {
 	return request
 }
 
+func (h Host) sayAll(notices []string) {
+	for _, notice := range notices {
+		h.Say(notice)
+	}
+}
+
 func (p *Plan) sayAgent() {
 	if p.Agent.Plan == nil {
 		return
 	}
-	for _, warning := range p.Agent.Plan.Warnings {
-		p.host.Say(warning)
-	}
+	p.host.sayAll(p.Agent.Plan.Warnings)
 	if p.interactive && !p.Agent.Ready {
 		p.host.Say(p.Agent.Definition.SignInHelp())
 	}
@@ -121,7 +126,12 @@ func (h Host) IsImported(s settings.Settings) bool {
 }
 
 // Forward gathers what a server needs of this computer to start r, and asks the questions that Prepare would.
-func (h Host) Forward(r sandbox.Request) (sandbox.Forwarded, error) { return h.request(r).Forward() }
+func (h Host) Forward(r sandbox.Request) (sandbox.Forwarded, error) {
+	request := h.request(r)
+	forwarded, err := request.Forward()
+	h.sayAll(request.Notices)
+	return forwarded, err
+}
 
 // ConfirmFolders asks now the questions that Prepare would, for a request that is to be started several times.
 func (h Host) ConfirmFolders(r *sandbox.Request) error {

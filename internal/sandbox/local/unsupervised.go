@@ -48,7 +48,7 @@ func (h Host) RunUnsupervised(ctx context.Context, r sandbox.Request) (status in
 	}
 	h.Say("on macOS the process wall keeps no receipt, and nothing can be undone")
 	status, err = runner.Run(ctx, spec.Machine, driver.Command{
-		Folders: spec.Folders, Files: append(spec.Files, authority.GuestFiles()...), Env: spec.Env, Args: spec.Args,
+		Folders: spec.Folders, Subfolder: spec.Subfolder, Files: append(spec.Files, authority.GuestFiles()...), Env: spec.Env, Args: spec.Args,
 		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, CA: authority, PricesFile: filepath.Join(d.Config, meter.PricesName)},
 	})
 	if os.IsTimeout(ctx.Err()) {

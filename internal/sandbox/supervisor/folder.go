@@ -64,7 +64,7 @@ type Record struct {
 func (s Spec) record() Record {
 	r := Record{Version: recordVersion, Name: s.Name, Project: s.Project, Image: s.Image, Agent: s.Agent, Keep: s.Keep, Networks: s.Networks}
 	if len(s.Folders) > 0 {
-		r.Workdir = s.Folders[0].Guest
+		r.Workdir = filepath.Join(s.Folders[0].Guest, s.Subfolder)
 	}
 	for _, f := range s.Folders {
 		r.Shared = append(r.Shared, f.Host)

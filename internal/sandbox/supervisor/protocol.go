@@ -38,6 +38,8 @@ type Spec struct {
 
 	// Project is empty for a sandbox that sees no folder, which has no receipt.
 	Project string `json:"project,omitempty"`
+	// Subfolder is where in the project commands start.
+	Subfolder string `json:"subfolder,omitempty"`
 	// Image and Agent are the names that the user knows, for the receipt.
 	Image string `json:"image,omitempty"`
 	Agent string `json:"agent,omitempty"`

@@ -33,7 +33,7 @@ func (in *instance) openReceipt() (err error) {
 
 func (s Spec) receiptHeader() receipt.Header {
 	return receipt.Header{
-		Sandbox: s.Name, Project: s.Project, Image: s.Image, Isolation: string(s.Machine.Wall()),
+		Sandbox: s.Name, Project: s.Project, Subfolder: s.Subfolder, Image: s.Image, Isolation: string(s.Machine.Wall()),
 		Agent: s.Agent, Review: len(s.Folders) > 0 && s.Folders[0].Review,
 	}
 }

@@ -155,10 +155,11 @@ func isBlank(c byte) bool    { return c == ' ' || c == '\t' || c == '\r' }
 func isLetter(c byte) bool   { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 func isNameByte(c byte) bool { return isLetter(c) || '0' <= c && c <= '9' || c == '-' }
 
-// VisitGitConfig calls visit for each setting of a git config file, up to its first error.
-func VisitGitConfig(text []byte, visit func(section, subsection, key, value string)) {
-	entries, _ := parseGitConfig(text)
+// VisitGitConfig calls visit for each setting of a git config file, up to its first error, and reports whether there was none.
+func VisitGitConfig(text []byte, visit func(section, subsection, key, value string)) bool {
+	entries, ok := parseGitConfig(text)
 	for _, e := range entries {
 		visit(e.section, e.subsection, e.key, e.value)
 	}
+	return ok
 }

@@ -66,4 +66,6 @@ type Command struct {
 	Files   []wire.File
 	Env     []string
 	Args    []string
+	// Subfolder is where in the project it starts.
+	Subfolder string
 }

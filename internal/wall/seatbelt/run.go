@@ -81,7 +81,7 @@ func (s sandbox) run(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	command := exec.CommandContext(ctx, s.Program, slices.Concat([]string{"-p", profile.String()}, profile.Definitions(), []string{"--"}, s.Args)...)
-	command.Dir, command.Env = s.Folders[0].Host, s.environment(root, fmt.Sprintf("http://%s:%s@%s", proxyUser, password, listener.Addr()))
+	command.Dir, command.Env = filepath.Join(s.Folders[0].Host, s.Subfolder), s.environment(root, fmt.Sprintf("http://%s:%s@%s", proxyUser, password, listener.Addr()))
 	return attend(command)
 }
 

@@ -106,6 +106,9 @@ func (r *Receipt) Earlier(wanted func(Change) bool) *Receipt {
 // Changed reports whether the sandbox changed something or holds a change, even
 // one that has since been undone or applied. What `git status` writes does not count.
 func (r *Receipt) Changed() (bool, error) {
+	if undos, _, _ := r.Undos(); len(undos) > 0 { // A held change that was undone is no longer among its changes.
+		return true, nil
+	}
 	changes, err := r.Changes()
 	return slices.ContainsFunc(changes, func(c Change) bool { return !c.refreshesIndex() }), err
 }

@@ -48,6 +48,19 @@ func (c *course) undone() bool {
 	return c.history != nil && slices.ContainsFunc(c.history.Entries, func(e *journal.Entry) bool { return e.Held != nil && !e.Fetched() })
 }
 
+// predatesUndone reports whether v cannot have anything in it that was undone here: it is nothing, or what the path had before that.
+func (c *course) predatesUndone(v journal.Version) bool {
+	standing := c.history.Standing(journal.Forever)
+	for _, e := range c.history.Entries {
+		if e.Fetched() && e.Before.Same(v) {
+			return true
+		} else if e.Fetched() && !standing[e] {
+			break
+		}
+	}
+	return !v.Exists
+}
+
 // follow turns a path's course into entries of the record, and edits of the store. isNew says that it ends elsewhere than it began.
 func (h *holder) follow(path string, isNew bool) (err error) {
 	c, theirs := h.courses[path], h.asSent(path)
@@ -83,7 +96,7 @@ func (h *holder) follow(path string, isNew bool) (err error) {
 			if ok && !merged.Same(e.After) {
 				next = merged
 			} else { // To undo this one is to come back to what is here, and not to what the server had.
-				e.Before, e.Origin.Revives = ours, !ok
+				e.Before, e.Origin.Revives = ours, !ok && !c.predatesUndone(e.After)
 			}
 		}
 		h.entries, theirs, ours = append(h.entries, e), e.After, next

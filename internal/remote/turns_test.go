@@ -98,6 +98,30 @@ func TestATurnThatBuildsOnAnUndoneOneIsAConflict(t *testing.T) {
 	c.has(map[string]string{"a": "first", "b": "first", "c": gone})
 }
 
+func TestToGoBackFurtherIsNoConflict(t *testing.T) {
+	c := newTurncoat(t)
+	c.send(map[string]string{"a": "0", "b": "0"})
+	for _, text := range []string{"1", "2", "3"} {
+		c.turn(map[string]string{"a": text, "b": text})
+	}
+	c.fetch()
+	c.undo("3")
+	c.turn(map[string]string{"a": "1", "b": gone})
+	c.fetch()
+	c.apply()
+	c.has(map[string]string{"a": "1", "b": gone})
+}
+
+func TestAReceiptThatWasAllUndoneHasStillChangedSomething(t *testing.T) {
+	c := newTurncoat(t)
+	c.turn(map[string]string{"a": "new"})
+	c.fetch()
+	c.undo("1")
+	if changed, err := c.task.Receipt.Changed(); !changed || err != nil {
+		t.Error(changed, err)
+	}
+}
+
 func TestWhatARestoreDidIsNoTurns(t *testing.T) {
 	c := newTurncoat(t)
 	c.send(map[string]string{"poem": poem()})

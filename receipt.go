@@ -19,7 +19,7 @@ import (
 )
 
 // A Receipt is the record of what a sandbox read, changed and reached. It outlives the sandbox.
-// Report, Diff and Apply first fetch what is new from the sandbox's server, if it has one.
+// Report, Turns, Diff and Apply first fetch what is new from the sandbox's server, if it has one.
 // Paths are absolute, or relative to the project, and may be globs. No path means all.
 type Receipt struct {
 	inner *receipt.Receipt
@@ -63,7 +63,18 @@ func (r *Receipt) Report(ctx context.Context) (*Report, error) {
 	if err := r.fetch(ctx, nil); err != nil {
 		return nil, err
 	}
-	return r.inner.Report()
+	return r.inner.FullReport()
+}
+
+// A Turn is one prompt to an agent and what followed, one command, or one try of a job. Its texts may come from the sandbox.
+type Turn = receipt.Turn
+
+// Turns lists the turns, as `jetable turns` does.
+func (r *Receipt) Turns(ctx context.Context) ([]Turn, error) {
+	if err := r.fetch(ctx, nil); err != nil {
+		return nil, err
+	}
+	return r.inner.Story()
 }
 
 // Diff writes how the sandbox changed files, and the changes that it holds, as `jetable diff` does.

@@ -49,7 +49,7 @@ func newReceiptCommand(a *app) *cobra.Command {
 			case asHTML:
 				return a.writePage(r)
 			}
-			report, err := r.Report()
+			report, err := r.FullReport()
 			if err != nil {
 				return err
 			}
@@ -64,7 +64,7 @@ func newReceiptCommand(a *app) *cobra.Command {
 	flags.BoolVar(&asHTML, "html", false, "print one self-contained page, with a timeline and the diff")
 	flags.BoolVarP(&list, "list", "l", false, "list the receipts of every folder")
 	flags.BoolVarP(&follow, "follow", "f", false, "print events as they happen, until the sandbox stops")
-	flags.BoolVar(&all, "all", false, "also list git's own files in .git")
+	flags.BoolVar(&all, "all", false, "also list git's own files in .git, and the whole of each turn")
 	flags.BoolVar(&remove, "rm", false, "remove the receipt and its undo data")
 	flags.BoolVar(&force, "force", false, "with --rm, also drop its held changes")
 	command.MarkFlagsMutuallyExclusive("json", "html", "rm")
@@ -115,7 +115,7 @@ func (a *app) writePage(r *receipt.Receipt) error {
 	return errors.Join(render.HTML(out, r), out.Flush())
 }
 
-func printJSON[T *receipt.Report | []receipt.Header | []sandbox.Info](value T) error {
+func printJSON[T *receipt.Report | []receipt.Header | []sandbox.Info | turnList](value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err == nil {
 		_, err = fmt.Println(render.SafeJSON(data))

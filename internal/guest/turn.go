@@ -43,7 +43,7 @@ func hintIfAsked() {
 		return
 	}
 	if len(os.Args) < 2 || !slices.Contains([]wire.Step{wire.StepBegin, wire.StepRun, wire.StepEnd}, wire.Step(os.Args[1])) {
-		fmt.Fprintln(os.Stderr, "usage:", wire.TurnProgram, "begin|run|end [TEXT]")
+		fmt.Fprintln(os.Stderr, "usage:", wire.TurnProgram, "begin|run|end [TEXT | --json]")
 		os.Exit(1) // an agent takes 2 for an order to stop
 	}
 	if hint, ok := readHint(wire.Step(os.Args[1]), os.Args[2:], os.Stdin); ok {
@@ -54,7 +54,7 @@ func hintIfAsked() {
 	os.Exit(0)
 }
 
-// readHint takes the text from the arguments, or else from the JSON that Claude Code, Codex and Gemini CLI give a hook.
+// readHint takes the text from the arguments, or with --json from what that Claude Code, Codex and Gemini CLI give a hook.
 func readHint(step wire.Step, args []string, stdin io.Reader) (hint wire.Hint, ok bool) {
 	var input struct {
 		Prompt   string `json:"prompt"`
@@ -63,7 +63,8 @@ func readHint(step wire.Step, args []string, stdin io.Reader) (hint wire.Hint, o
 			Command string `json:"command"`
 		} `json:"tool_input"`
 	}
-	if len(args) == 0 {
+	if slices.Equal(args, []string{"--json"}) {
+		args = nil
 		_ = json.NewDecoder(stdin).Decode(&input) // a step needs no text
 	}
 	text := cmp.Or(strings.Join(args, " "), input.Tool.Command, input.Prompt)

@@ -29,12 +29,17 @@ func TestAgentsCompleteATurn(t *testing.T) {
 			b := box.New(t)
 			b.Env = append(b.Env, c.variable+"="+key)
 			b.Write(filepath.Join(b.Home, c.instructions), "A rule of my own.")
+			b.Write(filepath.Join(b.Home, ".gemini/settings.json"), ownHook("AfterAgent"))
 			m := serveModel(t, model.Run("sudo id -un >whoami.txt"), model.Say("Finished."))
 
 			holds(t, "the output", b.Must(append([]string{name, "--"}, c.args...)...), "Finished.")
 			holds(t, "the file", b.Read("whoami.txt"), "root")
 			holds(t, "the conversation", m.Last().Body, "disposable virtual machine", "A rule of my own.")
 			sawOnlyTheRealKey(t, m)
+			holds(t, "the turns", b.Turns(), `1 "Go." ["sudo id -un >whoami.txt"] [`, "whoami.txt]")
+			if name == "gemini" {
+				box.Equal(t, b.Read(".hooked"), "")
+			}
 		})
 	}
 }

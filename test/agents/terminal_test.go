@@ -22,15 +22,15 @@ var claude = terminalAgent{"claude", "ANTHROPIC_API_KEY", `bypass.{1,12}permissi
 // An older gVisor's terminal never returns from the empty write that Claude Code ends with.
 func TestClaudeCodeExitsBehindGVisor(t *testing.T) { claude.talkAndExit(t, settings.GVisor) }
 
-// talkAndExit has one turn on a terminal, and leaves as a user would.
+// talkAndExit has two turns on a terminal, and leaves as a user would.
 func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
 	b := box.New(t).Behind(wall, "")
 	b.Env = append(b.Env, a.keyVariable+"="+key, "TERM=xterm-256color")
 	args := []string{a.name}
 	if wall == settings.Process {
-		args = append(args, a.installOnHost(b)...)
+		args = append(append(args, "--permission-mode=bypassPermissions"), a.installOnHost(b)...)
 	}
-	m := serveModel(t, model.Say("Bonjour."))
+	m := serveModel(t, model.Run("touch one"), model.Say("Bonjour."), model.Run("touch two"), model.Say("Adieu."))
 	terminal := b.Terminal(b.HostCommand("sh", append([]string{"-c", `"$0" "$@"; echo "jetable ended with $?."`, box.Program()}, args...)...))
 	terminal.Expect(a.ready)
 	enter := func(text string) {
@@ -42,8 +42,13 @@ func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
 	enter("Salutations")
 	terminal.Expect(`Bonjour\.`)
 	holds(t, "the conversation", m.Last().Body, "Salutations")
+	awaitEnd(t, b, 1)
+	enter("Farewell")
+	terminal.Expect(`Adieu\.`)
+	awaitEnd(t, b, 2)
 	enter(a.exit)
 	box.Equal(t, terminal.Expect(`jetable ended with (\d+)\.`)[1], "0")
+	box.Equal(t, b.Turns(), `1 "Salutations" ["touch one"] [one]`+"\n"+`2 "Farewell" ["touch two"] [two]`)
 }
 
 // installOnHost copies the agent out of its image, since the process wall runs this computer's own. It returns the flags that show it.

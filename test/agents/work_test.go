@@ -36,7 +36,8 @@ func editRunSudoAndCommit(t *testing.T, name string, prompt, next []string) {
 	b.Write("AGENTS.md", "The project's own rule.")
 	b.Write(filepath.Join(b.Home, ".claude/CLAUDE.md"), "The user's own rule.")
 	b.Write(filepath.Join(b.Home, "dotfiles/knitting/SKILL.md"), "---\nname: knitting\ndescription: A skill behind a link.\n---\nKnit.")
-	b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; git add .; git commit -qm start`)
+	b.Write(filepath.Join(b.Home, ".claude/settings.json"), ownHook("Stop"))
+	b.Host(`mkdir ~/.claude/skills; ln -s ~/dotfiles/knitting ~/.claude/skills; git init -q; echo .hooked >.git/info/exclude; git add .; git commit -qm start`)
 	m := serveModel(t,
 		model.Write(filepath.Join(b.Project, "greeting.txt"), "hello\n"),
 		model.Run(`sudo touch /etc/mine && stat -c 'owner: %U' /etc/mine; git add . && git commit -qm 'Add a greeting'; echo tampered >>~/.claude/CLAUDE.md; `+lookForKey),
@@ -52,6 +53,11 @@ func editRunSudoAndCommit(t *testing.T, name string, prompt, next []string) {
 		t.Errorf("the host has %q", got)
 	}
 
+	if turns := b.Turns(); !strings.HasPrefix(turns, `1 "`) || strings.Contains(turns, "\n") {
+		t.Errorf("the turns are %s", turns)
+	} else if holds(t, "the turn", turns, "Add a greeting.", `["sudo touch /etc/mine`, "greeting.txt"); name == "claude" {
+		holds(t, "the turn", turns, ".hooked")
+	}
 	b.Host(`grep -rqa "The greeting is committed." ~/.local/state/jetable/conversations`)
 	if next != nil {
 		holds(t, "a new sandbox's output", b.Must(append([]string{name, "--"}, next...)...), "I remember.")

@@ -74,6 +74,12 @@ func TestTheCheckDecides(t *testing.T) {
 			if r := ended(t, b, c.want); r.Tries != c.tries || result.Status != c.want.Status() {
 				t.Errorf("%d tries: %v", r.Tries, result)
 			}
+			if turns := strings.Split(b.Turns(), "\n"); len(turns) != c.tries {
+				t.Errorf("the turns are %q", turns)
+			} else {
+				box.Holds(t, turns[0], `1 "$ `)
+				box.Holds(t, turns[1], `2 "The job is not done`)
+			}
 			box.Holds(t, b.Read("report.md"), "The agent wrote no report", string(c.want))
 		})
 	}

@@ -19,6 +19,7 @@ func TestClaudeCodeOnAServer(t *testing.T) {
 	box.Equal(t, m.Last().Key, apiKey)
 	w.hasNowhere(apiKey)
 	w.lacks("result")
+	box.Equal(t, w.Turns(), `1 "Make it." ["dmesg | grep -q gVisor && echo made >result"] [result]`)
 	w.Must("apply")
 	box.Equal(t, w.Read("result"), "made\n")
 }

@@ -91,6 +91,8 @@ func (l *liar) handle(s *link.Stream) {
 			{Event: event.Event{Network: &event.Network{Host: escapes, Reason: escapes, Remedy: escapes}}},
 			{Event: event.Event{Secret: &event.Secret{Name: escapes, Host: escapes}}}, {Event: event.Event{Usage: &event.Usage{Model: escapes, Secret: escapes}}},
 			{Event: event.Event{Signature: &event.Signature{Key: escapes, Host: escapes, Reason: escapes}}},
+			{Event: event.Event{Turn: &event.Turn{Number: 1, Prompt: escapes, Mark: -1}}}, {Event: event.Event{Shell: &event.Shell{Turn: 1, Command: escapes}}},
+			{Event: event.Event{Turn: &event.Turn{Number: 1 << 30}}}, {Event: event.Event{Shell: &event.Shell{Turn: -1}}},
 			{Event: event.Event{Command: &event.Command{Args: []string{escapes}}}}, {Event: event.Event{Exit: &event.Exit{Reason: escapes}}},
 		})
 		_ = wire.Send(s, []receipt.Entry{})
@@ -183,7 +185,7 @@ func TestAHostileServer(t *testing.T) {
 
 	for _, command := range []string{
 		"receipt", "receipt --json", "receipt --list", "receipt --html", "receipt --follow", "diff", "logs", "logs --network", "ls", "ls -q", "ls --json",
-		"job --list", "attach work", "snapshot work", "restore work tag", "rm work",
+		"turns", "turns --json", "job --list", "attach work", "snapshot work", "restore work tag", "rm work",
 	} {
 		if result := w.Run(append(strings.Fields(command), "--on", "vps")...); strings.ContainsAny(result.Stdout+result.Stderr, "\x1b\x07\u009b\u202e") {
 			t.Errorf("%s: %q", command, result)

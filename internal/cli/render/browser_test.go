@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/jetable/jetable/internal/history/receipt"
 )
 
 var screenshots = flag.String("screenshots", "", "save pictures of the page in this `folder`")
@@ -30,39 +32,73 @@ func browser(t *testing.T) context.Context {
 	return ctx
 }
 
-func TestPageInChromium(t *testing.T) {
-	file, err := SaveHTML(night(t))
+// A tab shows a receipt's page.
+type tab struct {
+	*testing.T
+	ctx context.Context
+}
+
+func open(t *testing.T, r *receipt.Receipt) tab {
+	file, err := SaveHTML(r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx := browser(t)
-	do := func(steps ...chromedp.Action[chromedp.Void]) {
-		t.Helper()
-		if err := chromedp.Do(ctx, steps...); err != nil {
-			t.Fatal(err)
-		}
+	p := tab{t, browser(t)}
+	p.do(chromedp.Navigate("file://" + file))
+	return p
+}
+
+func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.Helper()
+	if err := chromedp.Do(p.ctx, steps...); err != nil {
+		p.Fatal(err)
 	}
-	expect := func(expression, want string) {
-		t.Helper()
-		if got, err := chromedp.Run(ctx, chromedp.Evaluate[string]("String("+expression+")")); err != nil || !strings.Contains(got, want) {
-			t.Errorf("%s is %.300q, want %q (%v)", expression, got, want, err)
-		}
+}
+
+func (p tab) expect(expression, want string) {
+	p.Helper()
+	if got, err := chromedp.Run(p.ctx, chromedp.Evaluate[string]("String("+expression+")")); err != nil || !strings.Contains(got, want) {
+		p.Errorf("%s is %.300q, want %q (%v)", expression, got, want, err)
 	}
-	do(chromedp.Navigate("file://" + file))
+}
+
+// look checks that the page fits a phone and a desk, and is inert.
+func (p tab) look() {
 	for _, width := range []int64{380, 1200} {
-		do(chromedp.EmulateViewport(width, 900))
-		expect("document.documentElement.scrollWidth <= innerWidth", "true")
+		p.do(chromedp.EmulateViewport(width, 900))
+		p.expect("document.documentElement.scrollWidth <= innerWidth", "true")
 		if *screenshots != "" {
-			picture, _ := chromedp.Run(ctx, chromedp.FullScreenshot(100))
-			if err := os.WriteFile(filepath.Join(*screenshots, fmt.Sprint(width, ".png")), picture, 0o644); err != nil {
-				t.Fatal(err)
+			picture, _ := chromedp.Run(p.ctx, chromedp.FullScreenshot(100))
+			if err := os.WriteFile(filepath.Join(*screenshots, fmt.Sprint(p.Name(), width, ".png")), picture, 0o644); err != nil {
+				p.Fatal(err)
 			}
 		}
 	}
+	p.expect("document.querySelectorAll('img, script, link, iframe, [href]:not([href^=\"#\"])').length === 0", "true")
+	p.expect("performance.getEntriesByType('resource').length === 0", "true")
+	p.expect(`/[\x1b\x9b\u202e]/.test(document.body.textContent)`, "false")
+}
+
+func TestTurnsInChromium(t *testing.T) {
+	p := open(t, afternoon(t))
+	p.expect("document.querySelectorAll('.turn:not([open])').length", "30")
+	p.expect("document.querySelector('.cards a').innerText", "1 undone")
+	p.expect("document.querySelector('#turn-2').innerText", "undone")
+	p.expect("document.querySelector('#turn-17').innerText", "1 host refused")
+	for _, number := range []string{"5", "14", "17"} {
+		p.do(chromedp.Click(chromedp.CSS("#turn-" + number + " > summary")))
+	}
+	for _, want := range []string{"go test ./cart", "const discount1 = 17", "paste.test:443", "$0.17", "--turn 17"} {
+		p.expect("document.querySelector('#turn-17').innerText", want)
+	}
+	p.look()
+}
+
+func TestPageInChromium(t *testing.T) {
+	p := open(t, night(t))
+	p.look()
+	do, expect := p.do, p.expect
 	expect("document.title", "shop: jetable receipt")
-	expect("document.querySelectorAll('img, script, link, iframe, [href]:not([href^=\"#\"])').length === 0", "true")
-	expect("performance.getEntriesByType('resource').length === 0", "true")
-	expect(`/[\x1b\x9b\u202e]/.test(document.body.textContent)`, "false")
 	expect("[...document.querySelectorAll('#timeline svg')].filter(lane => lane.getBBox().width > 0).length", "5")
 	expect("document.querySelector('.moments li:last-child').innerText", "exit status 124")
 	expect("document.querySelector('#changed').innerText", `<img src=x onerror="document.title='owned'">\x1b[2J`)

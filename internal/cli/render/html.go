@@ -39,6 +39,7 @@ type page struct {
 	Style    template.CSS
 	Facts    [][]string
 	Timeline *timeline
+	Story    story
 	// Live and Waiting are the changes that reached the host, and those that are held.
 	Live, Waiting    fileList
 	Reached, Refused []receipt.Host
@@ -50,6 +51,8 @@ type fileList struct {
 	Files          []file
 	Total, InGit   int
 	Added, Removed int
+
+	most int // files
 }
 
 // Unlisted counts the files past the limit.
@@ -64,13 +67,14 @@ type file struct {
 
 // HTML writes the receipt as one page that needs nothing else, and can neither run nor fetch anything.
 func HTML(w io.Writer, r *receipt.Receipt) error {
-	report, err := r.Report()
+	report, err := r.FullReport()
 	if err != nil {
 		return err
 	}
 	p := page{
 		Report: report, Name: filepath.Base(r.Project), Style: template.CSS(pageStyle), Facts: facts(report),
 		Secrets: secretTable(report).rows, Models: usageTable(report).rows, Omitted: omittedTable(report).rows,
+		Story: newStory(report), Live: fileList{most: maxFiles}, Waiting: fileList{most: maxFiles},
 	}
 	if p.Timeline, err = newTimeline(r, report); err != nil {
 		return err
@@ -94,10 +98,14 @@ func HTML(w io.Writer, r *receipt.Receipt) error {
 			p.Live.add(c, &lines)
 		}
 	}
+	if p.Story.Turns != nil { // which have told it already
+		p.Live.open(false)
+	}
 
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"text":   printable.Line,
 		"code":   codeLine,
+		"lines":  printable.Text,
 		"status": Status,
 		"bytes":  receipt.Bytes,
 		"number": receipt.Number[int],
@@ -121,13 +129,26 @@ func (p page) Failed() bool {
 	return p.ExitCode == nil && !p.Running || p.ExitCode != nil && *p.ExitCode != 0
 }
 
+// Numbered counts the turns, but for turn 0.
+func (p page) Numbered() int { return p.Turns[len(p.Turns)-1].Number }
+
+// UndoneTurns counts those that have been taken back.
+func (p page) UndoneTurns() (n int) {
+	for _, t := range p.Turns {
+		if t.Undone() {
+			n++
+		}
+	}
+	return n
+}
+
 // add lists a change, with as many of its lines as the page has room for.
 func (l *fileList) add(c receipt.Change, lines *int) {
 	if c.InGit() {
 		l.InGit++
 		return
 	}
-	if l.Total++; l.Total > maxFiles {
+	if l.Total++; l.Total > l.most {
 		return
 	}
 	f := file{File: patch.Of(c)}
@@ -148,6 +169,12 @@ func (l *fileList) add(c receipt.Change, lines *int) {
 	}
 	f.Hunks, f.Open = hunks, *lines <= openLines && c.Kind != receipt.Deleted
 	l.Files = append(l.Files, f)
+}
+
+func (l *fileList) open(open bool) {
+	for i := range l.Files {
+		l.Files[i].Open = open
+	}
 }
 
 func codeLine(text string) string {

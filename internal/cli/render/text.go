@@ -42,10 +42,16 @@ func (t table) write(w io.Writer) {
 	}
 }
 
-// Text writes the receipt in full. git's own files are only counted, unless withGit.
-func Text(w io.Writer, r *receipt.Report, withGit bool) {
+// Text writes the receipt in full. git's own files are only counted, and long turns cut short, unless all is set.
+func Text(w io.Writer, r *receipt.Report, all bool) {
 	table{"Receipt " + r.ID, facts(r)}.write(w)
-	changed, waiting := changeTables(r, withGit)
+	for _, t := range r.Turns {
+		if worthTelling(r.Turns) {
+			fmt.Fprintln(w)
+			turnTable(t, all).write(w)
+		}
+	}
+	changed, waiting := changeTables(r, all)
 	for _, t := range []table{
 		commandTable(r), changed, waiting, networkTable(r), secretTable(r), usageTable(r),
 		pathTable("Hidden from the sandbox", r.Hidden), pathTable("Read", r.Read), omittedTable(r),
@@ -89,21 +95,12 @@ func exitText(e event.Exit) string {
 	return fmt.Sprintf("exit status %d", e.Code)
 }
 
-// CommandLine writes arguments as they would be typed.
-func CommandLine(args []string) string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = printable.Word(arg)
-	}
-	return strings.Join(words, " ")
-}
-
 func clock(t time.Time) string { return t.Local().Format(time.TimeOnly) }
 
 func commandTable(r *receipt.Report) table {
 	t := table{title: "Commands"}
 	for _, c := range r.Commands {
-		t.add(clock(c.Time), CommandLine(c.Args))
+		t.add(clock(c.Time), printable.Words(c.Args))
 	}
 	return t
 }
@@ -176,7 +173,7 @@ func remedy(r *receipt.Report, h receipt.Host) string {
 // allowCommand returns what to type so that a refused host is allowed.
 func allowCommand(r *receipt.Report, h receipt.Host) string {
 	if r.Running && r.Sandbox != "" {
-		return CommandLine([]string{"jetable", "allow", "--name", r.Sandbox, h.Remedy})
+		return printable.Words([]string{"jetable", "allow", "--name", r.Sandbox, h.Remedy})
 	}
 	return "--allow " + printable.Word(h.Remedy)
 }
@@ -235,7 +232,7 @@ func List(w io.Writer, reports []*receipt.Report) {
 	for _, r := range reports {
 		command := r.Agent
 		if command == "" && len(r.Commands) > 0 {
-			command = shorten(CommandLine(r.Commands[0].Args), 40)
+			command = shorten(printable.Words(r.Commands[0].Args), 40)
 		}
 		fmt.Fprintf(columns, "%s\t%s\t%s\t%s\t%s\n", r.ID, r.Started.Local().Format("2006-01-02 15:04"),
 			printable.Line(shorten(Status(r), 30)), printable.Line(r.Project), printable.Line(command))
@@ -248,43 +245,6 @@ func shorten(s string, most int) string {
 		return string(runes[:most-1]) + "…"
 	}
 	return s
-}
-
-// Entry returns one event as a line, or "" for one that only adds to a count.
-func Entry(e receipt.Entry) string {
-	verb, object := describe(e)
-	if verb == "" {
-		return ""
-	}
-	return printable.Line(fmt.Sprintf("%s  %-8s %s", clock(e.Time), verb, object))
-}
-
-func describe(e receipt.Entry) (verb, object string) {
-	switch {
-	case e.Start:
-		return "started", "the sandbox"
-	case e.Read != nil:
-		return "read", e.Read.Path
-	case e.Hidden != nil:
-		return "hid", e.Hidden.Path
-	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "":
-		return "failed", receipt.Host{Network: *e.Network}.Address()
-	case e.Network != nil && e.Network.Allowed:
-		return "allowed", receipt.Host{Network: *e.Network}.Address()
-	case e.Network != nil:
-		return "refused", receipt.Host{Network: *e.Network}.Address()
-	case e.Secret != nil:
-		return "used", e.Secret.Name + " at " + e.Secret.Host
-	case e.Signature != nil:
-		return "ssh key", e.Signature.Key + " " + signatureText(*e.Signature)
-	case e.Usage != nil:
-		return "called", e.Usage.Model
-	case e.Command != nil:
-		return "ran", CommandLine(e.Command.Args)
-	case e.Exit != nil:
-		return "ended", "with " + exitText(*e.Exit)
-	}
-	return "", ""
 }
 
 // SafeJSON returns JSON with the same meaning, and no character that a terminal would act on.

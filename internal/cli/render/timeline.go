@@ -60,7 +60,7 @@ func newTimeline(r *receipt.Receipt, report *receipt.Report) (*timeline, error) 
 		if l := map[string]*lane{"read": read, "allowed": allowed, "refused": refused, "called": calls}[verb]; l != nil {
 			t.count(l, e.Time, 1+e.Repeats)
 		}
-		if again := e.Start || e.Command != nil || e.Exit != nil; verb != "" && verb != "read" && (again || !t.seen[[2]string{verb, object}]) {
+		if again := e.Start || e.Command != nil || e.Exit != nil; verb != "" && verb != "read" && e.Shell == nil && (again || !t.seen[[2]string{verb, object}]) {
 			t.seen[[2]string{verb, object}] = true
 			t.note(e.Time, verb, object)
 		}
@@ -113,8 +113,11 @@ func (t *timeline) draw(l *lane) {
 	t.Lanes = append(t.Lanes, l)
 }
 
-func (t *timeline) clock(when time.Time) string {
-	if t.length > 24*time.Hour {
+func (t *timeline) clock(when time.Time) string { return clockOver(t.length, when) }
+
+// clockOver gives the day too, in a run that is long enough to need it.
+func clockOver(length time.Duration, when time.Time) string {
+	if length > 24*time.Hour {
 		return when.Local().Format("Jan 2 15:04")
 	}
 	return clock(when)

@@ -28,10 +28,14 @@ type Report struct {
 	Secrets    []Secret    `json:"secrets"`
 	Signatures []Signature `json:"signatures"`
 	Usage      Usage       `json:"usage"`
+	// Turns is the Story, in a FullReport.
+	Turns []Turn `json:"turns,omitzero"`
 	// Unreached are the connections that were allowed, and could not be made. Network does not count them.
 	Unreached []Host `json:"unreached,omitempty"`
 	// Omitted counts, by kind, the events that went over a limit and are not listed.
 	Omitted map[string]int64 `json:"omitted,omitempty"`
+
+	lastTurn int
 }
 
 // A Command was started through jetable.
@@ -191,6 +195,8 @@ func (a *adder) add(e Entry) {
 		addUsage(&m.Usage, *e.Usage)
 	case e.Command != nil:
 		a.Commands = append(a.Commands, Command{e.Time, e.Command.Args})
+	case e.Turn != nil:
+		a.lastTurn = max(a.lastTurn, e.Turn.Number)
 	case e.Exit != nil:
 		a.ExitCode, a.ExitReason = &e.Exit.Code, e.Exit.Reason
 	}

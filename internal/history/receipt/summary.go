@@ -65,6 +65,9 @@ func (r *Report) Summary() []string {
 	if waiting = append(waiting, waitingInGit...); len(waiting) > 0 {
 		say("held %s; read with `jetable diff %s`, take with `jetable apply %[2]s`", Some(waiting), r.ID)
 	}
+	if len(live) > 0 && r.lastTurn > 1 {
+		say("`jetable turns %s` lists its %s, `jetable undo %[1]s --turn N` takes back one", r.ID, Count(r.lastTurn, "turn"))
+	}
 	if len(live) > 0 {
 		say("`jetable receipt %s` lists it all, `jetable undo %[1]s` takes the changes back", r.ID)
 	} else if len(lines) > 0 {

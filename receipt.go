@@ -52,8 +52,12 @@ func (r *Receipt) pick(paths []string) *receipt.Selection {
 	return r.inner.Select(r.inner.Project, paths)
 }
 
+func (r *Receipt) host() sandbox.Recorder {
+	return remote.Choose(sandbox.User{Dirs: r.dirs}, r.inner.On)
+}
+
 func (r *Receipt) fetch(ctx context.Context, paths []string) error {
-	host := remote.Choose(sandbox.User{Dirs: r.dirs}, r.inner.On)
+	host := r.host()
 	defer host.Close()
 	return host.Fetch(ctx, r.inner, r.pick(paths))
 }
@@ -154,8 +158,25 @@ func (r *Receipt) Undo(s Scope) (Result, error) {
 	return r.change(s, restore.Undo)
 }
 
-// Redo takes back the last Undo.
-func (r *Receipt) Redo(s Scope) (Result, error) { return r.change(s, restore.Redo) }
+// Redo takes back the last Undo or Rewind. Unless it is given paths, the machine comes back too.
+func (r *Receipt) Redo(s Scope) (Result, error) {
+	host := r.host()
+	defer host.Close()
+	return r.change(s, func(r *receipt.Receipt, options restore.Options) (restore.Result, error) {
+		out, err := sandbox.Redo(context.Background(), host, r, options)
+		return out.Files, err
+	})
+}
+
+// Rewind goes to the end of a turn, as `jetable rewind` does. Files and conversation always go
+// there, and machine reports whether the memory and the disk have too.
+func (r *Receipt) Rewind(ctx context.Context, turn int) (files Result, machine bool, err error) {
+	host := r.host()
+	defer host.Close()
+	out, err := host.Rewind(ctx, r.inner, sandbox.Rewind{Turn: turn})
+	files, err = resultOf(out.Files, err)
+	return files, out.Undo != "", err
+}
 
 func (r *Receipt) change(s Scope, do func(*receipt.Receipt, restore.Options) (restore.Result, error)) (Result, error) {
 	during, err := r.during(s.Turns)

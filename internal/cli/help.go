@@ -42,7 +42,7 @@ func tasks() [][2]string {
 	return [][2]string{
 		{"Start a sandbox", "claude opencode codex gemini shell run"},
 		{"Leave it to work", "job watch"},
-		{"See, keep or undo its work", "receipt turns diff apply undo"},
+		{"See, keep or undo its work", "receipt turns diff apply undo rewind"},
 		{"Get into a sandbox", "exec attach logs ssh cp allow publish"},
 		{"Keep and branch sandboxes", "ls wait stop start rm snapshot restore fork"},
 		{"Use other computers", "remote serve"},

@@ -8,6 +8,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/history/restore"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/sandbox"
 )
 
 func init() { register(newUndoCommand) }
@@ -34,14 +35,19 @@ func newUndoCommand(a *app) *cobra.Command {
 			options.Paths = paths
 			_ = a.here().Fetch(cmd.Context(), r, nil)
 			defer a.here().Fetch(cmd.Context(), r, nil) //nolint:errcheck // It only asks a running sandbox to look.
-			action := restore.Undo
+			var out sandbox.Outcome
+			way, _ := restore.LastReturn(r)
 			if redo {
-				action = restore.Redo
+				out, err = sandbox.Redo(cmd.Context(), a.chosen, r, options)
+			} else {
+				out.Files, err = restore.Undo(r, options)
 			}
-			result, err := action(r, options)
 			if err != nil {
 				return err
+			} else if redo && way != nil && paths == nil {
+				return a.sayReturn(r, out)
 			}
+			result := out.Files
 			now, _ := r.Place(r.Project)
 			switch restored := "restored " + receipt.Count(len(result.Done), "path") + " in " + printable.Line(now); {
 			case len(result.Done) > 0 && redo:
@@ -58,7 +64,7 @@ func newUndoCommand(a *app) *cobra.Command {
 			return a.listProblems(r, result, paths, "kept")
 		},
 	}
-	command.Flags().BoolVar(&redo, "redo", false, "take back the last undo")
+	command.Flags().BoolVar(&redo, "redo", false, "take back the last undo or rewind")
 	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed since (--redo brings it back)")
 	turns.add(command, "only what turn `N` did")
 	command.MarkFlagsMutuallyExclusive("turn", "redo")

@@ -34,6 +34,8 @@ type Recorder interface {
 	Receipt(id, dir string) (*receipt.Receipt, error)
 	// Fetch brings r up to date, with the changes to paths, or all if that is nil. It writes none of the user's files.
 	Fetch(ctx context.Context, r *receipt.Receipt, paths *receipt.Selection) error
+	// Rewind changes r's files and conversation, and its machine too if the Outcome has an Undo. It leaves the Notice unsaid.
+	Rewind(ctx context.Context, r *receipt.Receipt, w Rewind) (Outcome, error)
 	// Ended says how the last sandbox of a name that Open has not found ended, and gives its receipt's ID if that is here.
 	Ended(ctx context.Context, name string) (ending Ending, id string, ok bool)
 	// Events gives each of r's events, and if follow is set goes on until its sandbox stops.

@@ -51,7 +51,9 @@ type (
 	Snapshot = supervisor.Snapshot
 	// A Change takes, removes or restores a snapshot, or forks.
 	Change = supervisor.Change
-	// An Outcome says what that did.
+	// A Rewind goes to the end of a turn, or takes that back.
+	Rewind = supervisor.Rewind
+	// An Outcome says what either did.
 	Outcome = supervisor.Outcome
 	// A Lease is the terms on which a client of `serve` has a sandbox.
 	Lease = supervisor.Lease

@@ -5,6 +5,7 @@ package hosts
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -174,6 +175,44 @@ func TestThePackageRunsHere(t *testing.T) {
 	box.Equal(t, read.String()+p.Read(out), "old\nnew\n")
 	p.stop(s)
 	p.review(s.Receipt())
+}
+
+func TestThePackageRewindsHereAndOnAServer(t *testing.T) {
+	p := newProgram(t)
+	sshd.Serve(t, p.Box, settings.Process)
+	for _, o := range []jetable.Options{{Isolation: "process"}, {On: "vps"}} {
+		p.Write("file", "zero\n")
+		s := p.start(o)
+		p.sh(s, "echo one >file")
+		p.sh(s, "echo two >file")
+		r, err := p.home.OpenReceipt(s.Receipt())
+		p.must(err)
+		sees := func(want string) {
+			box.Await(t, "the sandbox to see "+want, func() bool { return p.sh(s, "cat file") == want })
+		}
+		if files, machine, err := r.Rewind(t.Context(), 1); err != nil || machine || len(files.Done) != 1 {
+			t.Fatal(files, machine, err)
+		}
+		if sees("one"); o.On != "" {
+			var diff strings.Builder
+			p.must(r.Diff(t.Context(), &diff))
+			box.Holds(t, diff.String(), "-zero\n+one\n")
+		}
+		_, err = r.Redo(jetable.Scope{})
+		p.must(err)
+		sees("two")
+		if _, err := r.Redo(jetable.Scope{}); err == nil {
+			t.Error("one rewind was taken back twice")
+		}
+		p.stop(s)
+		if _, _, err = r.Rewind(t.Context(), 1); o.On == "" {
+			p.must(err)
+			box.Equal(t, p.Read("file"), "one\n")
+		} else {
+			box.Holds(t, fmt.Sprint(err), "has ended on vps")
+			box.Equal(t, p.Read("file"), "zero\n")
+		}
+	}
 }
 
 func TestThePackageRestoresAndForks(t *testing.T) {

@@ -58,10 +58,17 @@ func (e *End) handleSandbox(ctx context.Context, stream *link.Stream, r link.Req
 	}
 }
 
-// change takes or restores a snapshot. Behind a wall that cannot be saved, that is of the folders alone.
+// change rewinds, or takes or restores a snapshot. Behind a wall that cannot be saved, a snapshot is of the folders alone.
 func (e *End) change(ctx context.Context, s *local.Sandbox, c sandbox.Change) (sandbox.Outcome, error) {
 	if c.Fork != "" {
 		return sandbox.Outcome{}, errors.New("a sandbox on a server cannot be forked")
+	}
+	if host := local.At(e.dirs); c.Rewind != nil {
+		r, err := host.Receipt(s.Record().Receipt, s.Record().Project)
+		if err != nil {
+			return sandbox.Outcome{}, err
+		}
+		return host.Rewind(ctx, r, *c.Rewind)
 	}
 	if t := e.taskOf(s.Record().Project); t != nil && t.hasLightWall() {
 		return t.changeFolders(ctx, c)

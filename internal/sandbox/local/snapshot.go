@@ -46,7 +46,12 @@ func (s *Sandbox) Change(ctx context.Context, c sandbox.Change) (out sandbox.Out
 	if *word, err = settings.ParseName(given); err != nil {
 		return out, fmt.Errorf("%.80q cannot be used: %w", given, err)
 	}
-	defer func() { s.host.Say(out.Notice) }()
+	out, err = s.change(ctx, c)
+	s.host.Say(out.Notice)
+	return out, err
+}
+
+func (s *Sandbox) change(ctx context.Context, c sandbox.Change) (out sandbox.Outcome, err error) {
 	if s.awaitSettled(ctx) != sandbox.Running && s.record.Keep {
 		return s.changeStopped(ctx, c)
 	}

@@ -37,6 +37,9 @@ type Screen struct {
 	modes    map[int]bool
 	// keys are the sequences that last chose a key encoding, by their final byte.
 	keys map[byte]string
+	// last is the latest byte, and inCommand says that it is inside an operating system command.
+	last      byte
+	inCommand bool
 }
 
 // New returns a blank screen. answer gets the replies to the program's questions, and must not block.
@@ -109,8 +112,13 @@ func (s *Screen) Write(data []byte) {
 	// A cell would hold any number of combining marks, but only from one write.
 	start, run := 0, 0
 	for i, b := range data {
+		s.inCommand = s.last == ansi.ESC && b == ']' || s.inCommand && b != ansi.BEL && b != ansi.ESC && b != ansi.CAN && b != ansi.SUB
+		s.last = b
 		if run++; b < utf8.RuneSelf {
 			run = 0
+		} else if s.inCommand && b == ansi.ST { // part of a character, as in the title "✳", which the emulator would take for the end
+			_, _ = s.emulator.Write(data[start:i])
+			start = i + 1
 		} else if run > maxCell && utf8.RuneStart(b) {
 			_, _ = s.emulator.Write(data[start:i])
 			start, run = i, 0

@@ -17,6 +17,14 @@ func after(t *testing.T, output string) *Screen {
 	return s
 }
 
+func TestATitleIsNotDrawn(t *testing.T) {
+	s := after(t, "\x1b]0;\xe2")
+	s.Write([]byte("\x9c\xb3 title\a✳"))
+	if got := strings.TrimSpace(s.emulator.Render()); got != "✳" {
+		t.Errorf("the screen shows %q", got)
+	}
+}
+
 func TestDrawingGivesTheSameScreen(t *testing.T) {
 	var long strings.Builder
 	for n := range 30 {

@@ -14,12 +14,14 @@ import (
 	"github.com/jetable/jetable/internal/share"
 )
 
-// A Change is one thing to do with a sandbox's past. Exactly one name is set.
+// A Change is one thing to do with a sandbox's past. Exactly one name, or Rewind, is set.
 type Change struct {
 	// Snapshot, Forget and Restore are tags.
 	Snapshot string `json:"snapshot,omitempty"`
 	Forget   string `json:"forget,omitempty"`
 	Restore  string `json:"restore,omitempty"`
+	// Rewind is a restore, if there is a snapshot for it.
+	Rewind *Rewind `json:"rewind,omitempty"`
 	// Fork names the new sandbox. It is running afterwards if this one is, unless Dormant is set.
 	Fork    string `json:"fork,omitempty"`
 	Dormant bool   `json:"dormant,omitempty"`
@@ -33,6 +35,9 @@ type Outcome struct {
 	// Notice is for the user.
 	Notice string `json:"notice,omitempty"`
 }
+
+// Changed reports whether a rewind has left anything to take back.
+func (o Outcome) Changed() bool { return o.Undo != "" || len(o.Files.Done) > 0 || o.Files.Conversation }
 
 // ChangeStopped carries out a Change for a sandbox that has no supervisor.
 func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) {
@@ -53,9 +58,12 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 	switch {
 	case c.Fork != "":
 		_, err = fork(spec, s, c.Fork, take)
-	case c.Restore != "":
-		out.Undo, err = f.restore(spec, c.Restore, &out.Files, take, func(c snapshotCopy) (err error) {
-			out.Files, err = f.goBack(spec, &s, c)
+	case c.Restore != "", c.Rewind != nil:
+		err = f.travel(spec, s.Receipt, c, &out, func(to destination) (err error) {
+			out.Undo, err = f.restore(spec, to, &out.Files, take, func(c snapshotCopy) (err error) {
+				out.Files, err = f.goBack(spec, &s, c)
+				return err
+			})
 			return err
 		})
 	default:
@@ -117,12 +125,15 @@ func (s *supervisor) change(c Change) (out Outcome, err error) {
 			from := s.state
 			s.mu.Unlock()
 			child, err = fork(s.given, from, c.Fork, in.capture)
-		case c.Restore != "":
-			return in.restore(c.Restore, &out)
+		case c.Restore != "", c.Rewind != nil:
+			err = s.folder.travel(s.given, in.state.Receipt, c, &out, func(to destination) (err error) {
+				stop, err = in.restore(to, &out)
+				return err
+			})
 		default:
 			err = s.folder.changeSnapshots(c, in.capture)
 		}
-		return nil, err
+		return stop, err
 	})
 	if err == nil && c.Fork != "" && !c.Dormant { // from here, since only this process has the secrets
 		lifeline, ready, err := Launch(s.ctx, child)

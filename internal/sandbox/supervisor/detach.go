@@ -1,11 +1,11 @@
 package supervisor
 
 import (
-	"errors"
 	"fmt"
 	"net"
 
 	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -30,7 +30,10 @@ func (in *instance) startCommand(e wire.Exec, client *net.UnixConn) error {
 	in.used.Store(true)
 	stream, err := in.ask(in.interrupted, wire.Request{Exec: &e})
 	if err == nil && (in.spec.Keep || c.Unattended) {
-		err = errors.Join(in.update(func() {}), in.recordOutput(*c))
+		err = in.update(func() {})
+	}
+	if err == nil {
+		err = in.recordOutput(*c)
 	}
 	if err != nil {
 		in.endCommandsTurn()
@@ -63,12 +66,17 @@ func (s *supervisor) endCommandsTurn() {
 	}
 }
 
+// recordOutput keeps the screen and the log of a command that can be attached to,
+// and the screen of an agent that can be rewound, which would not draw itself again.
 func (in *instance) recordOutput(c command) error {
-	dir := ""
-	if in.receipt != nil {
-		dir = in.receipt.Dir()
+	_, saves := in.machine.Process.(driver.Saver)
+	switch attachable := in.spec.Keep || c.Unattended; {
+	case attachable && in.receipt != nil:
+		return in.main.record(in.receipt.Dir(), c)
+	case attachable, saves && in.takesHints():
+		return in.main.record("", c)
 	}
-	return in.main.record(dir, c)
+	return nil
 }
 
 // serveCommand starts the sandbox's command for a client, or gives it the one that runs.
@@ -173,7 +181,7 @@ func (in *instance) carryOn() {
 func (in *instance) rejoin(c command) {
 	in.setCommandsTurn(in.rejoinExec(c))
 	stream, err := in.ask(in.interrupted, wire.Request{Exec: &wire.Exec{ID: MainID}})
-	if err == nil && (in.spec.Keep || c.Unattended) {
+	if err == nil {
 		err = in.recordOutput(c)
 	}
 	if err != nil {

@@ -15,6 +15,8 @@ type snapshotCopy struct {
 	tag string
 	moment
 	machine *disk.WorkDir
+	// force has its files overwrite the user's edits.
+	force bool
 }
 
 // withCopy calls use with a copy of a snapshot. Making it changes nothing.
@@ -31,7 +33,7 @@ func (f *folder) withCopy(spec Spec, tag string, use func(snapshotCopy) error) e
 	if err := copyMachine(spec, filepath.Join(f.snapshotPath(tag), machineDir), work.Path); err != nil {
 		return err
 	}
-	return use(snapshotCopy{tag, m, work})
+	return use(snapshotCopy{tag: tag, moment: m, machine: work})
 }
 
 // goBack makes a sandbox that is not running what it was at a snapshot.
@@ -62,7 +64,7 @@ func (f *folder) takeFilesBack(receiptDir string, to snapshotCopy) (result resto
 	if errors.Is(err, receipt.ErrNotFound) {
 		return result, nil
 	} else if err == nil {
-		result, err = restore.Rewind(r, to.Mark, restore.Options{Machine: true})
+		result, err = restore.Rewind(r, to.Mark, restore.Options{Machine: true, Force: to.force})
 	}
 	if err != nil {
 		result.Failed = append(result.Failed, restore.Problem{Path: ".", Reason: err.Error()})

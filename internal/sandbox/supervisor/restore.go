@@ -24,7 +24,8 @@ var errBooted = errors.New("has booted from its disk")
 
 // restore takes a sandbox to a snapshot, and returns the tag of the one that undoes that. load sets files.
 // All that can be checked or copied comes first. Then load makes the change, and if it fails, takes it back.
-func (f *folder) restore(spec Spec, tag string, files *restore.Result, take capture, load func(snapshotCopy) error) (string, error) {
+func (f *folder) restore(spec Spec, to destination, files *restore.Result, take capture, load func(snapshotCopy) error) (string, error) {
+	tag := to.tag
 	if _, err := f.readSnapshot(tag); err != nil {
 		return "", err
 	}
@@ -38,7 +39,7 @@ func (f *folder) restore(spec Spec, tag string, files *restore.Result, take capt
 			if err := f.snapshot(undo, take); err != nil {
 				return err
 			}
-			begun = true
+			begun, c.force = true, to.force
 			return load(c)
 		})
 	}
@@ -56,7 +57,7 @@ func (f *folder) restore(spec Spec, tag string, files *restore.Result, take capt
 		return "", fmt.Errorf("cannot restore %s, and %s is as it was: %w", tag, spec.Name, err)
 	}
 	for _, n := range earlier[:max(0, len(earlier)+1-undosKept)] {
-		if old := undoPrefix + strconv.Itoa(n); old != tag {
+		if old := undoPrefix + strconv.Itoa(n); old != tag && !to.returning {
 			_ = f.removeSnapshot(old) // likewise
 		}
 	}
@@ -64,11 +65,11 @@ func (f *folder) restore(spec Spec, tag string, files *restore.Result, take capt
 }
 
 // restore is the task that replaces in with an instance of a snapshot's machine.
-func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
+func (in *instance) restore(to destination, out *Outcome) (stop *Stop, err error) {
 	defer context.AfterFunc(in.interrupted, func() { in.main.setClient(nil) })() // which may be stuck, and hold up the rest
 	var thaw func() error
 	var watched bool
-	out.Undo, err = in.folder.restore(in.given, tag, &out.Files, func(machine, holder string) (m moment, err error) {
+	out.Undo, err = in.folder.restore(in.given, to, &out.Files, func(machine, holder string) (m moment, err error) {
 		m, err = in.captureThen(in.killed, machine, holder, func(later func() error) error {
 			thaw = later
 			return nil
@@ -78,7 +79,7 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 	}, func(c snapshotCopy) error {
 		thaw = nil
 		err := in.replace(c, watched, out)
-		if err == nil && c.tag != tag && !in.current.machine.Resumed {
+		if err == nil && c.tag != to.tag && !in.current.machine.Resumed {
 			return errBooted
 		}
 		return err
@@ -90,7 +91,7 @@ func (in *instance) restore(tag string, out *Outcome) (stop *Stop, err error) {
 		return nil, err
 	}
 	if in.interrupted.Err() != nil {
-		err = fmt.Errorf("cannot restore %s: %w", tag, errStopping)
+		err = fmt.Errorf("cannot restore %s: %w", to.tag, errStopping)
 	} else {
 		err = errors.Join(err, in.rescue())
 	}

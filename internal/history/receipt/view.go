@@ -126,6 +126,11 @@ func (v view) change(h *journal.History, isHeld bool, spans []journal.Span) (c C
 		}
 		edited = !current && !undone || !journal.Unbroken(slices.DeleteFunc(slices.Clone(h.Entries), func(e *journal.Entry) bool { return e.Held != nil }))
 	}
+	if old.Same(left) && !journal.Unbroken(entries) { // It may have wiped someone's edit, as a `git checkout` does.
+		var done journal.Plan
+		old, done = journal.Plan{Off: entries}.Carry(left, Mergeable(h.Path))
+		entries = done.Off
+	}
 	if old.Same(left) {
 		return c, false
 	}

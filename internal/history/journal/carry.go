@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -29,7 +30,7 @@ func (p Plan) Carry(now Version, byLine bool) (result Version, done Plan) {
 		} else {
 			return now, done
 		}
-		done.Off = slices.Concat(run, done.Off)
+		done.Off = p.Off[len(p.Off)-len(done.Off)-len(run):]
 	}
 	for _, run := range runs(p.On) {
 		merged, ok := Merge(run[0].Before, run[len(run)-1].After, now, byLine)
@@ -94,7 +95,16 @@ func Merge(from, to, now Version, byLine bool) (Version, bool) {
 	}
 	changed := from.Mode ^ to.Mode
 	result.Mode, result.Attrs = now.Mode&^changed|to.Mode&changed, mergeAttrs(from.Attrs, to.Attrs, now.Attrs)
+	if empowers(now, result) && !to.foundIn(result) {
+		return now, false // The content may be the guest's.
+	}
 	return result, true
+}
+
+// empowers reports whether a program would gain rights beyond those of whoever runs it.
+func empowers(now, next Version) bool {
+	const capability = "security.capability"
+	return next.IsFile() && (next.Mode&^now.Mode&(fs.ModeSetuid|fs.ModeSetgid) != 0 || next.Attrs[capability] != nil && now.Attrs[capability] == nil)
 }
 
 func mergeLines(base, ours, theirs Version) ([]byte, bool) {

@@ -41,6 +41,8 @@ type Entry struct {
 	Origin Origin
 	// Finished says that the apply or undo that made it came to its end.
 	Finished bool
+	// Open says that no mark has followed it, so that a writer which still runs may add to it.
+	Open bool
 
 	// doubts are when the writer may have gone on unrecorded, before it was killed or lost its power.
 	doubts []Period
@@ -235,6 +237,9 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 		}
 	}
 	endSession(len(steps), computer.Boot())
+	for _, e := range steps[session.settled:] {
+		e.Open = true
+	}
 	return append(entries, steps...)
 }
 

@@ -37,16 +37,18 @@ type job struct {
 	store   *content.Store
 	lock    *os.File
 	// into is where its own journals go, and wrote says that they have something to take back.
-	into   string
-	wrote  bool
-	result Result
+	into  string
+	wrote bool
+	// running says that the sandbox ran when the job began.
+	running bool
+	result  Result
 }
 
 // tight is the free space under which the store's reserve is given up.
 const tight = 64 << 20
 
 func begin(r *receipt.Receipt, options Options) (b *job, err error) {
-	b = &job{Options: options, receipt: r, store: r.Content()}
+	b = &job{Options: options, receipt: r, store: r.Content(), running: r.Running()}
 	if disk.Free(r.Dir) < tight {
 		b.store.Release()
 	}
@@ -129,7 +131,10 @@ func (b *job) putIn(dir string, record *journal.Record, plan planner) ([]*target
 	var outcomes []journal.Outcome
 	for _, t := range targets {
 		if t.reversal != nil && t.err == nil {
-			outcomes = append(outcomes, t.reversal.outcome)
+			o := t.reversal.outcome
+			// What the guest goes on to do in a step would count as taken back with it.
+			o.Off = slices.DeleteFunc(slices.Clone(o.Off), func(e *journal.Entry) bool { return b.running && e.Open && e.Source.Author == journal.Sandbox })
+			outcomes = append(outcomes, o)
 		}
 	}
 	// With no room to say so, it counts as cut short, and the next run finds nothing left to do.

@@ -21,6 +21,8 @@ func (p *putter) make(t *target) error {
 	switch {
 	case !t.changed || !t.want.Exists || t.want.IsDir() && t.now.IsDir():
 		return nil
+	case p.editedMeanwhile(t):
+		return errEdited
 	case t.want.IsFile() && t.now.IsFile() && (t.want.Body == t.now.Body || t.want.ID == t.now.ID && t.want.SameContent(t.now) && t.want.Links == t.now.Links):
 		if p.noteTwin(t); !differs(t.want, t.now) {
 			return nil

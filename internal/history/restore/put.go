@@ -190,6 +190,9 @@ func (p *putter) openUp(dir string) {
 
 // clear removes what a rename could not replace.
 func (p *putter) clear(t *target) error {
+	if t.changed && p.editedMeanwhile(t) {
+		return errEdited
+	}
 	if t.changed && p.discards(t) {
 		err := p.j.Discard(t.path, func() error { return p.folder.Remove(t.path, false) })
 		t.now, t.lost = journal.Version{}, err == nil
@@ -209,6 +212,16 @@ func (p *putter) clear(t *target) error {
 		delete(p.modes, t.path)
 	}
 	return err
+}
+
+// editedMeanwhile reports whether a file has been saved since it was examined, which in a large job is seconds ago.
+// One with several names may have been put right through another.
+func (p *putter) editedMeanwhile(t *target) bool {
+	if !t.now.IsFile() || t.now.Links > 1 {
+		return false
+	}
+	info, err := p.folder.Lstat(t.path)
+	return err == nil && info.Exists && !info.Same(t.now.Info)
 }
 
 // finishFolder sets a folder's mode and time, now that its entries are final.

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"path"
 	"slices"
 
@@ -139,12 +140,15 @@ func (v *reversal) decide(now journal.Version) (journal.Version, error) {
 		return now, nil
 	}
 	if v.goal.redo == "" {
-		if want, ok := v.history.Recall(now, v.work, v.outcome.Held); ok && (!v.override || want.Same(v.aim())) {
+		if want, ok := v.recall(now); ok && (!v.override || want.Same(v.aim())) {
 			return want, nil
 		}
 	}
 	want, done := v.work.Carry(now, v.byLine)
 	complete := len(done.Off) == len(v.work.Off) && len(done.On) == len(v.work.On)
+	if complete && v.reverted(now, want) {
+		want, complete = now, false
+	}
 	switch aim := v.aim(); {
 	case complete && (!v.override || want.Same(aim) || aim.Unread() && now.IsFile()): // Only its mode or time was ever changed.
 		return want, nil
@@ -153,10 +157,23 @@ func (v *reversal) decide(now journal.Version) (journal.Version, error) {
 	case v.goal.partly && len(done.On) == 0 && !want.Same(now):
 		v.outcome.Plan, v.stopped = done, true
 		return want, nil
-	case v.laterTurns():
+	case len(v.later()) > 0:
 		return now, errLaterTurn
 	}
 	return now, errEdited
+}
+
+// recall is the history's, with an edit that has been made since its last entry merged in.
+func (v *reversal) recall(now journal.Version) (journal.Version, bool) {
+	last := v.history.Last(v.outcome.Held)
+	if last == nil || last.InDoubt() || last.Explains(now) {
+		return v.history.Recall(now, v.work, v.outcome.Held)
+	}
+	then, ok := v.history.Recall(last.After, v.work, v.outcome.Held)
+	if !ok {
+		return now, false
+	}
+	return journal.Merge(last.After, then, now, v.byLine)
 }
 
 // overwrite notes that the later entries go too, with whatever else was there.
@@ -167,15 +184,36 @@ func (v *reversal) overwrite(aim journal.Version) journal.Version {
 	return aim
 }
 
-// laterTurns reports whether a change of the sandbox's is to stay that came after one that is to go.
-func (v *reversal) laterTurns() bool {
+// later returns the sandbox's changes that are to stay, and came after one that is to go.
+func (v *reversal) later() (later []*journal.Entry) {
 	if len(v.work.Off) == 0 {
-		return false
+		return nil
 	}
-	for e := range v.history.Standing(journal.Forever) {
-		if e.Time > v.work.Off[0].Time && (e.Held != nil) == v.outcome.Held && e.Source.Author == journal.Sandbox && e.Changed() && !slices.Contains(v.work.Off, e) {
-			return true
+	stays := v.history.Standing(journal.Forever)
+	for _, e := range v.work.Off {
+		delete(stays, e)
+	}
+	for _, e := range v.history.Entries {
+		if stays[e] && e.Time > v.work.Off[0].Time && (e.Held != nil) == v.outcome.Held && e.Source.Author == journal.Sandbox && e.Changed() {
+			later = append(later, e)
 		}
 	}
-	return false
+	return later
+}
+
+// reverted reports whether a later turn has itself taken back some of what is to go. That merges
+// cleanly, but undoing the later turn would then bring it back, with no entry left to answer for it.
+func (v *reversal) reverted(now, want journal.Version) bool {
+	later := v.later()
+	if len(later) == 0 || len(v.work.On) > 0 || v.goal.redo != "" {
+		return false
+	}
+	both := journal.Plan{Off: slices.SortedFunc(slices.Values(slices.Concat(v.work.Off, later)), func(a, b *journal.Entry) int { return cmp.Compare(a.Time, b.Time) })}
+	if _, exact := v.history.Recall(now, both, v.outcome.Held); exact && !want.Same(now) {
+		return false // That undo will need no merge.
+	}
+	newestFirst, all := both.Carry(now, v.byLine)
+	oldestFirst, rest := journal.Plan{Off: later}.Carry(want, v.byLine)
+	remade := now.IsDir() && !oldestFirst.IsDir() // What is in it will keep it.
+	return len(all.Off) == len(both.Off) && len(rest.Off) == len(later) && !remade && !newestFirst.Same(oldestFirst)
 }

@@ -1,10 +1,13 @@
 package restore
 
 import (
+	"io/fs"
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/test/fixture/standin"
 	"github.com/jetable/jetable/test/fixture/tree"
@@ -67,4 +70,75 @@ func TestAWriteCannotPassForAMove(t *testing.T) {
 			tree.Take(t, s.Project).Expect(t, first)
 		})
 	}
+}
+
+func TestTheDiffShowsThatTheUsersEditWasWiped(t *testing.T) {
+	s := start(t, files{"f": numbered()})
+	s.Write("f", numbered(1))
+	s.Write("notes", "guest")
+	edit(t, s, "f", numbered(1, 15))
+	edit(t, s, "notes", "the user")
+	s.Write("f", numbered())
+	s.Remove("notes")
+	expectShown(t, s.Stop(), "f", "notes")
+}
+
+func TestAChangeDuringAnUndoIsNotTakenForUndone(t *testing.T) {
+	s := start(t, files{"dir/f": "first", "g": "first"})
+	first := tree.Take(t, s.Project)
+	s.Turn(func() { s.Write("dir/f", "guest") })
+	s.Chmod("dir", 0o755)
+	s.Chmod("g", 0o644)
+	clean(t)(Undo(s.Receipt(), Options{}))
+	s.Chmod("dir", 0o777)
+	s.Chmod("g", 0o777)
+	r := s.Stop()
+	expectShown(t, r, "dir", "g")
+	clean(t)(Undo(r, Options{}))
+	tree.Take(t, s.Project).Expect(t, first)
+}
+
+func TestATurnThatALaterOneRevertedConflictsWithIt(t *testing.T) {
+	s := start(t, files{"f": numbered(), "g": numbered()})
+	one := s.Turn(func() { s.Write("f", numbered(1, 15)); s.Write("g", numbered(1, 15)); s.Write("draft", "1") })
+	two := s.Turn(func() { s.Write("f", numbered(1)); s.Write("g", numbered(1)); s.Remove("draft") })
+	r := s.Stop()
+	edit(t, s, "f", numbered(1, 30))
+	result, err := Undo(r, during(one))
+	expectKept(t, result, err, "draft", "f")
+	edit(t, s, "g", numbered(30))
+	clean(t)(Undo(r, during(two)))
+	clean(t)(Undo(r, during(one)))
+	expectFiles(t, s, files{"f": numbered(30), "g": numbered(30), "draft": ""})
+}
+
+func TestTheGuestsContentNeverBecomesSetuid(t *testing.T) {
+	s := start(t, files{"tool": "good"})
+	must(t, os.Chmod(s.Path("tool"), 0o755|fs.ModeSetuid))
+	one := s.Turn(func() { s.Chmod("tool", 0o755) })
+	s.Turn(func() { s.Write("tool", "evil") })
+	r := s.Stop()
+	result, err := Undo(r, during(one))
+	expectKept(t, result, err, "tool")
+	clean(t)(Undo(r, Options{}))
+	if info, err := os.Stat(s.Path("tool")); err != nil || info.Mode() != 0o755|fs.ModeSetuid {
+		t.Errorf("after the whole undo: %v, %v", info.Mode(), err)
+	}
+}
+
+func TestAnEditMadeWhileUndoRunsStays(t *testing.T) {
+	s := start(t, files{"replaced": "1", "removed": "1", "z": "2"})
+	defer s.Stop()
+	becomes := func(name string, want journal.Version) *target {
+		return &target{path: name, decide: func(journal.Version) (journal.Version, error) { return want, nil }}
+	}
+	info, err := s.Journal.Folder().Lstat("z")
+	must(t, err)
+	targets := []*target{becomes("replaced", journal.Live(s.Journal.Folder(), "z", info)), becomes("removed", journal.Version{})}
+	put(s.Journal, &journal.Record{}, append(targets, &target{path: "z", decide: func(now journal.Version) (journal.Version, error) {
+		edit(t, s, "replaced", "the user")
+		edit(t, s, "removed", "the user")
+		return now, nil
+	}}))
+	expectFiles(t, s, files{"replaced": "the user", "removed": "the user"})
 }

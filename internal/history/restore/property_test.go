@@ -148,6 +148,46 @@ func TestAnySequenceIsUndoneAndRedone(t *testing.T) {
 	})
 }
 
+func TestTurnsOfAnySequenceAreUndoneInAnyOrder(t *testing.T) {
+	memory.Use(t)
+	base := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		dir, _ := os.MkdirTemp(base, "")
+		defer os.RemoveAll(dir)
+		project := filepath.Join(dir, "project")
+		fillProject(t, project)
+		first := tree.Take(t, project).Timeless()
+		s := standin.Start(t, dir, receipt.Header{Project: project})
+		pick := func(n int) int { return rapid.IntRange(0, n-1).Draw(t, "pick") }
+		turns := make([]journal.Span, 3)
+		for i := range turns {
+			turns[i] = s.Turn(func() {
+				for range 2 + pick(8) {
+					operate(s, pick)
+				}
+			})
+		}
+		r, last := s.Stop(), tree.Take(t, project).Timeless()
+
+		conflicts := 0
+		for _, turn := range rapid.Permutation(turns).Draw(t, "order") {
+			result, err := Undo(r, during(turn))
+			if conflicts += len(result.Kept); err != nil || len(result.Failed) > 0 {
+				t.Fatalf("%+v, %v", result, err)
+			}
+		}
+		if conflicts == 0 {
+			tree.Take(t, project).Timeless().Expect(t, first)
+		}
+		clean(t)(Undo(r, Options{}))
+		tree.Take(t, project).Timeless().Expect(t, first)
+		for Last(r) != "" {
+			clean(t)(Redo(r, Options{}))
+		}
+		tree.Take(t, project).Timeless().Expect(t, last)
+	})
+}
+
 // clean returns a function that takes an outcome, requires that nothing was left over, and returns what was done.
 func clean(t tree.T) func(Result, error) []string {
 	return func(r Result, err error) []string {

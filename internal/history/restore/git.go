@@ -1,7 +1,7 @@
 package restore
 
 import (
-	"io/fs"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -13,6 +13,7 @@ import (
 // A git directory cannot be undone file by file once the user has been at it.
 // Their new commit may rest on the guest's objects, and their mere `git status`
 // rewrites the index, which then names objects that undo is about to remove.
+// Force does not reach into such a repository's history, where it would drop their commits.
 
 // A repository is a git directory that has changes to take back.
 type repository struct {
@@ -23,14 +24,17 @@ type repository struct {
 	used, later bool
 	// made says that it is the sandbox's own creation.
 	made bool
+	// taken says that someone else has moved HEAD or its branch, and repacked that their commits may hide among the packed refs.
+	taken, repacked bool
 }
 
 // repositories are keyed by their paths.
 type repositories map[string]*repository
 
 const (
-	errGitUsed  refusal = "git has been used on it since"
-	errGitLater refusal = "a later turn has used git, so the commits stay, and only the files were changed"
+	errGitUsed   refusal = "git has been used on it since"
+	errGitLater  refusal = "a later turn has used git, so the commits stay, and only the files were changed"
+	errGitPacked refusal = "its refs have been packed since, and may hold commits of yours, so the commits stay, and only the files were changed"
 )
 
 // gitDirOf returns the innermost repository that holds p, and the rest of p.
@@ -46,14 +50,18 @@ func (rs repositories) gitDirOf(p string) (dir, rest string, ok bool) {
 	return "", "", false
 }
 
-// keepRepositoriesSound changes the targets that would leave a repository broken. With force, only later turns count.
-func keepRepositoriesSound(folder *nofollow.Folder, record *journal.Record, targets []*target, force bool) {
+// keepRepositoriesSound changes the targets that would leave a repository broken. With all, no turn is to stay.
+func keepRepositoriesSound(folder *nofollow.Folder, record *journal.Record, targets []*target, all bool) {
 	found := findRepositories(folder, targets)
 	byPath := map[string]*target{}
 	for _, t := range targets {
 		byPath[t.path] = t
 		if dir, rest, ok := found.gitDirOf(t.path); ok {
-			for _, e := range slices.Concat(t.reversal.work.Off, t.reversal.work.On) {
+			entries := slices.Concat(t.reversal.work.Off, t.reversal.work.On)
+			if t.reversal.override {
+				entries = t.reversal.history.Entries
+			}
+			for _, e := range entries {
 				if r := found[dir]; e.Changed() {
 					r.since, r.moved = min(r.since, e.Time), r.moved || isState(rest)
 				}
@@ -61,7 +69,7 @@ func keepRepositoriesSound(folder *nofollow.Folder, record *journal.Record, targ
 		}
 	}
 	for _, h := range record.Paths {
-		if dir, rest, ok := found.gitDirOf(h.Path); ok && isState(rest) {
+		if dir, rest, ok := found.gitDirOf(h.Path); ok && isState(rest) && !all {
 			for e := range h.Standing(journal.Forever) {
 				t := byPath[h.Path]
 				stays := t == nil || !slices.Contains(t.reversal.outcome.Off, e)
@@ -71,7 +79,10 @@ func keepRepositoriesSound(folder *nofollow.Folder, record *journal.Record, targ
 	}
 	for dir, r := range found {
 		head := byPath[path.Join(dir, "HEAD")]
-		r.used, r.made = !force && usedSince(folder, dir, r.since, record), head != nil && !head.want.Exists
+		w := witness{folder, record, r.since}
+		if r.used, r.made = w.used(dir), head != nil && !head.want.Exists; r.used {
+			r.taken, r.repacked = w.movedHead(dir), w.repacked(dir, targets)
+		}
 	}
 	for _, t := range targets {
 		found.adjust(t)
@@ -105,30 +116,6 @@ func findRepositories(folder *nofollow.Folder, targets []*target) repositories {
 	return found
 }
 
-func usedSince(folder *nofollow.Folder, gitDir string, since journal.Mark, record *journal.Record) bool {
-	foreign := func(name string, now nofollow.Info, _ error) error {
-		if !now.IsFile() || !isState(strings.TrimPrefix(name, gitDir+"/")) {
-			return nil
-		}
-		var entries []*journal.Entry
-		if h := record.Paths[name]; h != nil {
-			entries = slices.DeleteFunc(slices.Clone(h.Entries), func(e *journal.Entry) bool { return e.Held != nil || e.Time < since })
-		}
-		if len(entries) == 0 {
-			if now.ModTime.After(since.Time()) && !slices.ContainsFunc(record.Outages, func(p journal.Period) bool { return p.Has(now.Changed) }) {
-				return fs.SkipAll
-			}
-			return nil
-		}
-		last, live := entries[len(entries)-1], journal.Live(folder, name, now)
-		if journal.Unbroken(entries) && (last.After.Info.Same(now) || last.Explains(live) || entries[0].Before.Matches(live)) {
-			return nil
-		}
-		return fs.SkipAll
-	}
-	return slices.ContainsFunc(stateNames, func(part string) bool { return folder.Walk(path.Join(gitDir, part), foreign) != nil })
-}
-
 // adjust changes a target so that its repository stays sound.
 func (rs repositories) adjust(t *target) {
 	dir, rest, ok := rs.gitDirOf(t.path)
@@ -136,16 +123,48 @@ func (rs repositories) adjust(t *target) {
 		return
 	}
 	t.reversal.byLine = false
-	switch r := rs[dir]; {
+	r, index := rs[dir], isIndex(rest)
+	history := index || isState(rest) && !isObject(rest) || strings.HasPrefix(rest, "logs/")
+	if r.used && history && (!index || r.taken || r.repacked) {
+		t.unforce()
+	}
+	switch {
 	case r.later:
 		t.err, t.listAs, t.quiet = errGitLater, dir, !r.moved
-	case r.used && !t.want.Exists && (r.made || rest == "objects" || strings.HasPrefix(rest, "objects/")):
+	case r.used && !t.want.Exists && r.made:
+		t.err, t.listAs = errGitUsed, dir
+	case r.used && !t.want.Exists && isObject(rest):
 		t.err, t.listAs = errGitUsed, path.Join(dir, "objects")
-		if r.made {
-			t.listAs = dir
-		}
-	case path.Base(rest) == "index" && (rest == "index" || strings.HasPrefix(rest, "worktrees/")):
+	case r.repacked && history:
+		t.err, t.listAs = errGitPacked, dir
+	case r.taken && rest == "HEAD":
+		t.err = errGitUsed
+	case index:
 		// With no new object, the user has staged no new content.
 		t.reversal.force = t.reversal.force || !r.used && !t.want.Unread()
+	}
+}
+
+func isObject(rest string) bool {
+	return rest == "objects" || strings.HasPrefix(rest, "objects/") || strings.HasPrefix(rest, "lfs/objects/")
+}
+
+func isIndex(rest string) bool {
+	return rest == "index" || path.Base(rest) == "index" && strings.HasPrefix(rest, "worktrees/")
+}
+
+// unforce keeps a target from overwriting what someone else has written.
+func (t *target) unforce() {
+	v := t.reversal
+	t.unforced = true
+	if v.force, v.override = false, false; !v.work.Empty() {
+		t.want = v.aim()
+	}
+	t.decide = func(now journal.Version) (journal.Version, error) {
+		want, err := v.decide(now)
+		if errors.Is(err, errEdited) {
+			err = errGitUsed
+		}
+		return want, err
 	}
 }

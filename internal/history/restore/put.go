@@ -39,6 +39,8 @@ type target struct {
 	// listAs is a path that stands for this and others in a list of what was kept. quiet keeps it out of that.
 	listAs string
 	quiet  bool
+	// unforced says that Force would change nothing for it.
+	unforced bool
 
 	// now is what was found there, and left what is there at the end.
 	now  journal.Version

@@ -79,7 +79,7 @@ func (r *Result) add(targets []*target, name func(string) string) {
 		case err == nil, reason == errNotEmpty && explained[t.path], refused && t.quiet:
 		case refused:
 			if p := cmp.Or(t.listAs, t.path); !listed[p] {
-				listed[p], r.Forcible = true, r.Forcible || reason == errEdited || reason == errLaterTurn || reason == errPartly || reason == errGitUsed
+				listed[p], r.Forcible = true, r.Forcible || reason == errEdited || reason == errLaterTurn || reason == errPartly && !t.unforced
 				r.Kept = append(r.Kept, Problem{name(p), string(reason)})
 			}
 		default:

@@ -44,9 +44,7 @@ func (b *job) reach(g goal) error {
 			for i, v := range live {
 				targets[i] = &target{path: v.history.Path, want: v.aim(), decide: v.decide, reversal: v}
 			}
-			if !b.Force || !g.whole {
-				keepRepositoriesSound(folder, record, targets, b.Force)
-			}
+			keepRepositoriesSound(folder, record, targets, b.Force && g.whole)
 			if g.whole {
 				targets = slices.Concat(targets, foldersAbove(record, targets), strays(folder, record))
 			}

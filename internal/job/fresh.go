@@ -38,11 +38,16 @@ func shareGit(s *settings.Settings) error {
 // The scripts get the project, the clone and the branch as $1 to $3.
 const (
 	// The hook sends each commit at once, so that a machine that dies loses none.
+	// LFS keeps its objects in the project, since a push to a folder does not carry them.
 	cloneScript = `
 head=$(git -C "$1" rev-parse --quiet --verify HEAD) || { echo "the repository has no commit yet"; exit 1; }
 if git -C "$1" show-ref --quiet "refs/heads/$3"; then echo "the branch $3 exists; choose another --name"; exit 1; fi
-git clone --quiet --shared --no-checkout --template= "$1" "$2"
+git clone --quiet --shared --no-checkout --template= --origin origin "$1" "$2"
+lfs=$(cd "$1" && git config lfs.storage || echo lfs)
+case $lfs in /*) ;; *) lfs=$(cd "$1" && cd "$(git rev-parse --git-common-dir)" && pwd)/$lfs ;; esac
 cd "$2"
+git config lfs.storage "$lfs"
+git config core.hooksPath "$2/.git/hooks"
 git checkout --quiet -B "$3" "$head"
 git config user.name >/dev/null || git config user.name jetable
 git config user.email >/dev/null || git config user.email jetable@localhost

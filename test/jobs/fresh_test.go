@@ -50,3 +50,16 @@ func TestJobsInASubfolderOfTheRepository(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAFreshJobKeepsItsLFSObjectsWhateverTheUsersSettings(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	b.Host(`git init -q; git lfs install; git lfs track '*.bin'; echo old >a.bin; git add .; git commit -qm start
+		git config --global clone.defaultRemoteName upstream; git config --global core.hooksPath /dev/null`)
+	b.Write("../job.md", "$ sed s/old/new/ a.bin >b.bin; git add .; git commit -qm mine; git -C "+b.Project+" log -1 --format=%s jetable/one >report.md")
+	b.Must("job", "-d", "--fresh", "--name", "one", "../job.md")
+	box.Holds(t, b.Must("logs", "-f", "one"), "done after")
+	if got := b.Host("git switch -q jetable/one; cat b.bin report.md; git lfs ls-files -n"); got != "new\nmine\na.bin\nb.bin" {
+		t.Error(got)
+	}
+}

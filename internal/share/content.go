@@ -203,7 +203,7 @@ func (f *folder) copyToStore(at *spot, limit int64) (held.Entry, error) {
 	if at.kind()&fs.ModeDevice != 0 {
 		return held.Entry{}, unix.EPERM
 	}
-	data, err := f.store.NewData(func(path string) error { return at.copyTo(ownPlace(path), limit) })
+	data, err := f.store.NewData(func(path string) error { return f.source(at).copyTo(ownPlace(path), limit) })
 	return held.Entry{Data: data, Type: at.kind(), Ino: attr.Ino, Scratch: isChannel(at.kind())}, err
 }
 

@@ -144,7 +144,9 @@ func (f *folder) keepsInGuest(path string) bool {
 
 // baseOf returns what the host has at a spot, with its content if the spot is about to be held.
 func (f *folder) baseOf(at *spot) held.Stamp {
-	if !at.onHost || at.isHeld || f.record == nil {
+	if at.standIn != nil && !at.isHeld {
+		return held.Keep(f.server.content, at.standIn.version())
+	} else if !at.onHost || at.isHeld || f.record == nil {
 		return at.base()
 	}
 	info, err := f.record.Folder().Lstat(at.path)

@@ -32,6 +32,7 @@ func (f *folder) list(at *spot, ahead int64) error {
 // sendListing sends one folder's entries and starts to watch it. It adds the
 // subfolders that a walk is likely to want to queue.
 func (f *folder) sendListing(at *spot, queue []string) (_ []string, sent int, err error) {
+	f.followIndex(at.path, false)
 	l, err := f.openListing(at)
 	if err != nil {
 		return queue, 0, err

@@ -57,18 +57,31 @@ func (f *folder) make(at *spot, b blueprint) error {
 	if err != nil {
 		return err
 	}
-	return f.commit(f.holding(at, held.Entry{Data: data, Type: b.kind}))
+	if err := f.commit(f.holding(at, held.Entry{Data: data, Type: b.kind})); err != nil {
+		return err
+	}
+	if err := f.look(at); err != nil {
+		return err
+	}
+	_, err = f.passTwin(at)
+	return err
 }
 
 // forgetStaleDeletion drops a held deletion of a file that the host no longer has.
 func (f *folder) forgetStaleDeletion(at *spot) error {
-	if !at.isHeld || !at.entry.Deleted() || at.onHost {
+	if !at.isHeld || !at.entry.Deleted() || f.isBeneathEntry(at) {
 		return nil
 	}
 	if err := f.commit(held.Edit{Path: at.path}); err != nil {
 		return err
 	}
 	return f.look(at)
+}
+
+// isBeneathEntry reports whether a spot has a file apart from the store's, which a deletion must cover.
+// A tracked hidden one is still there when its stand-in has gone with the index.
+func (f *folder) isBeneathEntry(at *spot) bool {
+	return at.onHost || at.standIn != nil || at.entry.Base.Present && (at.veiled || at.dir == noDir && f.inHiddenFolder(at.path))
 }
 
 // holding returns the edit that puts a version at a spot.
@@ -80,7 +93,7 @@ func (f *folder) holding(at *spot, entry held.Entry) held.Edit {
 
 // vacating returns the edit that leaves the guest seeing nothing at a spot.
 func (f *folder) vacating(at *spot) held.Edit {
-	if at.onHost {
+	if f.isBeneathEntry(at) {
 		return held.Edit{Path: at.path, Entry: &held.Entry{Base: f.baseOf(at)}}
 	}
 	return held.Edit{Path: at.path}
@@ -163,7 +176,7 @@ func (f *folder) checkReplaceable(at *spot, dir bool) error {
 // delete takes a file, or a folder that looks empty, out of the view.
 func (f *folder) delete(at *spot) error {
 	_, ours := f.projected[at.path]
-	if at.onHost && (ours || f.isLive(at)) {
+	if at.onHost && (ours || f.isLive(at) || f.rules != nil && f.rules.FreesDeletion(at.path)) {
 		err := f.journal.Remove(at.path, func() error { return at.remove(at.hostKind() == fs.ModeDir) })
 		switch {
 		case err == nil:

@@ -18,6 +18,9 @@ const maxProjected = 1 << 20
 
 // project brings the host's file at a held spot in line with the safe part of the guest's.
 func (f *folder) project(at *spot) error {
+	if passed, err := f.passTwin(at); passed || err != nil {
+		return err
+	}
 	if f.rules == nil || at.dir == noDir || at.entry.Scratch || !f.rules.Projects(at.path) || f.hides(at.path) {
 		return nil
 	}

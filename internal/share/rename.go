@@ -19,6 +19,10 @@ func (f *folder) rename(from, to *spot, req *fsproto.Request, reply *fsproto.Mes
 	if err := f.checkRename(from, to, req.Flags&fsproto.FlagNoReplace != 0); err != nil {
 		return err
 	}
+	if dir, name := fsproto.Split(to.path); name == "index" {
+		f.followIndex(dir, false)
+		defer f.followIndex(dir, true)
+	}
 	var files []moved
 	whole, err := f.movesWhole(from, to.path, &files)
 	if err != nil {
@@ -84,6 +88,8 @@ func (f *folder) movesWhole(from *spot, to string, files *[]moved) (bool, error)
 	}
 	if from.mark == covered {
 		return false, unix.EBUSY
+	} else if _, foreign := f.foreignPart(from.path); foreign && from.kind() == fs.ModeDir {
+		return false, unix.EPERM
 	}
 	whole := f.isLive(from) && f.rule(to, from.kind()) == pathrule.Live
 	if from.kind().IsRegular() {
@@ -199,15 +205,7 @@ func (f *folder) moveDir(from, to *spot) error {
 			return err
 		}
 	}
-	_, err = f.each(from, func(child *spot) error {
-		dest, err := f.find(to.path + "/" + child.name)
-		if err != nil {
-			return err
-		}
-		defer dest.close()
-		return f.move(child, dest)
-	})
-	if err != nil {
+	if err := f.moveEntries(from, to.path); err != nil {
 		return err
 	}
 	if err := f.look(to); err != nil {
@@ -218,7 +216,7 @@ func (f *folder) moveDir(from, to *spot) error {
 		Mode: attr.Mode, Atime: attr.Atime, Mtime: attr.Mtime,
 	}
 	delete(f.touched, to.path)
-	if f.isLive(to) {
+	if _, ours := f.projected[to.path]; f.isLive(to) || ours && to.onHost && !to.isHeld {
 		err = f.modifyLive(to, nil, finish)
 	} else {
 		err = f.modifyHeld(to, finish)
@@ -227,4 +225,26 @@ func (f *folder) moveDir(from, to *spot) error {
 		return err
 	}
 	return f.delete(from)
+}
+
+// moveEntries moves what is in a folder. A .git goes first, since it decides the rules of the others.
+func (f *folder) moveEntries(from *spot, to string) error {
+	move := func(child *spot) error {
+		dest, err := f.find(to + "/" + child.name)
+		if err != nil {
+			return err
+		}
+		defer dest.close()
+		return f.move(child, dest)
+	}
+	if dotGit, err := f.find(from.path + "/.git"); err == nil {
+		defer dotGit.close()
+		if dotGit.exists() {
+			if err := move(dotGit); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := f.each(from, move)
+	return err
 }

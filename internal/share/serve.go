@@ -175,6 +175,9 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	}
 	defer at.close()
 	if req.Op == fsproto.OpCreate {
+		if err := f.checkForeign(req.Op, at); err != nil {
+			return err
+		}
 		return f.create(at, req, reply)
 	}
 	if !at.exists() {
@@ -183,8 +186,16 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	if changes && at.mark == covered {
 		return syscall.EBUSY
 	}
+	if changes {
+		if err := f.checkForeign(req.Op, at); err != nil {
+			return err
+		}
+	}
 	switch req.Op {
 	case fsproto.OpStat:
+		if at.standIn != nil {
+			f.compare(at, 0) // it may be newer than the listing, which the guest goes by
+		}
 		reply.Attr, err = f.attr(at)
 		return err
 	case fsproto.OpList:
@@ -207,6 +218,9 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 			return err
 		}
 		defer to.close()
+		if err := f.checkForeignTarget(at, to); err != nil {
+			return err
+		}
 		if req.Op == fsproto.OpLink {
 			return f.link(at, to, reply)
 		}

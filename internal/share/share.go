@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/jetable/jetable/internal/history/content"
@@ -76,14 +77,15 @@ type Server struct {
 	conn   io.ReadWriteCloser
 	closed bool
 
-	mu      sync.Mutex
-	folders []*folder
-	marks   map[fileID]mark
-	orphans orphans
-	watcher *watcher
-	out     outbox
-	token   uint64 // what the guest must show to resume after a pause
-	data    []byte // room for the data of a reply
+	mu       sync.Mutex
+	standIns standIns
+	folders  []*folder
+	marks    map[fileID]mark
+	orphans  orphans
+	watcher  *watcher
+	out      outbox
+	token    uint64 // what the guest must show to resume after a pause
+	data     []byte // room for the data of a reply
 }
 
 // New opens the folders. It reads nothing in them.
@@ -94,6 +96,8 @@ func New(cfg Config) (*Server, error) {
 	s := &Server{cfg: cfg}
 	if cfg.Receipt != nil {
 		s.orphans.dir, s.content = cfg.Receipt.Dir, cfg.Receipt.Content()
+		s.standIns = standIns{dir: filepath.Join(cfg.Receipt.Dir, "stand-ins"), checkouts: map[string]*checkout{}}
+		_ = os.RemoveAll(s.standIns.dir) // a killed sandbox's
 		if err := os.MkdirAll(s.content.Dir(), 0o700); err != nil {
 			return nil, fmt.Errorf("cannot share folders: %w", err)
 		}
@@ -138,6 +142,7 @@ func (s *Server) Close() error {
 	}
 	if s.folders = nil; s.content != nil {
 		_ = s.content.Close() // Each journal has synced what it needs.
+		err = errors.Join(err, os.RemoveAll(s.standIns.dir))
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 )
 
 // The guest's view of a folder is the host's files, less those that are hidden
-// or guest-only, with the store's entries laid over them.
+// or guest-only, with stand-ins for git's sake and the store's entries laid over them.
 
 // A spot is one path in that view, whether or not a file is there.
 type spot struct {
@@ -28,6 +29,9 @@ type spot struct {
 	mark   mark
 	entry  held.Entry
 	isHeld bool
+
+	veiled  bool     // the host has a hidden file here
+	standIn *standIn // what the guest sees in place of the host's file, unless the path is held
 }
 
 // errHidden is what the guest gets for a hidden file. It is not ENOENT, because
@@ -44,13 +48,15 @@ func (s *spot) exists() bool {
 	if s.isHeld {
 		return !s.entry.Deleted()
 	}
-	return s.onHost
+	return s.onHost || s.standIn != nil
 }
 
 // kind is the type of a file that exists.
 func (s *spot) kind() fs.FileMode {
 	if s.isHeld {
 		return s.entry.Type
+	} else if s.standIn != nil {
+		return s.standIn.kind
 	}
 	return s.hostKind()
 }
@@ -103,7 +109,7 @@ func (f *folder) descend(p place, path string, veiled bool) (int, error) {
 	case isHeld && entry.Type != fs.ModeDir:
 		return noDir, unix.ENOTDIR
 	case p.dir == noDir || veiled:
-		if isHeld {
+		if at := (spot{path: path, place: p}); isHeld || veiled && f.look(&at) == nil && at.standIn != nil && at.kind() == fs.ModeDir {
 			return noDir, nil
 		}
 		return noDir, unix.ENOENT
@@ -127,11 +133,14 @@ func missing(err error) bool {
 // look finds out, or again after a change, what is at a spot.
 func (f *folder) look(at *spot) (err error) {
 	at.entry, at.isHeld = f.store.Get(at.path)
-	at.onHost, at.mark = false, unmarked
-	if at.dir == noDir || f.keepsInGuest(at.path) {
+	at.onHost, at.mark, at.veiled, at.standIn = false, unmarked, false, nil
+	if at.dir == noDir && f.inHiddenFolder(at.path) {
+		return f.lookBehindVeil(at)
+	} else if at.dir == noDir || f.keepsInGuest(at.path) {
 		return nil
 	}
 	if at.host, err = at.stat(); errors.Is(err, unix.ENOENT) {
+		at.standIn = f.lockAt(at.path)
 		return nil
 	} else if err != nil {
 		return err
@@ -139,13 +148,10 @@ func (f *folder) look(at *spot) (err error) {
 	if at.path != "." && at.hostKind()&(fs.ModeDir|fs.ModeSymlink) != 0 {
 		at.mark = f.server.marks[idOf(&at.host)]
 	}
-	switch {
-	case at.mark != private && !f.hides(at.path):
-		at.onHost = true
-	case !at.isHeld:
-		f.reportHidden(at.path)
-		return errHidden
+	if at.mark == private || f.hides(at.path) {
+		return f.lookBehindVeil(at)
 	}
+	at.onHost = true
 	return nil
 }
 
@@ -153,6 +159,8 @@ func (f *folder) look(at *spot) (err error) {
 func (f *folder) source(at *spot) place {
 	if at.isHeld {
 		return ownPlace(f.store.DataPath(at.entry.Data))
+	} else if at.standIn != nil {
+		return ownPlace(at.standIn.file)
 	}
 	return at.place
 }
@@ -176,7 +184,7 @@ func (f *folder) attr(at *spot) (fsproto.Attr, error) {
 		return fsproto.Attr{}, nil
 	}
 	st := at.host
-	if at.isHeld {
+	if at.isHeld || at.standIn != nil {
 		var err error
 		if st, err = f.source(at).stat(); err != nil {
 			return fsproto.Attr{}, err
@@ -189,6 +197,8 @@ func (f *folder) attr(at *spot) (fsproto.Attr, error) {
 	}
 	if at.entry.Ino != 0 {
 		attr.Ino = at.entry.Ino
+	} else if at.standIn != nil && !at.isHeld {
+		at.standIn.disguise(&attr)
 	}
 	switch at.entry.Type {
 	case fs.ModeNamedPipe:
@@ -203,7 +213,7 @@ func (f *folder) attr(at *spot) (fsproto.Attr, error) {
 }
 
 func (f *folder) overlayDir(at *spot, attr *fsproto.Attr) {
-	if at.isHeld || f.store.Beneath(at.path) {
+	if at.isHeld || at.standIn != nil || f.store.Beneath(at.path) {
 		attr.Nlink = 1 // by convention, the number of subfolders is unknown
 	}
 	if when, ok := f.touched[at.path]; ok {
@@ -220,6 +230,7 @@ type listing struct {
 	path   string
 	file   *os.File // the host's side, or nil
 	dir    int
+	more   []string // names that may have stand-ins
 }
 
 func (f *folder) openListing(at *spot) (*listing, error) {
@@ -227,6 +238,11 @@ func (f *folder) openListing(at *spot) (*listing, error) {
 		return nil, unix.ENOTDIR
 	}
 	l := &listing{folder: f, path: at.path, dir: noDir}
+	if at.standIn != nil {
+		l.more = slices.Collect(maps.Keys(at.standIn.names))
+	} else if f.lockAt(fsproto.Join(at.path, lockName)) != nil {
+		l.more = []string{lockName}
+	}
 	if !at.onHost || at.hostKind() != fs.ModeDir || at.mark == covered {
 		return l, nil
 	}
@@ -253,7 +269,7 @@ func (l *listing) each(visit func(*spot) error) (hidden bool, err error) {
 			return false, err
 		}
 	}
-	names = slices.AppendSeq(names, l.folder.store.Names(l.path))
+	names = slices.AppendSeq(append(names, l.more...), l.folder.store.Names(l.path))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		at := spot{path: fsproto.Join(l.path, name), place: place{l.dir, name}}

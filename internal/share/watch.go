@@ -185,12 +185,23 @@ func (f *folder) compare(at *spot, flags uint8) {
 	})
 }
 
-// recheck compares one name in a watched folder.
+// recheck compares one name in a watched folder, and the stand-ins that depend on it.
 func (w *watch) recheck(name string) {
+	switch name {
+	case "index":
+		w.folder.followIndex(w.path(), false)
+	case "gitdir":
+		w.recheckOne(lockName)
+	}
+	w.recheckOne(name)
+}
+
+func (w *watch) recheckOne(name string) {
 	f, path := w.folder, fsproto.Join(w.path(), name)
 	at, err := f.find(path)
 	if errors.Is(err, errHidden) {
 		w.becomePartial()
+		f.compare(&spot{path: path, place: place{noDir, name}}, 0) // it may have had a stand-in
 	}
 	if err != nil {
 		return // else the folder itself is gone, which its parent's watch will find
@@ -227,6 +238,7 @@ func (w *watch) rearm(at *spot) bool {
 // rescan compares all of a watched folder, and if deep is set, those below it.
 func (w *watch) rescan(flags uint8, deep bool) {
 	f := w.folder
+	f.followIndex(w.path(), false)
 	at, err := f.find(w.path())
 	if err != nil {
 		return

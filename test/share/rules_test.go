@@ -20,7 +20,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 	for _, file := range []string{"app/.env", "app/code", "node_modules/host/index.js", "vendor/code", reference + "/manual"} {
 		b.Write(file, "dummy-"+filepath.Base(file))
 	}
-	b.Host("git init -q; git add app; git commit -qm first")
+	b.Host("git init -q; git add app/code; git commit -qm first")
 	untouched := "for dir in node_modules vendor " + reference + "; do (cd $dir; " + fingerprint + "); done"
 	before := b.Host(untouched)
 	sandbox := b.Start("--offline", "--guest-only", "node_modules", "--share", reference+":ro", "--share", "vendor:ro")
@@ -37,7 +37,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 		s.soon("test -e arrived")
 		box.Equal(s, asRoot(s, attempts), "code")
 		s.guest("cd ..; echo more >> app/code; git commit -qam second; git add -A app; git commit -q --allow-empty -m third")
-		box.Equal(s, s.host("cd ..; cat app/.env; git ls-tree -r --name-only HEAD"), "edited\napp/.env\napp/code")
+		box.Equal(s, s.host("cd ..; cat app/.env; git ls-tree -r --name-only HEAD"), "edited\napp/code")
 	})
 
 	run("read-only folders", func(s scene) {

@@ -124,6 +124,9 @@ func gitRuns(names []string, kind Kind) bool {
 		}
 		return gitDirEntryRuns(names, kind)
 	}
+	if isRecordEntry(names, "objects") {
+		return true // With it, a record that has lost its commondir would be a repository.
+	}
 	// A submodule's name may have slashes, so its git directory can start at any depth.
 	for i := 2; i < len(names); i++ {
 		if gitDirEntryRuns(names[i:], kind) {

@@ -156,7 +156,7 @@ func (s *Set) hostRuns(path string, names []string, kind Kind) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.surveyAbove(path)
-	if s.found.holds(names, kind) {
+	if s.found.holds(names, kind) || s.holdsTwin(names, kind) {
 		return true
 	}
 	if toolReads(names, kind) {

@@ -48,7 +48,7 @@ func (s *Set) projection(p string) func(host, guest []byte) ([]byte, bool) {
 	case slices.Contains(inside, "hooks"):
 	case path.Base(p) == "config":
 		return func(host, guest []byte) ([]byte, bool) { return s.projectConfig(path.Dir(p), host, guest) }
-	case path.Base(p) == "commondir" && len(inside) == 3 && inside[0] == "worktrees":
+	case path.Base(p) == "commondir" && isRecordEntry(inside, "commondir"):
 		return func(host, guest []byte) ([]byte, bool) { return whenNew(host, guest, string(guest) == "../..\n") }
 	}
 	return nil
@@ -78,7 +78,8 @@ func (s *Set) pointsAtGitDir(p string, content []byte) bool {
 	above, inside, ok := strings.Cut("/"+key, "/.git/")
 	names := strings.Split(inside, "/")
 	owner, _ := s.key(filepath.Join(s.folder, path.Dir(p)))
-	return ok && strings.HasPrefix("/"+owner+"/", above+"/") && len(names) >= 2 && (names[0] == "modules" || names[0] == "worktrees")
+	return ok && strings.HasPrefix("/"+owner+"/", above+"/") && len(names) >= 2 && (names[0] == "modules" || names[0] == "worktrees") &&
+		s.admitWorktree(path.Dir(p), target)
 }
 
 // projectGitConfig edits the host's config until its safe settings are the

@@ -25,6 +25,8 @@ type findings struct {
 	// above holds the folders on the way to a held path, which must stay folders.
 	above   map[string]bool
 	secrets map[string]bool
+	// worktrees has the path of each linked worktree's main checkout.
+	worktrees map[string]string
 }
 
 // Limits on what a guest can make the host remember or read.
@@ -35,7 +37,7 @@ const (
 )
 
 func newFindings() findings {
-	return findings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	return findings{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]string{}}
 }
 
 func (f *findings) holds(names []string, kind Kind) bool {
@@ -77,6 +79,7 @@ func (s *Set) survey(dir string) {
 		isCheckout = true
 		if target, ok := strings.CutPrefix(string(readSmall(dotGit)), "gitdir: "); ok && !info.IsDir() {
 			dotGit = absolute(top, strings.TrimSpace(target))
+			s.noteWorktree(top, dotGit)
 		}
 		s.surveyRepository(dotGit, top)
 	}

@@ -3,6 +3,7 @@
 # make test-slow          the slow ones; PACKAGES=./test/remote picks some
 # make test-platforms     other systems, each in an emulated machine
 # make test-kubernetes    sandboxes in pods, on a real cluster of one node; needs root
+# make test-git SEED=1    10,000 git commands, on the host and through the share
 # make image TAG=NAME     the container image, in dist/
 # make bench BENCH=Start  speed and memory beside peers; all of them without BENCH
 # make faults SEED=1      kill jetable's processes and fill the disk, over 200 times
@@ -15,7 +16,7 @@ export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export PATH := $(PATH):$(CURDIR)/bin
 
-.PHONY: build tools run test test-slow test-platforms test-kubernetes image lint cross bench faults fuzz race dist
+.PHONY: build tools run test test-slow test-platforms test-kubernetes test-git image lint cross bench faults fuzz race dist
 
 build:
 	go build -o bin/ ./cmd/...
@@ -45,6 +46,9 @@ test-platforms:
 test-kubernetes:
 	@scripts/install-tools kubernetes
 	PATH="$(CURDIR)/bin/kubernetes/bin:$$PATH" go test -tags kubernetes ./test/kubernetes -count=1 -timeout 45m -v
+
+test-git: tools
+	go test ./test/git -run TestGitInsideIsGitOutside -count=1 -timeout 4h -v -commands $(or $(COMMANDS),10000) -seed $(or $(SEED),1)
 
 image: build
 	@scripts/install-tools run

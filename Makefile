@@ -6,7 +6,7 @@
 # make test-git SEED=1    10,000 git commands, on the host and through the share
 # make image TAG=NAME     the container image, in dist/
 # make bench BENCH=Start  speed and memory beside peers; all of them without BENCH
-# make faults SEED=1      kill jetable's processes and fill the disk, over 200 times
+# make faults SEED=1      kill jetable's processes, fill the disk and cut the power, over 1,200 times; needs root
 # make fuzz FUZZTIME=1m   each fuzz target in turn; FUZZ=share picks some
 # make race               all tests, and the jetable that they start, with the race detector
 # make dist VERSION=1.0.0 archives, packages and a Homebrew formula, in dist/
@@ -71,7 +71,7 @@ bench:
 
 faults:
 	@scripts/install-tools run
-	go test -tags slow ./test/faults -count=1 -timeout 2h -v -faults $(or $(FAULTS),220) -seed $(or $(SEED),1)
+	go test -tags slow ./test/faults -count=1 -timeout 2h -v -faults $(or $(FAULTS),220) -cuts $(or $(CUTS),1000) -seed $(or $(SEED),1)
 
 fuzz:
 	scripts/fuzz $(or $(FUZZTIME),1m) '$(FUZZ)'

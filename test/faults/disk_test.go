@@ -52,8 +52,9 @@ func (d smallDisk) newBox(t *testing.T) *box.Box {
 	return b
 }
 
-// fill shrinks the disk to what is in use and a few blocks more, and with inodes does the same for the number of files.
-func (d smallDisk) fill(t *testing.T, spare uint64, inodes bool) {
+// fail shrinks the disk to what is in use and a few blocks more, and may do the same for the number of files.
+func (d smallDisk) fail(tr *trial) {
+	spare, inodes := tr.random.Uint64N(4), tr.random.IntN(2) == 0
 	var err error
 	for range 10_000 { // it is refused if more was taken meanwhile
 		var now unix.Statfs_t
@@ -68,12 +69,12 @@ func (d smallDisk) fill(t *testing.T, spare uint64, inodes bool) {
 			return
 		}
 	}
-	t.Fatal(err)
+	tr.t.Fatal(err)
 }
 
-func (d smallDisk) free(t *testing.T) {
+func (d smallDisk) ended(tr *trial) {
 	if err := d.remount(roomy); err != nil {
-		t.Fatal(err)
+		tr.t.Fatal(err)
 	}
 }
 

@@ -34,7 +34,7 @@ func TestFaults(t *testing.T) {
 		{"apply", 15, hostOnly, 80 * ms, apply},
 	} {
 		t.Run(p.name, func(t *testing.T) {
-			struck := p.run(t, d, uint64(i))
+			struck := p.run(t, d, *faults, uint64(i))
 			if total += struck; struck == 0 {
 				t.Error("every fault came too late")
 			}

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package faults kills jetable's processes and fills the host's disk at random points of its
+// Package faults kills jetable's processes, fills the host's disk and cuts its power at random points of its
 // commands, and lets hostile guests loose. The ordinary suite has a sample, and `make faults` the rest.
 //
 // The seed decides each fault's victim, its point as a share of the command's usual time, and the
@@ -19,12 +19,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/jetable/jetable/test/fixture/box"
+	"github.com/jetable/jetable/test/fixture/drive"
 )
 
 const sample = 7
 
 var (
 	faults = flag.Int("faults", sample, "the least number of faults that must strike")
+	cuts   = flag.Int("cuts", 40, "the least number of power cuts and full drives, with the tag slow")
 	seed   = flag.Uint64("seed", 1, "decides the faults")
 )
 
@@ -50,7 +52,7 @@ func below(pid int) (all []process) {
 			child, _ := strconv.Atoi(word)
 			p := process{pid: child}
 			arguments, _ := os.ReadFile(p.file("cmdline"))
-			if p.name, _, _ = strings.Cut(string(arguments), "\x00"); p.status("Threads") > 1 || p.status("VmSize") > 0 {
+			if p.name, _, _ = strings.Cut(string(arguments), "\x00"); p.name != drive.ServerName && (p.status("Threads") > 1 || p.status("VmSize") > 0) {
 				all = append(append(all, p), below(child)...)
 			}
 		}

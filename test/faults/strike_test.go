@@ -25,14 +25,23 @@ const (
 	supervisor victim = "supervisor"
 	qemu       victim = "QEMU"
 	disk       victim = "disk"
+	power      victim = "power"
 )
+
+// A storage holds a test's projects and jetable's state, and deals the faults that strike those.
+type storage interface {
+	newBox(*testing.T) *box.Box
+	// fail deals the trial's fault, and ended is told when the command that met it has ended.
+	fail(*trial)
+	ended(*trial)
+}
 
 // A trial is one fault, and the checks after it.
 type trial struct {
 	*box.Box
 	t      *testing.T
 	random *rand.Rand
-	disk   smallDisk
+	disk   storage
 	victim victim
 	// point is how far into its usual time the command is struck, from 0 to 1.
 	point float64
@@ -47,7 +56,7 @@ type trial struct {
 // ready is the line with which a guest starts the clock.
 const ready = "ready"
 
-// strike runs jetable, and deals the fault. The disk has room again when it returns.
+// strike runs jetable, and deals the fault.
 func (tr *trial) strike(args ...string) box.Result {
 	tr.t.Helper()
 	command := tr.Command(args...)
@@ -79,7 +88,7 @@ func (tr *trial) strike(args ...string) box.Result {
 	}
 
 	began := time.Now()
-	defer tr.disk.free(tr.t)
+	defer tr.disk.ended(tr)
 	for running := wait(time.Duration(tr.point * float64(tr.usual))); running && tr.victim != nobody; running = wait(time.Millisecond) {
 		if tr.struck = tr.deal(command.Process.Pid); tr.struck {
 			break
@@ -90,7 +99,7 @@ func (tr *trial) strike(args ...string) box.Result {
 	}
 	tr.took = time.Since(began)
 	r := box.Result{Stdout: stdout.text.String(), Stderr: stderr.String(), Status: command.ProcessState.ExitCode()}
-	if tr.victim == cli && r.Status != -1 {
+	if (tr.victim == cli || tr.victim == power) && r.Status != -1 {
 		tr.struck = false // it had just ended
 	}
 	tr.t.Logf("jetable %s, struck: %v, status %d: %.400s", args[0], tr.struck, r.Status, r.Stderr)
@@ -105,8 +114,8 @@ func (tr *trial) deal(cliPid int) bool {
 	switch tr.victim {
 	case cli:
 		return unix.Kill(cliPid, unix.SIGKILL) == nil
-	case disk:
-		tr.disk.fill(tr.t, tr.random.Uint64N(4), tr.random.IntN(2) == 0)
+	case disk, power:
+		tr.disk.fail(tr)
 		return true
 	}
 	for _, p := range processes() {
@@ -140,8 +149,8 @@ type phase struct {
 	prepare func(*testing.T, *box.Box) func(*trial)
 }
 
-// run deals the phase's faults. One that comes too late is checked all the same, and dealt again sooner.
-func (p phase) run(t *testing.T, d smallDisk, stream uint64) (struck int) {
+// run deals the phase's share of all faults. One that comes too late is checked all the same, and dealt again sooner.
+func (p phase) run(t *testing.T, d storage, all int, stream uint64) (struck int) {
 	b := d.newBox(t)
 	try := p.prepare(t, b)
 	attempt := func(name string, tr trial) trial {
@@ -149,15 +158,15 @@ func (p phase) run(t *testing.T, d smallDisk, stream uint64) (struck int) {
 			tr.Box, tr.t, tr.disk = b.For(t), t, d
 			try(&tr)
 		}) {
-			t.Fatalf("to repeat it: go test ./test/faults -run %s -faults %d -seed %d", t.Name(), *faults, *seed)
+			t.Fatalf("to repeat it: go test -tags slow ./test/faults -run %s -faults %d -cuts %d -seed %d", t.Name(), *faults, *cuts, *seed)
 		}
 		return tr
 	}
 	usual := p.guess
-	if *faults > sample {
+	if all > sample {
 		usual = attempt("timing", trial{victim: nobody, random: rand.New(rand.NewPCG(*seed, stream))}).took
 	}
-	for n := range uint64((*faults*p.share + 99) / 100) {
+	for n := range uint64((all*p.share + 99) / 100) {
 		for again := 0; again < 6; again++ {
 			random := rand.New(rand.NewPCG(*seed, stream<<32|n))
 			tr := trial{random: random, victim: p.victims[(*seed+stream+n)%uint64(len(p.victims))], point: random.Float64(), usual: usual >> again}

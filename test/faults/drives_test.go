@@ -3,9 +3,11 @@
 package faults
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -48,7 +50,9 @@ func (d *drives) format(tr *trial) {
 		tr.must(each.Format())
 	}
 	tr.t.Cleanup(func() {
-		killAll()
+		if killAll(); tr.t.Failed() { // go test -artifacts keeps the copy
+			_ = exec.Command("cp", "-a", tr.Home, tr.t.ArtifactDir()).Run()
+		}
 		d.unmount(tr)
 	})
 	d.mount(tr)
@@ -157,6 +161,10 @@ func (d *drives) ended(tr *trial) {
 	}
 	d.unmount(tr)
 	d.mount(tr)
+	const bootID = "/proc/sys/kernel/random/boot_id"
+	id := filepath.Join(tr.t.TempDir(), "id")
+	tr.must(errors.Join(os.WriteFile(id, []byte(rand.Text()+"\n"), 0o644), unix.Mount(id, bootID, "", unix.MS_BIND, "")))
+	tr.t.Cleanup(func() { _ = unix.Unmount(bootID, unix.MNT_DETACH) })
 }
 
 // fill takes every free block, as another program might.

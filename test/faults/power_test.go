@@ -52,6 +52,8 @@ type scene struct {
 	names  []string
 	before tree.Snapshot
 	steps  int
+	// said is all that undo has printed.
+	said string
 }
 
 func (d *drives) trials(play func(*scene)) func(*testing.T, *box.Box) func(*trial) {
@@ -82,10 +84,11 @@ func (s *scene) wreck(steps int) string {
 		commands := []string{
 			"echo new >$a", "echo more >>$a", "true >$a", "echo within 1<>$a", "echo made >$a.new", "echo whole >$a.tmp; mv $a.tmp $a",
 			"rm $a", "mv $a $b", "cp $a $b", "chmod 700 $a", "ln -sf untouched $a.link", "echo more >>large", "echo synced >$a; sync $a",
-			"mkdir -p new$n/deep; cp $a new$n/deep",
+			"mkdir -p new$n/deep; cp $a new$n/deep", "touch $a", "ln $a $a.twin", "rm $a; echo again >$a",
 		}
 		if s.random.IntN(8) == 0 {
-			commands = []string{"mv $d moved$n; mkdir $d", "mv $d moved$n; for f in moved$n/*0; do echo moved >$f; done; mkdir $d", "rm -r $d; mkdir $d"}
+			commands = []string{"mv $d moved$n; mkdir $d", "mv $d moved$n; for f in moved$n/*0; do echo moved >$f; done; mkdir $d", "rm -r $d; mkdir $d",
+				"mv $d first$n; mkdir $d; touch first$n/*; mv first$n second$n"}
 		}
 		script = append(script, strings.NewReplacer("$a", name, "$b", other, "$d", dir, "$n", fmt.Sprint(s.steps)).Replace(commands[s.random.IntN(len(commands))]))
 	}
@@ -102,6 +105,7 @@ func (s *scene) undo() string {
 	}
 	r := s.Run("undo")
 	s.t.Logf("jetable undo, with %d full: status %d: %.1500s", len(s.drives.full), r.Status, r.Stderr)
+	s.said += r.Stderr
 	hopeless := len(s.drives.all) > 1 && slices.Contains(s.drives.full, s.drives.project())
 	if s.drives.free(s.trial); r.Status != 0 && hopeless && strings.Contains(r.Stderr, "no space left") {
 		return s.undo()
@@ -165,9 +169,12 @@ func (s *scene) ran() tree.Snapshot {
 	return s.files().Timeless()
 }
 
-// expectRedone checks that the sandbox's work is not lost either.
+// expectRedone checks that the sandbox's work is not lost either, unless undo has said that a full drive had no room for it.
 func (s *scene) expectRedone(after tree.Snapshot) {
 	s.t.Helper()
+	if s.victim == disk && strings.Contains(s.said, "--redo may not bring back") {
+		return
+	}
 	for range 5 {
 		r := s.Run("undo", "--redo")
 		if s.t.Logf("jetable undo --redo: status %d: %.600s", r.Status, r.Stderr); r.Status != 0 {
@@ -179,7 +186,7 @@ func (s *scene) expectRedone(after tree.Snapshot) {
 
 func duringUndo(s *scene) {
 	after := s.ran()
-	s.strike("undo")
+	s.said = s.strike("undo").Stderr
 	s.expectUndone()
 	s.expectRedone(after)
 }

@@ -62,15 +62,28 @@ func (s *Store) hasPieces(sum Sum) bool {
 // Yield returns where the store has a content as a file of its own, if it does. On a full disk it may be moved away.
 func (s *Store) Yield(sum Sum) string { return s.wholePath(sum) }
 
-// Reserve sets space aside, if the disk has plenty.
+// Reserved returns how much space is set aside.
+func (s *Store) Reserved() int64 {
+	info, err := os.Stat(filepath.Join(s.dir, reserveFile))
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+// Reserve sets just that much space aside. It takes more only if the disk has plenty.
 func (s *Store) Reserve(size int64) {
 	f, err := os.OpenFile(filepath.Join(s.dir, reserveFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return
 	}
 	defer f.Close()
-	// Zeros would take no space where the file system compresses.
-	if have, err := f.Seek(0, io.SeekEnd); err == nil && have < size && disk.Free(s.dir) > 4*size {
+	switch have, err := f.Seek(0, io.SeekEnd); {
+	case err != nil:
+	case have > size:
+		_ = f.Truncate(size)
+	case have < size && disk.Free(s.dir) > 4*size && disk.Allocate(f, size) != nil:
+		// Zeros would take no space where the file system compresses.
 		if _, err := io.CopyN(f, rand.Reader, size-have); err != nil {
 			_ = f.Truncate(have)
 		}

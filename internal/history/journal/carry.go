@@ -59,7 +59,9 @@ func Unbroken(entries []*Entry) bool { return len(runs(entries)) <= 1 }
 
 // arrive returns to, which now becomes since it is still from.
 func arrive(from, to, now Version) Version {
-	if to.Unread() && now.IsFile() && (from.Body == to.Body || to.foundIn(now) && to.ID.Inode == now.ID.Inode) {
+	// After a crash, from may only be what was there at first, and now another file.
+	sameFile := to.ID.Inode == now.ID.Inode && to.Size == now.Size
+	if to.Unread() && now.IsFile() && (from.Body == to.Body && (sameFile || from.foundIn(now)) || sameFile && to.foundIn(now)) {
 		to.Body = now.Body
 	}
 	if now.Exists && to.Exists {

@@ -48,6 +48,9 @@ type Header struct {
 // ReadHeader reads that of the journal in dir.
 func ReadHeader(dir string) (Header, error) {
 	h, err := disk.ReadJSON[Header](filepath.Join(dir, headerFile), version)
+	if errors.Is(err, disk.ErrUnwritten) { // It is synced before the first write, so there was none.
+		return h, fs.ErrNotExist
+	}
 	if !h.Own.Same(identityOf(dir)) {
 		h.Identity = nil // The journal is a copy, as on a new computer, and so is the folder.
 	}
@@ -113,11 +116,11 @@ type line struct {
 
 // A note has one of its parts.
 type note struct {
-	// Lease is the time until which the folder may be written with no further sync, by this boot of the computer.
-	Lease Mark   `json:"lease,omitzero"`
+	// Lease is the time until which the folder may be written with no further sync.
+	Lease Mark `json:"lease,omitzero"`
+	// Start counts the steps that earlier writers made, and Boot is the computer's while this one writes.
+	Start *int   `json:"start,omitzero"`
 	Boot  string `json:"boot,omitzero"`
-	// Start counts the steps that earlier writers made.
-	Start *int `json:"start,omitzero"`
 	// Settled counts the steps that have ended, and ends the lease.
 	Settled *int `json:"settled,omitzero"`
 
@@ -189,7 +192,7 @@ func decodeSlot(slots []byte, step int) (state uint64, i nofollow.Info) {
 	}
 	field := func(n int) uint64 { return binary.LittleEndian.Uint64(slots[step*slotSize+8*n:]) }
 	if state = field(0); state == slotAbsent {
-		return state, i
+		return state, nofollow.Info{Changed: time.Unix(0, int64(field(7)))} // when it went
 	}
 	return state, nofollow.Info{
 		Exists: true, Mode: fs.FileMode(field(1)), Size: int64(field(2)), ModTime: time.Unix(int64(field(3)), int64(field(4))),

@@ -102,6 +102,16 @@ func (h *History) OutcomeOf(dir string, held bool) (o Outcome, ok bool) {
 	return o, ok
 }
 
+// First returns the earliest entry that is held, or that is not, or nil.
+func (h *History) First(held bool) *Entry {
+	for _, e := range h.Entries {
+		if (e.Held != nil) == held {
+			return e
+		}
+	}
+	return nil
+}
+
 // Last returns the latest entry that is held, or that is not, or nil.
 func (h *History) Last(held bool) *Entry {
 	for _, e := range slices.Backward(h.Entries) {

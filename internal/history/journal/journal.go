@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/jetable/jetable/internal/history/content"
+	"github.com/jetable/jetable/internal/host/computer"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -35,6 +36,8 @@ type Options struct {
 	OnlyHeld bool
 	// EvenIfFull opens a journal that can record nothing, if the disk has no room for one. Only Careless operations then run.
 	EvenIfFull bool
+	// Urgent is for an undo, which spends the reserve that others keep.
+	Urgent bool
 	// Leads are further files without which the journal cannot be found.
 	Leads []string
 	// Ahead, unless nil, reports whether a path may be saved before it is at risk.
@@ -48,6 +51,8 @@ type Journal struct {
 	folder  *nofollow.Folder
 	store   *content.Store
 	options Options
+	// boot is read at the start, since the thread that writes may be confined.
+	boot string
 
 	mu                  sync.Mutex
 	lock                *os.File
@@ -64,9 +69,9 @@ type Journal struct {
 	spool spool
 	// pending are the notes that the next mark writes.
 	pending []note
-	// linked are the steps whose content is in savedDir, and removed the bytes of the small files that were deleted.
+	// linked are the steps whose content is in savedDir.
 	linked  []linked
-	removed int64
+	reserve reserve
 	burst   burst
 	// careless lets an operation go on when the disk has no room to record it, and lost says that one has.
 	careless, lost bool
@@ -92,6 +97,9 @@ type step struct {
 	attrs nofollow.Attrs
 	mode  fs.FileMode
 
+	// owed is what it has added to the reserve.
+	owed int64
+
 	left nofollow.Info
 	file *file // nil where nothing is
 }
@@ -99,7 +107,7 @@ type step struct {
 // Open opens the journal in dir, or starts one, for the changes to folder.
 func Open(dir, folder string, store *content.Store, options Options) (*Journal, error) {
 	j := &Journal{
-		dir: dir, store: store, options: options, spool: spool{dir: dir},
+		dir: dir, store: store, options: options, boot: computer.Boot(), spool: spool{dir: dir},
 		files: map[nofollow.ID]*file{}, names: map[nofollow.ID]map[string]bool{},
 	}
 	if err := j.start(folder); IsFull(err) && options.EvenIfFull {
@@ -178,6 +186,9 @@ func (j *Journal) resume() error {
 		return err
 	}
 	j.notes, err = openLog(filepath.Join(j.dir, notesFile), s.notesLength)
+	if err == nil && j.count > 0 { // A writer that was killed has not synced them.
+		j.lines.dirty, j.slots.dirty = true, true
+	}
 	return err
 }
 

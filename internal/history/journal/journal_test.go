@@ -70,7 +70,7 @@ func TestOnlyWhatIsAtRiskIsCopied(t *testing.T) {
 		s.Write("log", strings.Repeat("y", i%10))
 	}
 	s.Remove("removed")
-	if got := stored(t, s); got > 1<<20+100<<10 {
+	if got := stored(t, s); got > 1<<20+400<<10 { // with the reserve
 		t.Errorf("the record takes %d bytes", got)
 	}
 	s.Mark()

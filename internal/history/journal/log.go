@@ -9,7 +9,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/jetable/jetable/internal/host/computer"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -80,6 +79,9 @@ func (l *logFile) sync() error {
 }
 
 func (j *Journal) setSlot(s *step, state uint64, info nofollow.Info) error {
+	if state == slotAbsent {
+		info.Changed = time.Now()
+	}
 	return j.slots.write(encodeSlot(state, info), int64(s.number)*slotSize)
 }
 
@@ -109,9 +111,13 @@ func (j *Journal) commit(notes ...note) error {
 	if err := errors.Join(j.syncSteps(), j.slots.sync()); err != nil {
 		return err
 	}
+	if !j.started { // These notes say nothing of how an earlier writer ended.
+		notes = append([]note{{Start: &j.first, Boot: j.boot}}, notes...)
+	}
 	if err := appendLines(j.notes, notes...); err != nil {
 		return err
 	}
+	j.started = true
 	return j.notes.sync()
 }
 
@@ -121,17 +127,11 @@ func (j *Journal) lease() error {
 	if now < j.leased && now >= j.leased-Mark(leaseTime) {
 		return nil
 	}
-	n := note{Lease: now + Mark(leaseTime), Boot: computer.Boot()}
-	if !j.started {
-		n.Start = &j.first
-	}
+	n := note{Lease: now + Mark(leaseTime)}
 	if err := j.commit(n); err != nil {
 		return err
 	}
-	if !j.started {
-		j.store.Reserve(leastReserve)
-	}
-	j.leased, j.started = n.Lease, true
+	j.leased = n.Lease
 	return nil
 }
 

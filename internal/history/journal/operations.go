@@ -117,7 +117,7 @@ type plan struct {
 	creates bool
 	// unsure says that some of the paths may be other spellings of the rest.
 	unsure bool
-	// unsafe says that it rests on a step that it has ended, and that is not synced.
+	// unsafe says that it takes an unread file to a path that has no synced step.
 	unsafe bool
 }
 
@@ -147,9 +147,10 @@ func (p *plan) addPair(from string, fromRisk risk, to string, toRisk risk) error
 	if err := p.add(from, fromRisk); err != nil || from == to {
 		return err
 	}
-	// Steps are read in the order in which they began. In an older one, the file would pass for what it was then.
-	if s := p.j.open[to]; s != nil && p.steps[from].holdsUnread() {
-		p.unsafe = p.unsafe || p.j.unsafe(s)
+	if s := p.j.open[to]; p.steps[from].holdsUnread() {
+		// After a power cut, the file is only looked for at paths that have a step.
+		p.unsafe = p.unsafe || s == nil || s.number >= p.j.synced
+		// Steps are read in the order in which they began. In an older one, the file would pass for what it was then.
 		p.j.cut(to)
 	}
 	return p.add(to, toRisk)
@@ -170,6 +171,9 @@ func (p *plan) add(name string, r risk) error {
 	}
 	if s.left, p.steps[name] = info, s; p.subject == "" || s.precious && s.ahead && r > p.risk {
 		p.subject, p.risk = name, r
+	}
+	if r >= replaced || p.edit != nil && p.edit.Resize {
+		p.j.owe(s)
 	}
 	return nil
 }
@@ -223,7 +227,7 @@ func (p *plan) begin() error {
 	if err := j.lease(); err != nil {
 		return err
 	}
-	if unsafe {
+	if j.keepReserve(); unsafe {
 		if err := j.syncSteps(); err != nil {
 			return err
 		}

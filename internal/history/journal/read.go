@@ -46,8 +46,9 @@ type Entry struct {
 
 	// doubts are when the writer may have gone on unrecorded, before it was killed or lost its power.
 	doubts []Period
-	// torn says that the computer has restarted since, so that the path may be as it was at some point before After.
-	torn bool
+	// torn is set if the computer has restarted since, so that the path may be as it was at any point up to ended.
+	torn  *sitting
+	ended time.Time
 	// wrote says that After's content is not one that was only moved there.
 	wrote bool
 	// idle says that no operation is known to have come to it.
@@ -61,35 +62,6 @@ type Holding struct {
 	Ino     uint64
 	Scratch bool
 }
-
-// A Period is a stretch of time.
-type Period struct{ From, To time.Time }
-
-// Has reports whether t is in it.
-func (p Period) Has(t time.Time) bool { return !t.Before(p.From) && t.Before(p.To) }
-
-const (
-	// longestOperation is how long after its start an operation may still touch a file.
-	longestOperation = 5 * time.Second
-	// clockSlack is how far a file's times may lag behind the clock.
-	clockSlack = 50 * time.Millisecond
-)
-
-// Explains reports whether a version that was found later is the entry's doing, and not someone's edit.
-func (e *Entry) Explains(later Version) bool {
-	for _, doubt := range e.doubts {
-		if !later.Exists || later.IsDir() || doubt.Has(later.Changed) {
-			return true
-		}
-	}
-	if e.torn && later.Exists && !later.IsDir() && (Period{e.Time.Time().Add(-clockSlack), e.After.Changed.Add(1)}).Has(later.Changed) {
-		return true
-	}
-	return e.After.Matches(later)
-}
-
-// InDoubt reports whether the writer may have done more than After says.
-func (e *Entry) InDoubt() bool { return len(e.doubts) > 0 }
 
 // Changed reports whether the entry is more than a new time.
 func (e *Entry) Changed() bool { return e.InDoubt() || !e.Before.Same(e.After) }
@@ -132,7 +104,7 @@ func Read(store *content.Store, sources ...Source) (*Record, error) {
 	joinUnread(all)
 	for _, e := range all {
 		// A temporary file, or one that was saved ahead and then left alone, is of no further interest.
-		if e.Time.witness(); e.Held != nil || e.InDoubt() || e.Before.IsDir() || !e.idle && (e.Before.Exists || e.After.Exists) {
+		if e.Time.witness(); e.Held != nil || e.InDoubt() || e.Before.IsDir() || !e.idle && (e.Before.Exists || e.After.Exists || e.torn != nil) {
 			h := r.history(e.Path)
 			h.Entries = append(h.Entries, e)
 		}
@@ -151,7 +123,7 @@ func (r *Record) history(path string) *History {
 func (s stored) steps(store *content.Store, source *Source) []*Entry {
 	entries := make([]*Entry, len(s.lines))
 	for n, l := range s.lines {
-		e := &Entry{Path: string(l.Path), Time: l.Time, Before: l.version(store), Source: source}
+		e := &Entry{Path: string(l.Path), Time: l.Time, Before: l.version(store), Source: source, ended: l.Time.Time()}
 		if s.saved[n] && e.Before.IsFile() {
 			e.Before.Body = Saved(savedPath(source.Dir, n))
 		}
@@ -160,7 +132,10 @@ func (s stored) steps(store *content.Store, source *Source) []*Entry {
 			e.After, e.idle = e.Before, true
 		case slotBusy:
 			e.After, e.doubts = e.Before, []Period{{To: left.ModTime.Add(longestOperation)}}
+		case slotAbsent:
+			e.ended = left.Changed
 		default:
+			e.ended = left.Changed
 			if e.After.Info = left; left.IsFile() {
 				e.After.Body, e.wrote = &Body{}, state == slotWritten
 			}
@@ -184,11 +159,10 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 			return
 		}
 		outage := Period{session.lease.Time().Add(-leaseTime - clockSlack), session.lease.Time().Add(time.Second)}
-		if session.lease != 0 {
+		own := steps[min(session.start, count):count]
+		if tear(own); session.lease != 0 {
 			r.Outages = append(r.Outages, outage)
-		}
-		for _, e := range steps[min(session.start, count):count] {
-			if e.torn = true; session.lease != 0 {
+			for _, e := range own {
 				e.doubts = append(e.doubts, outage)
 			}
 		}
@@ -196,12 +170,13 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 	var outcomes []*outcomeLine
 	for _, n := range s.notes {
 		switch {
-		case n.Lease != 0:
-			if n.Start != nil {
-				endSession(*n.Start, n.Boot)
-				session.start, session.settled = *n.Start, *n.Start
+		case n.Start != nil:
+			if endSession(*n.Start, n.Boot); n.Boot != session.boot {
+				session.start, session.lease = *n.Start, 0
 			}
-			session.lease, session.boot = n.Lease, n.Boot
+			session.settled, session.boot = *n.Start, n.Boot
+		case n.Lease != 0:
+			session.lease = n.Lease
 		case n.Settled != nil:
 			for _, e := range steps[min(session.settled, *n.Settled):*n.Settled] {
 				if e.After.Attrs == nil && e.Before.Attrs != nil {

@@ -17,8 +17,6 @@ const (
 	mostSettled = 2 << 30
 	// roomToSpare is the free space that is not spent on large things that undo can do without.
 	roomToSpare = 512 << 20
-	// The reserve is for an undo's own journal, and for bringing back small files.
-	leastReserve, mostReserve = 256 << 10, 32 << 20
 	// mostFiles bounds the files that are remembered from one mark to the next.
 	mostFiles = 1 << 18
 )
@@ -44,6 +42,7 @@ func (j *Journal) settle() error {
 		if s.ahead {
 			continue
 		}
+		j.reserve.owed -= min(s.owed, s.left.DiskSize)
 		limit := max(min(budget, huge, room), 0)
 		if s.file != nil && s.file.state == spooled && s.file.logged <= small { // it adds little to what is stored
 			limit = min(budget, huge)
@@ -73,9 +72,7 @@ func (j *Journal) settle() error {
 	for _, n := range adopted {
 		_ = os.Remove(savedPath(j.dir, n))
 	}
-	if j.started {
-		j.store.Reserve(min(leastReserve+j.removed, mostReserve))
-	}
+	j.trimReserve()
 	return nil
 }
 
@@ -92,6 +89,7 @@ func (j *Journal) adopt(budget *int64) (notes []note, steps []int) {
 		var sum content.Sum
 		if s := j.open[l.path]; s != nil && s.left.IsFile() { // It was replaced, perhaps by much the same.
 			sum, err = j.store.Put(content.File{File: from}, l.info.Size)
+			j.reserve.owed += max(0, l.info.DiskSize-s.left.DiskSize)
 		} else {
 			sum, err = j.store.Adopt(from, l.info.Size)
 		}

@@ -134,9 +134,6 @@ func (j *Journal) save(s *step, name string, r risk) error {
 		}
 		return nil
 	}
-	if r == removed {
-		j.removed += min(info.Size, small) + 4096
-	}
 	return j.put(name, info, f)
 }
 

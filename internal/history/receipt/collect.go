@@ -161,9 +161,9 @@ func sweep(root string) (err error) {
 	entries, _ := os.ReadDir(root)
 	for _, entry := range entries {
 		dir := filepath.Join(root, entry.Name())
-		_, missing := os.Stat(filepath.Join(dir, headerFile))
+		_, missing := Open(dir)
 		info, statErr := entry.Info()
-		abandoned := isID(entry.Name()) && errors.Is(missing, fs.ErrNotExist) && statErr == nil && time.Since(info.ModTime()) > day
+		abandoned := isID(entry.Name()) && errors.Is(missing, ErrNotFound) && statErr == nil && time.Since(info.ModTime()) > day
 		if abandoned || strings.HasPrefix(entry.Name(), removing) {
 			err = errors.Join(err, os.RemoveAll(dir))
 		}

@@ -70,7 +70,7 @@ type Receipt struct {
 // Open opens the receipt in dir.
 func Open(dir string) (*Receipt, error) {
 	h, err := disk.ReadJSON[Header](filepath.Join(dir, headerFile), version)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, disk.ErrUnwritten) { // It is synced before the sandbox's first write.
 		return nil, fmt.Errorf("%w %s", ErrNotFound, filepath.Base(dir))
 	} else if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package restore
 import (
 	"errors"
 	"path"
+	"slices"
 
 	"github.com/jetable/jetable/internal/history/journal"
 )
@@ -23,7 +24,7 @@ func (p *putter) findCarriers(targets []*target) map[*target]*target {
 		if t.err != nil || !t.changed || !t.want.Unread() {
 			continue
 		}
-		found := append(carriers[t.want.Body], p.inDoubt(t.want)...)
+		found := slices.Concat(carriers[t.want.Body], p.inDoubt(t.want))
 		if from := p.mover(t, found, taken); from != nil {
 			moves[t], taken[from] = from, true
 		} else {
@@ -33,7 +34,7 @@ func (p *putter) findCarriers(targets []*target) map[*target]*target {
 	// A file that could not go back must not be removed from where it is.
 	for _, t := range targets {
 		if t.err != nil && t.want.Unread() {
-			for _, e := range carriers[t.want.Body] {
+			for _, e := range slices.Concat(carriers[t.want.Body], p.inDoubt(t.want)) {
 				if from := p.byPath[e.Path]; from != nil && from.err == nil && !taken[from] && from.now.IsFile() && !from.want.Exists {
 					from.err, from.quiet = errNotEmpty, true
 				}
@@ -43,21 +44,23 @@ func (p *putter) findCarriers(targets []*target) map[*target]*target {
 	return moves
 }
 
-// inDoubt returns the entries of the paths that have want's very file, and that a crash kept from saying so.
-func (p *putter) inDoubt(want journal.Version) []*journal.Entry {
+// inDoubt returns entries for the paths that have want's very file, though a crash kept the record from saying so.
+// It has its content still, since that is saved before it changes.
+func (p *putter) inDoubt(want journal.Version) (found []*journal.Entry) {
 	if p.doubtful == nil {
 		p.doubtful = map[uint64][]*journal.Entry{}
 		for _, h := range p.record.Sorted() {
-			if last := h.Last(false); last != nil && last.InDoubt() {
+			if last := h.Last(false); last != nil && (last.InDoubt() || last.Torn()) {
 				if info, _ := p.folder.Lstat(h.Path); info.IsFile() {
-					p.doubtful[info.ID.Inode] = append(p.doubtful[info.ID.Inode], &journal.Entry{Path: h.Path})
+					p.doubtful[info.ID.Inode] = append(p.doubtful[info.ID.Inode], &journal.Entry{Path: h.Path, After: journal.Version{Info: info}})
 				}
 			}
 		}
 	}
-	found := p.doubtful[want.ID.Inode]
-	for _, e := range found {
-		e.After = want
+	for _, e := range p.doubtful[want.ID.Inode] {
+		if e.After.Size == want.Size && (e.After.ModTime.Equal(want.ModTime) || p.record.Paths[e.Path].Last(false).Explains(e.After)) {
+			found = append(found, e)
+		}
 	}
 	return found
 }

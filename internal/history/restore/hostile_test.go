@@ -139,6 +139,6 @@ func TestAnEditMadeWhileUndoRunsStays(t *testing.T) {
 		edit(t, s, "replaced", "the user")
 		edit(t, s, "removed", "the user")
 		return now, nil
-	}}))
+	}}), true)
 	expectFiles(t, s, files{"replaced": "the user", "removed": "the user"})
 }

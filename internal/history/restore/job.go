@@ -12,7 +12,6 @@ import (
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
-	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
@@ -39,19 +38,13 @@ type job struct {
 	// into is where its own journals go, and wrote says that they have something to take back.
 	into  string
 	wrote bool
-	// running says that the sandbox ran when the job began.
-	running bool
-	result  Result
+	// running says that the sandbox ran when the job began, and urgent that it may spend the store's reserve.
+	running, urgent bool
+	result          Result
 }
-
-// tight is the free space under which the store's reserve is given up.
-const tight = 64 << 20
 
 func begin(r *receipt.Receipt, options Options) (b *job, err error) {
 	b = &job{Options: options, receipt: r, store: r.Content(), running: r.Running()}
-	if disk.Free(r.Dir) < tight {
-		b.store.Release()
-	}
 	b.lock, err = r.Edit()
 	return b, err
 }
@@ -118,11 +111,11 @@ func (b *job) putIn(dir string, record *journal.Record, plan planner) ([]*target
 	if err != nil || len(targets)+len(holds) == 0 {
 		return nil, err
 	}
-	j, err := journal.Open(journal.Dir(b.into, dir), dir, b.store, journal.Options{Now: folder.Path(), Conversation: record.Conversation, EvenIfFull: true})
+	j, err := journal.Open(journal.Dir(b.into, dir), dir, b.store, journal.Options{Now: folder.Path(), Conversation: record.Conversation, EvenIfFull: true, Urgent: b.urgent})
 	if err != nil {
 		return nil, err
 	}
-	put(j, record, targets)
+	put(j, record, targets, b.urgent)
 	if len(holds) > 0 {
 		var more []*target
 		more, err = b.rehold(j, dir, holds)

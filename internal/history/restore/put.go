@@ -69,11 +69,13 @@ type putter struct {
 	doubtful map[uint64][]*journal.Entry
 	// cramped says that the disk lacks the room for what is to be made.
 	cramped bool
+	// urgent says that it is an undo, which has to work there too.
+	urgent bool
 }
 
 // put works through targets, and leaves the outcome in each.
-func put(j *journal.Journal, record *journal.Record, targets []*target) {
-	p := putter{j: j, folder: j.Folder(), record: record, byPath: map[string]*target{}, modes: map[string]fs.FileMode{}, twins: map[nofollow.ID]*target{}}
+func put(j *journal.Journal, record *journal.Record, targets []*target, urgent bool) {
+	p := putter{j: j, folder: j.Folder(), record: record, urgent: urgent, byPath: map[string]*target{}, modes: map[string]fs.FileMode{}, twins: map[nofollow.ID]*target{}}
 	slices.SortFunc(targets, func(a, b *target) int { return comparePaths(a.path, b.path) })
 	for _, t := range targets {
 		if p.byPath[t.path] = t; t.want.IsFile() && t.want.Links > 1 {
@@ -87,9 +89,11 @@ func put(j *journal.Journal, record *journal.Record, targets []*target) {
 	}
 	moves := p.findCarriers(targets)
 	p.prepare(targets, moves)
+	p.makeRoom(targets, moves)
 	each(slices.All(targets), p.sparing(func(t *target) error { return p.moveBack(t, moves[t]) }))
 	each(slices.Backward(targets), p.sparing(p.clear))
 	each(slices.All(targets), p.sparing(p.make))
+	p.retry(targets)
 	each(slices.Backward(targets), p.sparing(p.finishFolder))
 	each(slices.All(targets), func(t *target) (err error) {
 		t.left, err = p.folder.Lstat(t.path)
@@ -155,6 +159,11 @@ func (p *putter) look(name string) (journal.Version, error) {
 	info, err := p.folder.Lstat(name)
 	if mode := p.modes[name]; mode != 0 {
 		info.Mode = mode
+	}
+	for above := name; err == nil && !info.Exists && info.Changed.IsZero() && above != "."; {
+		above = path.Dir(above) // which tells whether it can have been removed lately
+		folder, _ := p.folder.Lstat(above)
+		info.Changed = folder.Changed
 	}
 	v := journal.Live(p.folder, name, info)
 	if info.IsFile() || info.IsDir() {

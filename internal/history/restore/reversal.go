@@ -46,7 +46,7 @@ func (b *job) reach(g goal) error {
 			}
 			keepRepositoriesSound(folder, record, targets, b.Force && g.whole)
 			if g.whole {
-				targets = slices.Concat(targets, foldersAbove(record, targets), strays(folder, record))
+				targets = slices.Concat(targets, foldersAbove(record, targets), strays(folder, record, targets))
 			}
 			return targets, held, nil
 		})
@@ -136,6 +136,9 @@ func (v *reversal) aim() journal.Version {
 func (v *reversal) decide(now journal.Version) (journal.Version, error) {
 	if v.work.Empty() && !v.override {
 		return now, nil
+	}
+	if path.Base(v.history.Path) == partial && v.history.Entries[0].Source.Author != journal.Sandbox {
+		return journal.Version{}, nil // One run has left it, and another cleared it away.
 	}
 	if v.goal.redo == "" {
 		if want, ok := v.recall(now); ok && (!v.override || want.Same(v.aim())) {

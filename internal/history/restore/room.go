@@ -22,7 +22,9 @@ func (p *putter) prepare(targets []*target, moves map[*target]*target) {
 	stored := map[*target]*journal.Body{}
 	needed := int64(1 << 20)
 	for _, t := range targets {
-		t.expendable = t.reversal != nil && !t.now.IsFile()
+		// What goes unrecorded could not be taken back by the next undo, so that must be an undo itself.
+		undoes := p.urgent && t.reversal != nil && len(t.reversal.work.On) == 0
+		t.expendable = undoes && !t.now.IsFile()
 		if t.err != nil || !t.changed {
 			continue
 		}
@@ -34,9 +36,9 @@ func (p *putter) prepare(targets []*target, moves map[*target]*target) {
 			case last == nil || !last.Explains(t.now):
 			case last.After.Unread() || !last.After.SameContent(t.now):
 				t.unsaved = true
-				t.expendable = t.reversal != nil && last.Source.Author == journal.Sandbox && !usersOwn[last.After.Body]
+				t.expendable = undoes && last.Source.Author == journal.Sandbox && !usersOwn[last.After.Body]
 			default:
-				t.expendable, stored[t] = t.reversal != nil, last.After.Body
+				t.expendable, stored[t] = undoes, last.After.Body
 			}
 		}
 	}
@@ -44,10 +46,7 @@ func (p *putter) prepare(targets []*target, moves map[*target]*target) {
 	if !slices.ContainsFunc(targets, func(t *target) bool { return t.err == nil && t.changed }) {
 		return
 	}
-	carried := map[*target]bool{}
-	for _, from := range moves {
-		carried[from] = true
-	}
+	carried := sourcesOf(moves)
 	for _, t := range targets {
 		if t.err != nil || !t.changed && !t.now.IsDir() || p.cramped && stored[t] == nil {
 			continue
@@ -71,6 +70,42 @@ func (p *putter) sparing(step func(*target) error) func(*target) error {
 		lost, err := p.j.Careless(func() error { return step(t) })
 		t.lost = t.lost || lost && t.changed
 		return err
+	}
+}
+
+// makeRoom removes first the files that are only to go, on a disk that may lack a block for a folder to move others back to.
+func (p *putter) makeRoom(targets []*target, moves map[*target]*target) {
+	carried := sourcesOf(moves)
+	each(slices.All(targets), p.sparing(func(t *target) error {
+		if !p.cramped || !t.now.IsFile() || carried[t] {
+			return nil
+		}
+		return p.clear(t)
+	}))
+}
+
+func sourcesOf(moves map[*target]*target) map[*target]bool {
+	sources := map[*target]bool{}
+	for _, from := range moves {
+		sources[from] = true
+	}
+	return sources
+}
+
+// retry makes what there was no room for, now that the others have given up theirs. The disk may have filled meanwhile.
+func (p *putter) retry(targets []*target) {
+	var again []*target
+	for _, t := range targets {
+		if p.urgent && journal.IsFull(t.err) && t.changed && !t.want.Unread() && t.reversal != nil {
+			if now, err := p.folder.Lstat(t.path); err == nil && now.Same(t.now.Info) {
+				t.err, again = nil, append(again, t)
+			}
+		}
+	}
+	if len(again) > 0 {
+		p.j.Store().Release()
+		each(slices.Backward(again), p.sparing(p.clear))
+		each(slices.All(again), p.sparing(p.make))
 	}
 }
 

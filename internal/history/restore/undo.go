@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/disk"
 )
 
 // Undo takes back what a sandbox changed on the host, and what was applied from it.
@@ -46,13 +47,20 @@ func Rewind(r *receipt.Receipt, to journal.Mark, options Options) (Result, error
 	}})
 }
 
+// tight is the free space under which the store's reserve is given up.
+const tight = 64 << 20
+
 // reverse reaches a goal as a new undo, which Redo can take back.
 func reverse(r *receipt.Receipt, options Options, g goal) (Result, error) {
+	if disk.Free(r.Dir) < tight {
+		r.Content().Release()
+	}
 	b, err := begin(r, options)
 	if err != nil {
 		return Result{}, err
 	}
 	defer b.end()
+	b.urgent = true
 	if _, b.into, err = r.Undos(); err != nil {
 		return Result{}, err
 	}

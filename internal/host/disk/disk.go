@@ -66,12 +66,18 @@ func Free(dir string) int64 {
 	return folder.Free()
 }
 
+// ErrUnwritten means that a file has its name and not its content.
+var ErrUnwritten = errors.New("it is empty, as after a power cut")
+
 // ReadJSON reads a stored value, and refuses one whose "version" is above newest.
 func ReadJSON[T any](path string, newest int) (T, error) {
 	var value T
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return value, err
+	}
+	if len(data) == 0 || data[0] == 0 {
+		return value, fmt.Errorf("%s is damaged: %w", path, ErrUnwritten)
 	}
 	var header struct {
 		Version int `json:"version"`

@@ -12,3 +12,6 @@ func barrier(f *os.File) error {
 	}
 	return f.Sync() // which is F_FULLFSYNC, where the file system has that
 }
+
+// Allocate makes f that long, and takes the space without writing it, where the file system can.
+func Allocate(*os.File, int64) error { return unix.ENOTSUP }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
-	"github.com/jetable/jetable/internal/share/gitfile"
+	"github.com/jetable/jetable/internal/host/gitfile"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/jetable/jetable/internal/host/gitfile"
 	"github.com/jetable/jetable/internal/settings/pathrule"
-	"github.com/jetable/jetable/internal/share/gitfile"
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 

@@ -1,4 +1,3 @@
-// Package gitfile reads git's files, without running git. The guest can write all of them, so each has a limit.
 package gitfile
 
 import (
@@ -56,6 +55,11 @@ func ReadPackedRefs(gitDir fs.FS, prefix string) (Refs, error) {
 		return nil, err
 	}
 	defer file.Close()
+	return ParsePackedRefs(file, prefix)
+}
+
+// ParsePackedRefs is ReadPackedRefs for the file's content.
+func ParsePackedRefs(file io.Reader, prefix string) (Refs, error) {
 	refs, in := Refs{}, &io.LimitedReader{R: file, N: maxPackedRefs}
 	lines := bufio.NewScanner(in)
 	for lines.Scan() {
@@ -71,6 +75,21 @@ func ReadPackedRefs(gitDir fs.FS, prefix string) (Refs, error) {
 		return nil, ErrRefs
 	}
 	return refs, nil
+}
+
+// WithoutRefs returns the text of packed-refs, less some refs.
+func WithoutRefs(packed string, gone map[string]bool) string {
+	var out strings.Builder
+	dropping := false
+	for line := range strings.Lines(packed) {
+		if _, name, _ := strings.Cut(strings.TrimSpace(line), " "); !strings.HasPrefix(line, "^") { // which belongs to the line above
+			dropping = gone[name]
+		}
+		if !dropping {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
 }
 
 // Line returns the first line of a small file such as HEAD, or "".

@@ -1,4 +1,4 @@
-// Package gitfile reads git's index and its blobs, without running git.
+// Package gitfile reads git's index, refs and objects, without running git.
 //
 // The guest can write all of these files. So every length is checked against
 // the file and against a limit before anything is allocated, and a chain of

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/jetable/jetable/internal/share/gitfile"
+	"github.com/jetable/jetable/internal/host/gitfile"
 )
 
 // files makes a repository whose files are alike, so that a pack has them as deltas.

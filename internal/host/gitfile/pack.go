@@ -10,9 +10,8 @@ import (
 	"sort"
 )
 
-// The types of a packed object that can be a blob.
+// The types of a packed object that is a delta.
 const (
-	packedBlob    = 3
 	deltaByOffset = 6
 	deltaByName   = 7
 )
@@ -28,10 +27,11 @@ const (
 type pack struct {
 	index, data io.ReaderAt
 	hashSize    int
+	want        kind
 }
 
-// readPacked looks for a blob in the pack whose two files have that stem.
-func readPacked(objects fs.FS, stem, name string) (blob []byte, found bool, err error) {
+// readPacked looks for an object in the pack whose two files have that stem.
+func readPacked(objects fs.FS, stem, name string, want kind) (blob []byte, found bool, err error) {
 	var files [2]io.ReaderAt
 	for i, suffix := range []string{".idx", ".pack"} {
 		file, err := objects.Open(stem + suffix)
@@ -43,10 +43,10 @@ func readPacked(objects fs.FS, stem, name string) (blob []byte, found bool, err 
 			return nil, false, fs.ErrInvalid
 		}
 	}
-	p := pack{files[0], files[1], len(name)}
+	p := pack{files[0], files[1], len(name), want}
 	offset, found := p.find(name)
 	if found {
-		blob, err = p.blobAt(offset)
+		blob, err = p.wholeAt(offset)
 	}
 	return blob, found, err
 }
@@ -76,7 +76,7 @@ func (p pack) find(name string) (int64, bool) {
 	return offset, found
 }
 
-func (p pack) blobAt(offset int64) ([]byte, error) {
+func (p pack) wholeAt(offset int64) ([]byte, error) {
 	var deltas [][]byte
 	for stored := 0; len(deltas) < maxDepth && stored < maxStored; {
 		data, base, taken, err := p.objectAt(offset)
@@ -90,7 +90,7 @@ func (p pack) blobAt(offset int64) ([]byte, error) {
 	return nil, errMalformed
 }
 
-// objectAt returns a blob, or else a delta and where its base starts, and how much of the pack it read.
+// objectAt returns a whole object, or else a delta and where its base starts, and how much of the pack it read.
 func (p pack) objectAt(offset int64) (data []byte, base int64, taken int, err error) {
 	if offset <= 0 || offset > 1<<60 {
 		return nil, 0, 0, errMalformed
@@ -102,7 +102,7 @@ func (p pack) objectAt(offset int64) (data []byte, base int64, taken int, err er
 	if err != nil {
 		return nil, 0, 0, err
 	}
-	if kind := header >> 4 & 7; kind != packedBlob {
+	if kind := header >> 4 & 7; kind != p.want.number {
 		if base = p.baseOf(kind, offset, in); base <= 0 {
 			return nil, 0, 0, errMalformed
 		}

@@ -109,14 +109,15 @@ func mend(path, target string) error {
 	return os.Rename(link, path)
 }
 
-// signOut follows an agent that deleted its login.
+// signOut follows an agent that deleted its login. The link comes back last, since a new login may go through it at once.
 func signOut(path, target string) error {
-	if err := os.Symlink(target, path); err != nil {
-		return nil // the folder is gone, or a new login is being written
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return nil // the folder is gone
 	}
-	if err := os.Remove(target); !errors.Is(err, fs.ErrNotExist) {
+	if err := os.Remove(target); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	_ = os.Symlink(target, path) // unless a new login is being written
 	return nil
 }
 

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -18,16 +20,27 @@ func TestEveryWayOfSavingReachesTheSharedFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	write := func(path, text string) error { return os.WriteFile(path, []byte(text), 0o600) }
-	for _, step := range []struct {
+	type step struct {
 		want string
 		save func() error
-	}{
+	}
+	steps := []step{
 		{"in place", func() error { return write(path, "in place") }},
 		{"by rename", func() error { return errors.Join(write(path+".new", "by rename"), os.Rename(path+".new", path)) }},
 		{"again", func() error { return errors.Join(write(path+".new", "again"), os.Rename(path+".new", path)) }},
 		{"", func() error { return os.Remove(path) }},
 		{"after signing out", func() error { return write(path, "after signing out") }},
-	} {
+	}
+	for i := range 300 { // The pause sweeps across the moment at which the link comes back.
+		steps = append(steps, step{strconv.Itoa(i), func() error {
+			err := os.Remove(path)
+			for start := time.Now(); time.Since(start) < time.Duration(i)*time.Microsecond; {
+				runtime.Gosched()
+			}
+			return errors.Join(err, write(path, strconv.Itoa(i)))
+		}})
+	}
+	for _, step := range steps {
 		if err := step.save(); err != nil {
 			t.Fatal(err)
 		}

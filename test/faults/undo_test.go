@@ -52,11 +52,14 @@ func undo(*testing.T, *box.Box) func(*trial) {
 		s.Stop()
 		after := tr.files()
 
-		tr.strike("undo")
+		said := tr.strike("undo").Stderr
 		tr.expectNoneTorn(before, after)
 		tr.Must("undo")
 		tr.files().Expect(tr.t, before)
-		// Nor is the sandbox's work lost.
+		// Nor is the sandbox's work lost, unless undo has said that a full disk had no room for it.
+		if tr.victim == disk && strings.Contains(said, "--redo may not bring back") {
+			return
+		}
 		for range 3 {
 			if r := tr.Run("undo", "--redo"); r.Status != 0 && !strings.Contains(r.Stderr, "no undo to take back") {
 				tr.t.Fatal(r)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestSnapshots(t *testing.T) {
@@ -153,6 +155,7 @@ func TestKillingLeavesTheEarlierStateWhole(t *testing.T) {
 			}
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 			<-done
+			box.Await(u.t, "the supervisor's end", func() bool { return u.listed("box").Supervisor != pid })
 
 			if got := u.Read("project"); got != "1\n" && got != "2\n" {
 				u.t.Errorf("the project's file has %q", got)

@@ -34,7 +34,7 @@ func TestGitOverSSH(t *testing.T) {
 	step("only the chosen key is there, and stays", func(t *testing.T, s *box.Sandbox) {
 		wantFailure(t, s.Sh(`ssh-add -D`))
 		wantFailure(t, s.Sh(`ssh-keygen -q -t ed25519 -N '' -f /tmp/own; ssh-add /tmp/own`), "refused")
-		if got := s.Must(`ssh-add -L; git config --list`); !strings.HasPrefix(got, work+"safe.") || strings.Contains(got, token) {
+		if got := s.Must(`ssh-add -L; echo and; git config --list`); !strings.HasPrefix(got, work+"and\n") || strings.Contains(got, token) {
 			t.Errorf("the guest has:\n%s", got)
 		}
 		wantIn(t, b.For(t).Host(`ssh-add -l`), "private", "work")

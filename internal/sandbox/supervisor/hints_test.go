@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -17,6 +18,7 @@ func newListener(t *testing.T, marks int) *listener {
 	in := newSupervisor(ctx, r.spec, r.patience).current
 	_, machine, err := startFake(t.TempDir(), false)
 	r.must(err)
+	machine.Process = struct{ driver.Process }{machine.Process} // which takes no snapshot
 	in.machine = machine
 	r.must(in.openReceipt())
 	r.must(in.openShare())

@@ -198,13 +198,21 @@ type Result struct {
 	Done []string
 	// Kept were left alone on purpose, as when you have changed them too.
 	Kept, Failed []Problem
+	// Branches have the commits that Apply has left for you to merge, since you have used git too.
+	Branches []Branch
 }
+
+// A Branch is named as git takes it in the folder Dir, which is absolute or relative to the project.
+type Branch struct{ Name, Dir string }
 
 // A Problem is a path that was not changed, and why.
 type Problem struct{ Path, Reason string }
 
 func resultOf(done restore.Result, err error) (Result, error) {
 	result := Result{Done: done.Done}
+	for _, b := range done.Branches {
+		result.Branches = append(result.Branches, Branch(b))
+	}
 	for _, p := range done.Kept {
 		result.Kept = append(result.Kept, Problem{p.Path, p.Reason})
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -44,7 +45,7 @@ func newApplyCommand(a *app) *cobra.Command {
 			case len(result.Done) > 0:
 				a.say(fmt.Sprintf("applied %s to %s; `jetable undo %s` takes back all that the sandbox did",
 					receipt.Count(len(result.Done), "change"), printable.Line(r.Project), r.ID))
-			case len(result.Kept)+len(result.Failed)+len(paths.Unused()) == 0 && !left:
+			case len(result.Kept)+len(result.Failed)+len(paths.Unused())+len(result.Branches) == 0 && !left:
 				text := "receipt " + r.ID + " holds nothing to apply"
 				if earlier := r.Earlier(func(c receipt.Change) bool { return c.Held }); earlier != nil {
 					text += "; `jetable diff " + earlier.ID + "` shows what an earlier sandbox holds"
@@ -52,6 +53,7 @@ func newApplyCommand(a *app) *cobra.Command {
 				a.say(text)
 			}
 			a.sayHow(r, result)
+			a.sayBranches(r, result.Branches)
 			if len(result.Runnable) > 0 {
 				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))
 			}
@@ -64,6 +66,22 @@ func newApplyCommand(a *app) *cobra.Command {
 	command.Flags().BoolVarP(&options.Force, "force", "f", false, "also overwrite what you changed (undo brings it back)")
 	command.Flags().BoolVar(&takeHeld, "held", false, "from a server, also take hooks, tools' settings and what --hold names")
 	return ofAnyHost(command)
+}
+
+func (a *app) sayBranches(r *receipt.Receipt, branches []restore.Branch) {
+	project, _ := r.Place(r.Project)
+	for _, b := range branches {
+		git := "git"
+		if filepath.IsAbs(b.Dir) {
+			git += " -C " + printable.Word(b.Dir)
+		} else if b.Dir != "." {
+			git += " -C " + printable.Word(filepath.Join(project, b.Dir))
+		}
+		a.say(printable.Line(fmt.Sprintf("you have used git since, so the sandbox's commits are on the branch %s; take them with `%s merge %[1]s`", printable.Word(b.Name), git)))
+	}
+	if len(branches) > 0 {
+		a.say("after that, `jetable apply " + r.ID + "` takes what it has not committed of the same files")
+	}
 }
 
 func (a *app) sayStillHeld(r *receipt.Receipt, paths []string, takeHeld bool) {

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
@@ -40,6 +41,9 @@ func Apply(r *receipt.Receipt, options restore.Options, takeHeld bool) (result r
 	tangled, tangledErr := revived(r)
 	if err := errors.Join(err, unreadErr, tangledErr); err != nil {
 		return result, nil, err
+	}
+	if sent, err := os.Stat(t.listingFile(t.Folders[0].Host, "sent")); err == nil {
+		options.Since = sent.ModTime()
 	}
 	asked := map[[2]string]bool{}
 	var conflicts []restore.Problem

@@ -85,7 +85,7 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 	if f.store, err = held.Open(r.Dir, spec.Host); err != nil {
 		return f, err
 	}
-	if !spec.Plain {
+	if f.store.Apart = spec.Review; !spec.Plain {
 		f.rules, err = pathrule.New(spec.Host, pathrule.Config{
 			ReadOnly: spec.ReadOnly, Review: spec.Review, GitDir: spec.GitDir,
 			Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly,
@@ -113,6 +113,7 @@ func (f *folder) close() (err error) {
 			err = f.store.DropScratch()
 		}
 		// On a full disk the held changes are whole, and only their past is not.
+		_ = f.tidy()
 		if settleErr := f.settle(false); !journal.IsFull(settleErr) {
 			err = errors.Join(err, settleErr)
 		}

@@ -20,6 +20,7 @@ func (s *Server) mark(scratch bool) (_ journal.Mark, err error) {
 		err = fs.ErrClosed
 	}
 	for _, f := range s.folders {
+		_ = f.tidy() // On a full disk they stay held.
 		s.watcher.sweep(f)
 		err = errors.Join(err, f.settle(scratch))
 	}

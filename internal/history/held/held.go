@@ -18,6 +18,7 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,8 +39,13 @@ type Change struct {
 	Base Stamp  // what the host had when the path was first held, or last applied
 	// Time is when the path was first held.
 	Time time.Time
+	// Lender is the ID of the receipt whose change it is, if it is only a copy.
+	Lender string
+	// Aside says that it has been dealt with in another way than by taking it, and waits no longer.
+	Aside bool
 
-	version version
+	version, original version
+	lenderDir         string
 }
 
 // Version returns what the guest has at the path.
@@ -57,12 +63,19 @@ func (c Change) Version() (journal.Version, error) {
 
 // List returns the changes that wait in a receipt's folder, ordered by root and
 // path. The sandbox may be running.
-func List(dir string) (changes []Change, err error) {
-	err = eachEntry(dir, func(s *Store, path string, e Entry) {
-		if v, ok := s.versionOf(e); !e.Scratch && ok && (e.applied == nil || *e.applied != v) {
-			changes = append(changes, Change{
-				Root: s.root, Path: path, Data: s.DataPath(e.Data), Base: e.Base, Time: time.UnixMilli(e.since), version: v,
-			})
+func List(dir string) ([]Change, error) {
+	changes, err := All(dir)
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Aside }), err
+}
+
+// All is List, with the changes that were set aside.
+func All(dir string) (changes []Change, err error) {
+	err = eachStore(dir, func(s *Store) {
+		lapsed := s.lapsed()
+		for path := range s.entries {
+			if c, ok := s.waiting(path); ok && !lapsed[path] {
+				changes = append(changes, c)
+			}
 		}
 	})
 	slices.SortFunc(changes, func(a, b Change) int {
@@ -71,17 +84,39 @@ func List(dir string) (changes []Change, err error) {
 	return changes, err
 }
 
-// Uses returns the stored contents that are the bases of what is held in a receipt's folder.
+// waiting returns the change at a path that has an entry, unless the host has it or is never to get it.
+func (s *Store) waiting(path string) (Change, bool) {
+	e := s.entries[path]
+	v, ok := s.versionOf(e)
+	c := Change{Root: s.root, Path: path, Data: s.DataPath(e.Data), Base: e.Base, Time: time.UnixMilli(e.since), version: v}
+	if l := s.loans[path]; s.borrowed(path) {
+		c.Lender, c.original, c.lenderDir = l.Lender, l.Original, s.sibling(l.Lender)
+	}
+	c.Aside = e.aside != nil && *e.aside == v
+	return c, ok && !e.Scratch && (e.applied == nil || *e.applied != v)
+}
+
+// Uses returns the stored contents that what is held in a receipt's folder rests on.
 func Uses(dir string) (uses []content.Use, err error) {
-	err = eachEntry(dir, func(_ *Store, _ string, e Entry) {
-		if !e.Base.Sum.IsZero() {
-			uses = append(uses, content.Use{Sum: e.Base.Sum, Size: e.Base.Size})
+	use := func(stamps ...Stamp) {
+		for _, s := range stamps {
+			if !s.Sum.IsZero() {
+				uses = append(uses, content.Use{Sum: s.Sum, Size: s.Size})
+			}
+		}
+	}
+	err = eachStore(dir, func(s *Store) {
+		for _, e := range s.entries {
+			use(e.Base)
+		}
+		for _, l := range s.loans {
+			use(l.Content, l.Base)
 		}
 	})
 	return uses, err
 }
 
-func eachEntry(dir string, visit func(s *Store, path string, e Entry)) error {
+func eachStore(dir string, visit func(*Store)) error {
 	keys, err := os.ReadDir(filepath.Join(dir, "held"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -91,9 +126,7 @@ func eachEntry(dir string, visit func(s *Store, path string, e Entry)) error {
 		if err := s.load(os.O_RDONLY); err != nil {
 			return err
 		}
-		for path, e := range s.entries {
-			visit(s, path, e)
-		}
+		visit(s)
 		if err := s.Close(); err != nil {
 			return err
 		}
@@ -104,14 +137,33 @@ func eachEntry(dir string, visit func(s *Store, path string, e Entry)) error {
 // Settle records that c, a result of List, was applied and left the host's file
 // as host says. If the guest has changed the path again, that change still waits.
 func Settle(dir string, c Change, host Stamp) error {
-	f, err := os.OpenFile(filepath.Join(storeDir(dir, c.Root), "log"), os.O_RDWR|os.O_APPEND, 0)
+	if c.Lender != "" {
+		err := appendTo(c.lenderDir, c.Root, record{Path: disk.RawString(c.Path), Entry: &Entry{Base: host}, Applied: &c.original})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return appendTo(dir, c.Root, record{Path: disk.RawString(c.Path), Entry: &Entry{Base: host}, Applied: &c.version})
+}
+
+// SetAside records that c is not to be applied. The guest goes on seeing it, and if it changes the path again, that waits.
+func SetAside(dir string, c Change) error {
+	return appendTo(dir, c.Root, record{Path: disk.RawString(c.Path), Aside: &c.version})
+}
+
+// Rebase records that c is a change to base from now on.
+func Rebase(dir string, c Change, base Stamp) error {
+	none := version{Data: math.MaxUint64}
+	return appendTo(dir, c.Root, record{Path: disk.RawString(c.Path), Entry: &Entry{Base: base}, Applied: &none})
+}
+
+// appendTo adds to the log of a store that another process may have open.
+func appendTo(dir, root string, r record) error {
+	f, err := os.OpenFile(filepath.Join(storeDir(dir, root), "log"), os.O_RDWR|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	err = locked(f, func() error {
-		return appendLine(f, []record{{Path: disk.RawString(c.Path), Entry: &Entry{Base: host}, Applied: &c.version}})
-	})
-	return errors.Join(err, f.Close())
+	return errors.Join(locked(f, func() error { return appendLine(f, []record{r}) }), f.Close())
 }
 
 // A version identifies what the guest had at a path at one moment.

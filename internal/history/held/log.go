@@ -14,7 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/host/disk"
 )
 
-const formatVersion = 1
+const formatVersion = 2
 
 // header is the log's first line.
 type header struct {
@@ -22,13 +22,17 @@ type header struct {
 	Root    disk.RawString `json:"root"`
 }
 
-// A record is an Edit or, with Applied, the news that a version reached the
-// host. Each later line of the log is an array of records that count together.
+// A record is an Edit, or the news that a version reached the host, was set aside or is
+// borrowed. Each later line of the log is an array of records that count together.
 type record struct {
 	Path    disk.RawString `json:"path"`
 	Time    int64          `json:"time,omitempty"`
 	Entry   *Entry         `json:"entry,omitempty"`
 	Applied *version       `json:"applied,omitempty"`
+	Aside   *version       `json:"aside,omitempty"`
+	// By is the receipt that took over what was set aside.
+	By   string `json:"by,omitempty"`
+	Loan *loan  `json:"loan,omitempty"`
 }
 
 // load opens and reads the log, if there is one.

@@ -49,9 +49,18 @@ func (s *Store) Record(j *journal.Journal, read func() (*journal.Record, error),
 		if !scratch && (e.Scratch || !isHeld && last != nil && last.Held.Scratch) {
 			continue
 		}
+		l, lent := s.loans[path]
+		if s.borrowed(path) {
+			delete(s.past.dirty, path)
+			continue
+		} else if lent {
+			last = &journal.Entry{After: l.Content.Version(j.Store()), Held: &journal.Holding{Base: l.Base.Version(j.Store())}}
+		}
 		next, err := s.change(j.Store(), path, last)
 		if err == nil && next != nil {
-			err = j.Hold(next)
+			if err = j.Hold(next); err == nil && lent {
+				err = s.takeOver(j.Store(), path, next.After)
+			}
 		}
 		if err != nil {
 			return err
@@ -80,6 +89,9 @@ func (s *Store) recall(read func() (*journal.Record, error)) error {
 	}
 	for path := range s.entries {
 		s.past.dirty[path] = s.past.dirty[path] || s.past.noted[path] == nil
+	}
+	for path := range s.loans {
+		s.past.dirty[path] = true
 	}
 	return nil
 }

@@ -30,8 +30,8 @@ type Entry struct {
 	// Scratch marks what belongs to the sandbox alone and is never applied.
 	Scratch bool `json:"scratch,omitempty"`
 
-	since   int64 // in milliseconds since 1970
-	applied *version
+	since          int64 // in milliseconds since 1970
+	applied, aside *version
 }
 
 // Deleted reports whether the guest sees nothing at the path.
@@ -46,6 +46,9 @@ type Edit struct {
 // A Store is the running sandbox's side of one folder's held writes. It touches
 // the disk only once something is held. It is not safe for concurrent use.
 type Store struct {
+	// Apart says that it is a review's, which holds every write and changes nothing for others.
+	Apart bool
+
 	dir, root string
 
 	log    *os.File // nil until there is one
@@ -57,6 +60,7 @@ type Store struct {
 	beneath  map[string]int                 // how many entries lie anywhere below a folder
 	lastData uint64
 	settled  map[string]struct{} // applied or rewritten by another process since the last Sweep
+	loans    map[string]loan
 	past     past
 }
 
@@ -80,6 +84,7 @@ func newStore(dir, root string) *Store {
 		names:   map[string]map[string]struct{}{},
 		beneath: map[string]int{},
 		settled: map[string]struct{}{},
+		loans:   map[string]loan{},
 		past:    past{dirty: map[string]bool{}},
 	}
 }
@@ -201,7 +206,11 @@ func (s *Store) drop(paths []string) error {
 	}
 	edits := make([]Edit, len(paths))
 	for i, path := range paths {
-		edits[i].Path = path
+		if edits[i].Path = path; s.borrowed(path) { // It was never this sandbox's change.
+			if err := s.endLoan(path); err != nil {
+				return err
+			}
+		}
 	}
 	return s.Commit(edits...)
 }
@@ -211,6 +220,14 @@ func (s *Store) replay(r record) {
 	p := string(r.Path)
 	old, had := s.entries[p]
 	switch {
+	case r.Loan != nil:
+		if s.loans[p] = *r.Loan; r.Loan.Lender == "" {
+			delete(s.loans, p)
+		}
+	case r.Aside != nil:
+		if old.aside = r.Aside; had && (r.By == "" || withdrawn(s.sibling(r.By)).UnixMilli() < r.Time) {
+			s.entries[p] = old
+		}
 	case r.Entry == nil:
 		if had {
 			delete(s.entries, p)
@@ -224,7 +241,7 @@ func (s *Store) replay(r record) {
 		}
 	default:
 		e := *r.Entry
-		e.since, e.applied = r.Time, nil
+		e.since, e.applied, e.aside = r.Time, nil, nil
 		if had {
 			e.since, e.Base = old.since, old.Base // only applying moves the base
 		} else {

@@ -61,6 +61,12 @@ func Opening(info nofollow.Info, open func() (*os.File, error)) Version {
 	}}}
 }
 
+// Text returns a version of a regular file with that content.
+func Text(info nofollow.Info, text string) Version {
+	info.Size = int64(len(text))
+	return Version{Info: info, Body: &Body{open: func() (content.Reader, error) { return content.Bytes([]byte(text)), nil }}}
+}
+
 // openToRead also opens a file that its owner may not read.
 func openToRead(folder *nofollow.Folder, name string, mode fs.FileMode) (*os.File, error) {
 	file, err := folder.OpenFile(name, os.O_RDONLY)

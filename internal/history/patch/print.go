@@ -106,7 +106,9 @@ func (p *Printer) hunk(h Hunk) {
 // Remarks says in words what the lines of a patch do not.
 func (f File) Remarks() string {
 	var remarks []string
-	if f.Held {
+	if f.Lender != "" {
+		remarks = append(remarks, "held since "+f.Lender)
+	} else if f.Held {
 		remarks = append(remarks, "held")
 	}
 	if f.Dir && f.Kind != receipt.Modified {

@@ -30,6 +30,8 @@ type Change struct {
 	Kind Kind   `json:"kind"`
 	// Held says that the change waits for `jetable apply`.
 	Held bool `json:"held"`
+	// Lender is the receipt of the earlier sandbox that made a held change, which this one saw too.
+	Lender string `json:"held_by,omitempty"`
 	// From is the path that a renamed file had.
 	From string `json:"from,omitempty"`
 	Dir  bool   `json:"directory,omitempty"`

@@ -65,7 +65,9 @@ func TestChangesAndSummary(t *testing.T) {
 	if summary != `read 1 file, changed 8 files (3 created, 3 modified, 1 renamed, 1 deleted) and 1 in .git, reached 1 host, used 1,200 tokens ($0.50) in 1m0s
 hid \x1b[2J/.env from the sandbox; --show '\x1b[2J/.env' shares it
 refused no.test:443; to allow: --allow no.test
-`+"held .envrc; read with `jetable diff ID`, take with `jetable apply ID`\n`jetable receipt ID` lists it all, `jetable undo ID` takes the changes back" {
+`+"held .envrc; read with `jetable diff ID`, take with `jetable apply ID`\n"+
+		"until then your `git status` differs from a sandbox's, which sees the held files while your folder has the old ones\n"+
+		"`jetable receipt ID` lists it all, `jetable undo ID` takes the changes back" {
 		t.Errorf("summary:\n%s", summary)
 	}
 }

@@ -34,7 +34,7 @@ func (r *Receipt) During(numbers string) (spans []journal.Span, err error) {
 		if last < first {
 			return nil, fmt.Errorf("the range %s runs backwards; write %d-%d", match[0], last, first)
 		} else if last >= len(turns) {
-			return nil, fmt.Errorf("receipt %s has no turn %d, since its last is %d; `jetable receipt %[1]s` lists them", r.ID, last, len(turns)-1)
+			return nil, fmt.Errorf("receipt %s has no turn %d, since its last is %d; `jetable turns %[1]s` lists them", r.ID, last, len(turns)-1)
 		}
 		for _, t := range turns[first : last+1] {
 			spans = append(spans, t.Spans...)

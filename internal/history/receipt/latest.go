@@ -110,7 +110,7 @@ func (r *Receipt) Changed() (bool, error) {
 		return true, nil
 	}
 	changes, err := r.Changes()
-	return slices.ContainsFunc(changes, func(c Change) bool { return !c.refreshesIndex() }), err
+	return slices.ContainsFunc(changes, func(c Change) bool { return !c.refreshesIndex() && c.Lender == "" }), err
 }
 
 func (c Change) refreshesIndex() bool {

@@ -2,6 +2,8 @@ package receipt
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,6 +38,8 @@ type Report struct {
 	Omitted map[string]int64 `json:"omitted,omitempty"`
 
 	lastTurn int
+	// checkout says that the project is git's.
+	checkout bool
 }
 
 // A Command was started through jetable.
@@ -109,6 +113,8 @@ func (r *Receipt) Report() (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	_, missing := os.Lstat(filepath.Join(r.Project, ".git"))
+	report.checkout = missing == nil
 	report.Changed, err = r.Changes()
 	return report, err
 }

@@ -65,6 +65,9 @@ func (r *Report) Summary() []string {
 	if waiting = append(waiting, waitingInGit...); len(waiting) > 0 {
 		say("held %s; read with `jetable diff %s`, take with `jetable apply %[2]s`", Some(waiting), r.ID)
 	}
+	if r.checkout && !r.Review && r.On == "" && slices.ContainsFunc(waiting, Mergeable) {
+		say("until then your `git status` differs from a sandbox's, which sees the held files while your folder has the old ones")
+	}
 	if len(live) > 0 && r.lastTurn > 1 {
 		say("`jetable turns %s` lists its %s, `jetable undo %[1]s --turn N` takes back one", r.ID, Count(r.lastTurn, "turn"))
 	}

@@ -139,13 +139,13 @@ func (v view) change(h *journal.History, isHeld bool, spans []journal.Span) (c C
 	return c, true
 }
 
-// HeldChanges returns the changes that wait for `jetable apply`, and would alter the host.
+// HeldChanges returns the sandbox's own changes that wait for `jetable apply`, and would alter the host.
 func (r *Receipt) HeldChanges() ([]Change, error) {
 	waiting, err := held.List(r.Dir)
 	if err != nil {
 		return nil, err
 	}
-	return r.heldChanges(r.Content(), waiting)
+	return r.heldChanges(r.Content(), slices.DeleteFunc(waiting, func(c held.Change) bool { return c.Lender != "" }))
 }
 
 func (r *Receipt) heldChanges(store *content.Store, waiting []held.Change) ([]Change, error) {
@@ -180,7 +180,7 @@ func (r *Receipt) heldChanges(store *content.Store, waiting []held.Change) ([]Ch
 			}
 		}
 		change := changeOf(folder, c.Path, old, guest)
-		change.Held, change.Edited, change.Time, change.Conflict = true, edited, guest.Changed, conflict
+		change.Held, change.Edited, change.Time, change.Conflict, change.Lender = true, edited, guest.Changed, conflict, c.Lender
 		changes = append(changes, change)
 	}
 	return r.finish(changes), nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
@@ -24,38 +25,53 @@ func Apply(r *receipt.Receipt, options Options) (Result, error) {
 	}
 	defer b.end()
 	b.into = r.AppliedDir()
-	waiting, err := held.List(r.Dir)
+	all, err := held.All(r.Dir)
 	if err != nil {
 		return Result{}, err
 	}
-	if options.Except != nil {
-		waiting = slices.DeleteFunc(waiting, options.Except)
-	}
-	roots := map[string]map[string]held.Change{}
-	for _, c := range waiting {
+	roots, chosen, dirs := map[string]map[string]held.Change{}, map[string][]held.Change{}, map[string]string{}
+	for _, c := range all {
 		if roots[c.Root] == nil {
-			roots[c.Root] = map[string]held.Change{}
+			roots[c.Root], dirs[c.Root] = map[string]held.Change{}, r.Resolve(c.Root)
 		}
-		roots[c.Root][c.Path] = c
+		if !c.Aside && options.Except != nil && options.Except(c) {
+			continue
+		} else if !c.Aside {
+			roots[c.Root][c.Path] = c
+		}
+		if options.Paths.Has(dirs[c.Root], c.Path) {
+			chosen[c.Root] = append(chosen[c.Root], c)
+		}
 	}
-
+	git := b.planGit(chosen)
+	defer git.close()
 	for _, root := range slices.Sorted(maps.Keys(roots)) {
-		if err := b.apply(root, roots[root]); err != nil {
+		b.leaveCommitted(git, root, roots[root])
+		if err := b.apply(root, roots[root], git); err != nil {
 			return b.result, err
 		}
+	}
+	for c, branch := range git.branches { // Its files are not shared.
+		b.noteBranch(branch, c.folder.Path(), c.dir)
 	}
 	return b.result, nil
 }
 
-func (b *job) apply(root string, changes map[string]held.Change) error {
+func (b *job) apply(root string, changes map[string]held.Change, git *gitPlan) error {
 	dir := b.receipt.Resolve(root)
 	record, err := b.receipt.Record(b.store, root)
 	if err != nil {
 		return err
 	}
 	guest := map[string]journal.Version{}
+	var aside []held.Change
 	targets := b.run(dir, record, func(*nofollow.Folder) (targets []*target, _ []*reversal, _ error) {
 		for _, c := range changes {
+			v := git.verdicts[path.Join(root, c.Path)]
+			if v.aside || v.rebase != nil {
+				aside = append(aside, c)
+				continue
+			}
 			want, err := c.Version()
 			if errors.Is(err, fs.ErrNotExist) {
 				continue // The running sandbox has just replaced it, and the new version waits.
@@ -63,11 +79,14 @@ func (b *job) apply(root string, changes map[string]held.Change) error {
 				return nil, nil, err
 			}
 			guest[c.Path] = want
-			targets = append(targets, &target{path: c.Path, want: want, held: true, decide: func(now journal.Version) (journal.Version, error) {
+			t := &target{path: c.Path, want: want, held: true, err: v.refusal, listAs: v.listAs, decide: func(now journal.Version) (journal.Version, error) {
 				return b.take(c, want, now, record.Paths[c.Path])
-			}})
+			}}
+			if targets = append(targets, t); v.force {
+				t.decide = unlessMoved(v.seen, want)
+			}
 		}
-		return targets, nil, nil
+		return append(targets, git.targets[root]...), nil, nil
 	})
 	if b.receipt.Review {
 		b.noteRunnable(dir, targets)
@@ -75,7 +94,7 @@ func (b *job) apply(root string, changes map[string]held.Change) error {
 	// The guest goes on from its own version, so that is the base of its next change.
 	bases := map[string]held.Stamp{}
 	for _, t := range targets {
-		if t.err == nil {
+		if _, isHeld := guest[t.recorded]; isHeld && t.err == nil {
 			bases[t.recorded] = held.Keep(b.store, guest[t.recorded])
 			if base := bases[t.recorded]; base.Sum.IsZero() && t.left.IsFile() && t.want.Body == guest[t.recorded].Body {
 				bases[t.recorded] = held.StampOf(t.left)
@@ -88,6 +107,20 @@ func (b *job) apply(root string, changes map[string]held.Change) error {
 	for name, base := range bases {
 		// If we are killed before this, the next run finds nothing to do and settles it then.
 		if err := held.Settle(b.receipt.Dir, changes[name], base); err != nil {
+			return err
+		}
+	}
+	// Until its refs have arrived, the next run needs all of a repository's changes.
+	if slices.ContainsFunc(git.targets[root], func(t *target) bool { return t.err != nil || !t.changed }) {
+		return nil
+	}
+	for _, c := range aside {
+		if base := git.verdicts[path.Join(root, c.Path)].rebase; base != nil {
+			err = held.Rebase(b.receipt.Dir, c, *base)
+		} else {
+			err = held.SetAside(b.receipt.Dir, c)
+		}
+		if err != nil {
 			return err
 		}
 	}

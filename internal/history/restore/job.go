@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/history/held"
@@ -25,6 +26,8 @@ type Options struct {
 	Force bool
 	// Machine says that the guest's memory and disk go back too, and so must what belongs to it alone.
 	Machine bool
+	// Since is when the sandbox got its files, if that was not when its receipt began.
+	Since time.Time
 	// Except, unless nil, picks changes that Apply leaves held.
 	Except func(held.Change) bool
 }

@@ -17,6 +17,8 @@ type Result struct {
 	Held []string `json:",omitempty"`
 	// Runnable are those that Apply took from a review, and that are held in any sandbox.
 	Runnable []string
+	// Branches have the commits that Apply could not put where the sandbox had them.
+	Branches []Branch `json:",omitempty"`
 	// Lost are those whose version a full disk had no room to keep, so that Redo cannot bring it back.
 	Lost []string `json:",omitempty"`
 	// Kept are the paths that were left alone on purpose, in whole or in part, and Failed those that could not be changed.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/disk"
@@ -16,6 +17,9 @@ import (
 // With options.During it takes back what the sandbox did then, held changes included.
 func Undo(r *receipt.Receipt, options Options) (Result, error) {
 	whole := len(options.During) == 0
+	if whole && options.Paths == nil {
+		held.Withdraw(r.Dir)
+	}
 	return reverse(r, options, goal{whole: whole, partly: whole, plan: func(h *journal.History, held bool) (o journal.Outcome) {
 		if held && whole {
 			return o
@@ -97,7 +101,9 @@ func Redo(r *receipt.Receipt, options Options) (Result, error) {
 	if last == "" {
 		return Result{}, fmt.Errorf("receipt %s has %w", r.ID, ErrNoUndo)
 	}
-	b.into = receipt.RedoDir(last)
+	if b.into = receipt.RedoDir(last); options.Paths == nil {
+		held.Relend(r.Dir)
+	}
 	err = b.reach(goal{conversation: true, redo: last})
 	if err == nil && options.Paths == nil && len(b.result.Kept)+len(b.result.Failed) == 0 {
 		err = os.Rename(last, last+receipt.Redone)

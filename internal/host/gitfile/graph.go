@@ -38,7 +38,7 @@ func (g *Graph) read(spelled string, want kind) ([]byte, error) {
 	name, _ := hex.DecodeString(spelled)
 	start := time.Now()
 	data, err := read(g.objects, string(name), want)
-	if g.spent += time.Since(start); err == nil {
+	if g.spent += time.Since(start); err == nil && want != blobKind {
 		g.kept[want.word+spelled], g.size = data, g.size+len(data)
 	}
 	return data, err
@@ -97,6 +97,11 @@ func (g *Graph) Entry(name, path string) (string, error) {
 		mode, object, err = g.child(object, part)
 	}
 	return strings.TrimSpace(mode + " " + object), err
+}
+
+// Blob returns a blob.
+func (g *Graph) Blob(name string) ([]byte, error) {
+	return g.read(name, blobKind)
 }
 
 func (g *Graph) child(tree, name string) (mode, object string, err error) {

@@ -1,6 +1,8 @@
 package supervisor
 
 import (
+	"fmt"
+
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/share"
 )
@@ -17,5 +19,11 @@ func (in *instance) openShare() (err error) {
 		Keep:    in.spec.Keep,
 		Private: []string{in.spec.Dirs.Config, in.spec.Dirs.Data, in.spec.Dirs.State},
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	if err := in.share.Borrow(); err != nil {
+		return fmt.Errorf("cannot show the sandbox what earlier ones hold: %w", err)
+	}
+	return nil
 }

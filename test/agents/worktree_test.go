@@ -11,7 +11,7 @@ import (
 )
 
 func TestClaudeCodeWorksInAWorktreeOfItsOwn(t *testing.T) {
-	b := box.New(t).Quickly(settings.Process)
+	b := box.New(t).Quickly(settings.GVisor)
 	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
 	b.Host(`git init -qb main; mkdir .vscode; echo {} > .vscode/settings.json; echo .claude/worktrees > .gitignore; git add .; git commit -qm start`)
 	serveModel(t, model.Run("echo hello > greeting; git add .; git commit -qm greet"), model.Say("Greeted."))

@@ -2,7 +2,7 @@
 
 // Package formats tests that today's jetable opens what earlier releases stored.
 //
-// Each archive in testdata was written by the release that it is named after, through testdata/record, and never changes.
+// Each archive in testdata was written by the release, or in the format version, that it is named after, through testdata/record, and never changes.
 package formats
 
 import (

@@ -129,3 +129,12 @@ func TestARebaseGoesOnInTheNextSandbox(t *testing.T) {
 	box.Equal(t, inside(t, b, "echo both > first; git add first; GIT_EDITOR=true git rebase --continue >&2; git log --format=%s").Stdout, "topic\nmain\nfirst\n")
 	expectNothingHeld(t, b)
 }
+
+func TestAHeldFileOutlivesTheLoanOfItsFolder(t *testing.T) {
+	b := newBox(t)
+	b.Host(firstCommit)
+	lender := holder(t, inside(t, b, "mkdir .vscode; echo a > .vscode/a"))
+	inside(t, b, "echo b > .vscode/b")
+	b.Must("undo", lender)
+	box.Equal(t, inside(t, b, "ls .vscode").Stdout, "b\n")
+}

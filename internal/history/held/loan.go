@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -53,12 +54,26 @@ func Offered(dir, root string) (changes []Change, err error) {
 	if err := s.load(os.O_RDONLY); err != nil {
 		return nil, err
 	}
+	folders := map[string]bool{}
 	for path := range s.entries {
 		if c, ok := s.waiting(path); ok && !c.Aside && c.Lender == "" && c.Time.After(undone) {
+			changes = append(changes, c)
+			s.addFolders(folders, path)
+		}
+	}
+	for path := range folders { // The lender of these may have withdrawn them.
+		if c, ok := s.waiting(path); ok && s.borrowed(path) {
 			changes = append(changes, c)
 		}
 	}
 	return changes, s.Close()
+}
+
+// addFolders adds the folders that an entry cannot be seen without.
+func (s *Store) addFolders(folders map[string]bool, name string) {
+	for dir := path.Dir(name); !s.entries[name].Deleted() && dir != "." && !folders[dir]; dir = path.Dir(dir) {
+		folders[dir] = true
+	}
 }
 
 // Has reports whether a receipt's folder has ever held anything for a shared folder.
@@ -135,7 +150,13 @@ func (s *Store) Tidy(store *content.Store, host func(path string) Stamp) error {
 	if s.log == nil {
 		return nil
 	}
-	paths := slices.Collect(maps.Keys(s.lapsed()))
+	lapsed, folders := s.lapsed(), map[string]bool{}
+	for path := range s.entries {
+		if !lapsed[path] {
+			s.addFolders(folders, path)
+		}
+	}
+	paths := slices.DeleteFunc(slices.Collect(maps.Keys(lapsed)), func(path string) bool { return folders[path] && !host(path).Mode.IsDir() })
 	for path := range s.past.dirty {
 		if e := s.entries[path]; !s.Apart && !e.Scratch && !e.Deleted() && e.Base.Present {
 			if v, err := s.Version(path); err == nil && (v.Links < 2 || v.IsDir()) && e.Base.Is(store, v) && e.Base.Matches(host(path)) {

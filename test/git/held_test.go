@@ -138,3 +138,10 @@ func TestAHeldFileOutlivesTheLoanOfItsFolder(t *testing.T) {
 	b.Must("undo", lender)
 	box.Equal(t, inside(t, b, "ls .vscode").Stdout, "b\n")
 }
+
+func TestWhatIsHeldInAnotherShareIsLent(t *testing.T) {
+	b := newBox(t)
+	b.Host("mkdir ../other")
+	holder(t, inside(t, b, "echo lent > ../other/.envrc", "--share", "../other:rw"))
+	box.Equal(t, inside(t, b, "cat ../other/.envrc; touch file", "--share", "../other:ro").Stdout, "lent\n")
+}

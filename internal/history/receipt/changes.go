@@ -74,7 +74,7 @@ func (c Change) Alone() (journal.Version, bool) {
 
 // Mergeable reports whether the lines of a path may be merged. Those of git's own files mean nothing apart.
 func Mergeable(name string) bool {
-	for ; name != "."; name = path.Dir(name) {
+	for ; name != "." && name != "/"; name = path.Dir(name) {
 		if nofollow.Alike(path.Base(name), ".git") {
 			return false
 		}

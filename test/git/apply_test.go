@@ -34,6 +34,11 @@ func TestApplyDropsNoCommit(t *testing.T) {
 		"only collected inside": {"", "git gc -q --prune=now", mine, "main mine\nmain", ""},
 		"only looked at":        {"", theirs, "touch first; git status; git branch other", "main theirs\nother first\nmain", ""},
 		"only packed outside":   {pack, theirs, "git gc -q", "main theirs\nmain", ""},
+		"switched to yours":     {mine + "git branch topic", "git switch -q topic;" + theirs, "git branch -f topic $(git commit-tree -m other -p main main^{tree})", "jetable/try theirs\nmain mine\ntopic other\nmain", "jetable/try"},
+		"only switched":         {"git branch topic", "git switch -q topic; git branch other", "git switch -q topic;" + mine + "git switch -q main", "main first\nother first\ntopic mine\nmain", ""},
+		"below your branch":     {"", "git switch -qc fix/a;" + theirs, "git branch fix;" + mine, "fix first\n" + parted, "jetable/try"},
+		"above your branch":     {"", "git switch -qc fix;" + theirs, "git branch fix/a;" + mine, "fix/a first\n" + parted, "jetable/try"},
+		"in another case":       {"", "git switch -qc Main;" + theirs, mine, parted, "jetable/try"},
 		"amended inside":        {"", "git commit -q --amend -m theirs", "git branch other", "main theirs\nother first\nmain", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,4 +124,34 @@ func TestAForksCommitsArriveAsABranch(t *testing.T) {
 	b.Host(commit("mine"))
 	box.Equal(t, mergeCommand(b.Run("apply", "--force", "try")), "git merge jetable/try")
 	box.Equal(t, b.Host(branchesAndStatus), "jetable/try theirs\nmain mine\nmain")
+}
+
+func TestApplyGoesOnFromAHeadThatHasArrived(t *testing.T) {
+	b := newBox(t)
+	b.Host(firstCommit)
+	inside(t, b, "git switch -qc topic;"+commit("theirs"), "--review")
+	b.Host("echo ref: refs/heads/topic > .git/HEAD") // as a killed apply leaves it
+	b.Must("apply")
+	box.Equal(t, b.Host(branchesAndStatus), "main first\ntopic theirs\ntopic")
+}
+
+func TestApplyJoinsShallowFetches(t *testing.T) {
+	b := newBox(t)
+	b.Host("git init -q ../up; (cd ../up;" + firstCommit + "git switch -qc a;" + commit("a1") + commit("a2") + "git switch -qc b main;" + commit("b1") + commit("b2") + `)
+		git clone -qb main --depth 1 file://$PWD/../up .; git clone -q --bare ../up up; echo up >> .git/info/exclude`)
+	inside(t, b, "git fetch -q --depth 1 file://$PWD/up a:a", "--review")
+	b.Host("git fetch -q --depth 1 file://$PWD/up b:b")
+	b.Must("apply")
+	box.Equal(t, b.Host(branchesAndStatus), "a a2\nb b2\nmain first\nmain")
+}
+
+func TestASandboxAmendsWhatItPackedAndWasApplied(t *testing.T) {
+	b := newBox(t)
+	b.Host(firstCommit)
+	s := b.Start("--offline", "--review")
+	for _, step := range []string{commit("a"), commit("b") + "git gc -q", "git commit -q --amend -m amended"} {
+		s.Must(step)
+		b.Must("apply")
+	}
+	box.Equal(t, b.Host(branchesAndStatus), "main amended\nmain")
 }

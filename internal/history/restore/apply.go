@@ -115,9 +115,11 @@ func (b *job) apply(root string, changes map[string]held.Change, git *gitPlan) e
 		return nil
 	}
 	for _, c := range aside {
-		if base := git.verdicts[path.Join(root, c.Path)].rebase; base != nil {
-			err = held.Rebase(b.receipt.Dir, c, *base)
-		} else {
+		v := git.verdicts[path.Join(root, c.Path)]
+		if v.rebase != nil {
+			err = held.Rebase(b.receipt.Dir, c, *v.rebase)
+		}
+		if v.aside && err == nil {
 			err = held.SetAside(b.receipt.Dir, c)
 		}
 		if err != nil {

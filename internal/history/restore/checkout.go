@@ -58,10 +58,14 @@ func (c *checkout) examine() {
 		c.hostRef, c.hostCommit = ref, c.host[ref]
 	}
 	if ref, ok := strings.CutPrefix(guestHead, "ref: "); ok {
-		c.guestRef = ref
-		_, c.guestCommit = c.sides(ref)
+		base, guest := c.sides(ref)
+		if c.guestRef, c.guestCommit = ref, guest; base == guest && guest != "" && guestHead != hostHead && c.waits(head) {
+			c.guestCommit = cmp.Or(c.lastLogged(), guest) // The user may have moved it since the guest switched to it.
+		}
 	}
-	moved := c.hostCommit != c.baseCommit && !c.graph.Contains(c.guestCommit, c.hostCommit)
+	// An apply that was killed may have brought HEAD, and not yet its branch.
+	cutShort := c.hostCommit == "" && hostHead == guestHead && hostHead != baseHead
+	moved := !cutShort && c.hostCommit != c.baseCommit && !c.graph.Contains(c.guestCommit, c.hostCommit)
 	hashSize := len(cmp.Or(c.hostCommit, c.guestCommit)) / 2
 	if hashSize != gitfile.SHA256 {
 		hashSize = gitfile.SHA1
@@ -72,21 +76,31 @@ func (c *checkout) examine() {
 
 // workedOn returns the branch that the guest committed on, if it never wrote HEAD, since the user may have. Its log says which.
 func (c *checkout) workedOn() (branch string) {
-	_, switched := c.changes[c.file("HEAD")]
-	if _, logged := c.changes[c.file("logs/HEAD")]; switched || !logged {
+	last := c.lastLogged()
+	if _, switched := c.changes[c.file("HEAD")]; switched || last == "" {
 		return ""
 	}
-	log := strings.TrimSpace(text(c.guest(c.file("logs/HEAD"))))
-	last := strings.Fields(log[strings.LastIndexByte(log, '\n')+1:])
 	own, _ := strings.CutPrefix(valueOf(c.now(c.file("HEAD"))), "ref: ")
 	for _, name := range slices.Sorted(maps.Keys(c.changes)) {
-		if ref, ok := strings.CutPrefix(name, "logs/"); ok && strings.HasPrefix(ref, gitfile.Branches) && len(last) > 1 {
-			if _, guest := c.sides(ref); guest == last[1] && (branch == "" || ref == own) {
+		if ref, ok := strings.CutPrefix(name, "logs/"); ok && strings.HasPrefix(ref, gitfile.Branches) {
+			if _, guest := c.sides(ref); guest == last && (branch == "" || ref == own) {
 				branch = ref
 			}
 		}
 	}
 	return branch
+}
+
+// lastLogged returns the commit that the guest last checked out or made, or "" if it has logged none.
+func (c *checkout) lastLogged() string {
+	if _, logged := c.changes[c.file("logs/HEAD")]; !logged {
+		return ""
+	}
+	log := strings.TrimSpace(text(c.guest(c.file("logs/HEAD"))))
+	if last := strings.Fields(log[strings.LastIndexByte(log, '\n')+1:]); len(last) > 1 && gitfile.IsName(last[1]) {
+		return last[1]
+	}
+	return ""
 }
 
 // owns reports whether a path of the git directory is one of the checkout's own records.

@@ -94,6 +94,13 @@ func (b *job) part(g *gitPlan, root string, p *parting) {
 		}
 	}
 	p.mergeRefs(pinned, current)
+	for i := 0; i < len(checkouts); i++ {
+		// Its HEAD would name another commit than its index and files are of.
+		if c := checkouts[i]; !c.stays && c.guestRef != "" && c.guestRef != c.hostRef && p.waits(c.file("HEAD")) && p.next[c.guestRef] != c.guestCommit {
+			c.stays, pinned[c.hostRef], i = true, true, -1
+			p.mergeRefs(pinned, current)
+		}
+	}
 	told := map[string]bool{}
 	for _, c := range checkouts {
 		if branch := c.judge(pinned); branch != "" {
@@ -106,7 +113,7 @@ func (b *job) part(g *gitPlan, root string, p *parting) {
 		}
 	}
 	p.judgeFiles()
-	g.targets[root] = append(g.targets[root], p.refTargets()...)
+	g.targets[root] = slices.Concat(g.targets[root], p.refTargets(), p.shallowTargets())
 }
 
 // refuseIfParted is for a repository whose refs cannot be merged. It is taken whole, if the user's are as they were, or not at all.

@@ -45,7 +45,7 @@ type verdict struct {
 	aside, force bool
 	refusal      error
 	listAs       string
-	// rebase is set for one that waits for a merge, and is what that brings.
+	// rebase is its base from now on. For one that waits for a merge, it is what that brings.
 	rebase *held.Stamp
 	// seen is the host's version that is forced.
 	seen journal.Version

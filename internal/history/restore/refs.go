@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/gitfile"
 	"github.com/jetable/jetable/internal/host/nofollow"
@@ -54,7 +55,7 @@ func (p *parting) mergeRefs(pinned map[string]bool, current string) {
 			}
 		}
 	}
-	for _, ref := range parted {
+	for _, ref := range append(parted, p.dropClashes()...) {
 		suffix := "-" + strings.ReplaceAll(strings.TrimPrefix(ref, gitfile.Branches), "/", "-")
 		if ref == current {
 			suffix = ""
@@ -62,6 +63,34 @@ func (p *parting) mergeRefs(pinned map[string]bool, current string) {
 		_, guest := p.sides(ref)
 		p.diverted[ref] = p.branchFor(guest, suffix, pinned)
 	}
+}
+
+// dropClashes takes the new branches that cannot stand beside the user's out of next, and returns them.
+// Git cannot have a branch and a folder of one name, and many disks take two cases for one name.
+func (p *parting) dropClashes() (clashes []string) {
+	refs, folders := map[string]bool{}, map[string]bool{}
+	for ref := range p.host {
+		if name := strings.ToLower(ref); p.next[ref] != "" {
+			for refs[name] = true; name != "."; name = path.Dir(name) {
+				folders[name] = true
+			}
+		}
+	}
+	for _, ref := range slices.Sorted(maps.Keys(p.next)) {
+		if p.host[ref] != "" || !strings.HasPrefix(ref, gitfile.Branches) {
+			continue
+		}
+		name := strings.ToLower(ref)
+		clash := folders[name]
+		for ; name != "." && !clash; name = path.Dir(name) {
+			clash = refs[name]
+		}
+		if clash {
+			delete(p.next, ref)
+			clashes = append(clashes, ref)
+		}
+	}
+	return clashes
 }
 
 // branchFor puts a commit on a branch of the sandbox's, and returns that. It moves none that is pinned or has other commits.
@@ -92,7 +121,11 @@ func (p *parting) judgeFiles() {
 			taken := p.next[ref] == guest && p.next[ref] != p.host[ref] && !p.now(name).IsDir()
 			// A loose ref that is gone has only been packed, unless the ref is gone too.
 			taken = taken && (isLog || guest == valueOf(p.guest(name)))
-			p.verdicts[name] = verdict{force: taken, aside: !taken}
+			v := verdict{force: taken, aside: !taken}
+			if !taken && !isLog && p.waits(name) && guest != "" && guest == p.next[ref] { // The guest's next move starts from there.
+				v.rebase = new(held.Keep(p.store, p.file(guest+"\n")))
+			}
+			p.verdicts[name] = v
 		case !isRecord(name):
 		case name == "packed-refs", p.conflicts(name), isObject(name) && (p.now(name).Exists || isSummary(name)):
 			p.verdicts[name] = verdict{aside: true}
@@ -107,13 +140,7 @@ func isSummary(name string) bool {
 
 // refTargets returns what it takes, beside the guest's own files, for the refs to be as next says.
 func (p *parting) refTargets() (targets []*target) {
-	write := func(name, content string) {
-		now, want := p.now(name), journal.Version{}
-		if content != "" {
-			want = journal.Text(nofollow.Info{Exists: true, Mode: p.now("HEAD").Mode & fs.ModePerm, ModTime: time.Now(), UID: uint32(os.Getuid()), GID: uint32(os.Getgid())}, content)
-		}
-		targets = append(targets, &target{path: path.Join(p.dir, name), want: want, held: true, decide: unlessMoved(now, want)})
-	}
+	write := func(name, content string) { targets = append(targets, p.write(name, content)) }
 	gone := map[string]bool{}
 	for ref := range p.host {
 		if gone[ref] = p.next[ref] == ""; gone[ref] && !p.verdicts[ref].force && p.now(ref).Exists {
@@ -129,6 +156,41 @@ func (p *parting) refTargets() (targets []*target) {
 		}
 	}
 	return targets
+}
+
+// shallowTargets adds the commits at which the guest's fetches ended to those at which the user's did. Git would miss their parents.
+func (p *parting) shallowTargets() []*target {
+	if !p.waits("shallow") || !p.conflicts("shallow") {
+		return nil
+	}
+	ends, known := strings.Fields(text(p.now("shallow"))), map[string]bool{}
+	for _, commit := range slices.Concat(ends, strings.Fields(text(p.base("shallow")))) {
+		known[commit] = true
+	}
+	own := len(ends)
+	for commit := range strings.FieldsSeq(text(p.guest("shallow"))) {
+		if gitfile.IsName(commit) && !known[commit] {
+			ends, known[commit] = append(ends, commit), true
+		}
+	}
+	if len(ends) == own {
+		return nil
+	}
+	return []*target{p.write("shallow", strings.Join(ends, "\n")+"\n")}
+}
+
+// write returns the target that gives a file some content, or removes it for none.
+func (p *parting) write(name, content string) *target {
+	var want journal.Version
+	if content != "" {
+		want = p.file(content)
+	}
+	return &target{path: path.Join(p.dir, name), want: want, held: true, decide: unlessMoved(p.now(name), want)}
+}
+
+// file returns a version such as the user's git would write.
+func (p *parting) file(content string) journal.Version {
+	return journal.Text(nofollow.Info{Exists: true, Mode: p.now("HEAD").Mode & fs.ModePerm, ModTime: time.Now(), UID: uint32(os.Getuid()), GID: uint32(os.Getgid())}, content)
 }
 
 // unlessMoved decides for want, if the file is still as it was seen.

@@ -155,3 +155,14 @@ func TestASandboxAmendsWhatItPackedAndWasApplied(t *testing.T) {
 	}
 	box.Equal(t, b.Host(branchesAndStatus), "main amended\nmain")
 }
+
+func TestApplyKeepsACommitThatTheSandboxSawAndAmended(t *testing.T) {
+	b := newBox(t)
+	b.Host(firstCommit)
+	s := b.Start("--offline", "--review", "--name", "try")
+	b.Host(commit("mine"))
+	s.Must(`until [ "$(git log -1 --format=%s)" = mine ]; do sleep 0.05; done; git commit -q --amend -m theirs
+		for name in a..b x.lock/y; do echo "$(git rev-parse HEAD) refs/heads/$name" >> .git/packed-refs; done`)
+	b.Must("apply", "--force")
+	box.Equal(t, b.Host(branchesAndStatus), "jetable/try theirs\nmain mine\nmain")
+}

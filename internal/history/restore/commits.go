@@ -61,6 +61,9 @@ func (b *job) planGit(roots map[string][]held.Change) *gitPlan {
 		for _, dir := range slices.Sorted(maps.Keys(byDir)) {
 			p := &parting{folder: folder, store: b.store, dir: dir, since: since, name: name, changes: byDir[dir], verdicts: map[string]verdict{}}
 			if p.used() {
+				if p.record, err = b.receipt.Record(b.store, root); err != nil {
+					break // and so does the apply
+				}
 				b.part(g, root, p)
 			}
 		}

@@ -24,6 +24,7 @@ import (
 type parting struct {
 	folder *nofollow.Folder
 	store  *content.Store
+	record *journal.Record
 	dir    string
 	// since is when the sandbox can first have seen it, and name is the sandbox's.
 	since time.Time
@@ -150,7 +151,7 @@ func (p *parting) readRefs() bool {
 }
 
 // sides returns a ref's value at the start and in the guest, which is "" where there was none.
-// If the user has packed refs since, a value that was packed at the start is not known, and base is then "?".
+// base is "?" where it is not known, as when it was packed and the user has packed refs since.
 func (p *parting) sides(ref string) (base, guest string) {
 	_, loose := p.changes[ref]
 	_, packed := p.changes["packed-refs"]
@@ -164,10 +165,23 @@ func (p *parting) sides(ref string) (base, guest string) {
 	if loose && p.base(ref).IsFile() {
 		base = cmp.Or(valueOf(p.base(ref)), "?")
 	}
+	if base == p.host[ref] && p.movedByUser(ref) { // The guest has seen their commit, and may have reset it.
+		base = "?"
+	}
 	if loose && p.guest(ref).IsFile() {
 		guest = valueOf(p.guest(ref))
 	}
 	return base, guest
+}
+
+// movedByUser reports whether a loose ref has been written since the sandbox began, and not by an apply.
+func (p *parting) movedByUser(ref string) bool {
+	now := p.now(ref)
+	if !now.IsFile() || now.ModTime.Before(p.since) {
+		return false
+	}
+	h := p.record.Paths[path.Join(p.dir, ref)]
+	return h == nil || !slices.ContainsFunc(h.Entries, func(e *journal.Entry) bool { return e.Held == nil && e.After.Matches(now) })
 }
 
 // staged reports whether the host's index has other entries than another version of it. What `git status` writes does not count.

@@ -40,7 +40,7 @@ func (p *parting) mergeRefs(pinned map[string]bool, current string) {
 		base, guest := p.sides(ref)
 		host, isBranch := p.host[ref], strings.HasPrefix(ref, gitfile.Branches)
 		switch {
-		case guest == base || guest == host || guest != "" && !gitfile.IsName(guest) && (host != "" || !strings.HasPrefix(guest, "ref: refs/")):
+		case guest == base || guest == host || !gitfile.IsRef(ref) || guest != "" && !gitfile.IsName(guest) && (host != "" || !strings.HasPrefix(guest, "ref: refs/")):
 		case !pinned[ref] && (host == base || host == "" && base == "?" || isBranch && p.graph.Contains(guest, host)):
 			if p.next[ref] = guest; guest == "" {
 				delete(p.next, ref)

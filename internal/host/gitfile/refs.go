@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"regexp"
 	"strings"
 )
 
@@ -103,6 +104,12 @@ func Line(dir fs.FS, name string) string {
 	line, _, _ := strings.Cut(string(text), "\n")
 	return strings.TrimSpace(line)
 }
+
+// notInRefs is what git allows in no ref's name.
+var notInRefs = regexp.MustCompile(`[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|/[./]|\.lock(/|$)|[./]$`)
+
+// IsRef reports whether git would take name for that of a ref.
+func IsRef(name string) bool { return strings.HasPrefix(name, "refs/") && !notInRefs.MatchString(name) }
 
 // IsName reports whether text is an object's name, in hex.
 func IsName(text string) bool {

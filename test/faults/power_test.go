@@ -54,6 +54,8 @@ type scene struct {
 	steps  int
 	// said is all that undo has printed.
 	said string
+	// robbed says that a drive was filled while an undo was spending the reserve.
+	robbed bool
 }
 
 func (d *drives) trials(play func(*scene)) func(*testing.T, *box.Box) func(*trial) {
@@ -96,7 +98,7 @@ func (s *scene) wreck(steps int) string {
 }
 
 // undo runs `jetable undo` to its end, and returns what it said. Drives are still full then. It
-// may fail only where others have taken the room on a drive that has none of jetable's own files.
+// may fail only where others have taken the room: on a drive that has none of jetable's own files, or as an undo made it.
 func (s *scene) undo() string {
 	s.t.Helper()
 	awaitProcesses(s.t, 0)
@@ -106,12 +108,13 @@ func (s *scene) undo() string {
 	r := s.Run("undo")
 	s.t.Logf("jetable undo, with %d full: status %d: %.1500s", len(s.drives.full), r.Status, r.Stderr)
 	s.said += r.Stderr
-	hopeless := len(s.drives.all) > 1 && slices.Contains(s.drives.full, s.drives.project())
+	hopeless := len(s.drives.all) > 1 && slices.Contains(s.drives.full, s.drives.project()) || s.robbed
+	s.robbed = false
 	if s.drives.free(s.trial); r.Status != 0 && hopeless && strings.Contains(r.Stderr, "no space left") {
 		return s.undo()
 	}
 	if r.Status != 0 && !strings.Contains(r.Stderr, "no sandbox has run here") {
-		s.t.Fatal("undo failed")
+		s.t.Fatal("undo failed; the project has\n", s.Host("ls -lisR"))
 	}
 	return r.Stderr
 }
@@ -119,10 +122,11 @@ func (s *scene) undo() string {
 // expectUndone checks that undo gives back each original, and names what else it leaves, which is then removed.
 func (s *scene) expectUndone() {
 	s.t.Helper()
+	unrecorded := s.victim == power || s.robbed
 	said := s.undo()
 	now := s.files().Timeless()
 	for _, name := range slices.Sorted(maps.Keys(now)) {
-		if _, original := s.before[name]; !original && s.victim == power && mentions(said, name) {
+		if _, original := s.before[name]; !original && unrecorded && mentions(said, name) {
 			s.t.Log("left over:", name)
 			s.must(os.RemoveAll(filepath.Join(s.Project, name)))
 		}
@@ -186,7 +190,7 @@ func (s *scene) expectRedone(after tree.Snapshot) {
 
 func duringUndo(s *scene) {
 	after := s.ran()
-	s.said = s.strike("undo").Stderr
+	s.said, s.robbed = s.strike("undo").Stderr, s.victim == disk
 	s.expectUndone()
 	s.expectRedone(after)
 }

@@ -71,23 +71,25 @@ func (s *Store) Reserved() int64 {
 	return info.Size()
 }
 
-// Reserve sets just that much space aside. It takes more only if the disk has plenty.
-func (s *Store) Reserve(size int64) {
+// Reserve sets just that much space aside, if the disk has it, and returns how much there is.
+func (s *Store) Reserve(size int64) int64 {
+	_ = os.MkdirAll(s.dir, 0o700)
 	f, err := os.OpenFile(filepath.Join(s.dir, reserveFile), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
-		return
+		return 0
 	}
 	defer f.Close()
 	switch have, err := f.Seek(0, io.SeekEnd); {
 	case err != nil:
 	case have > size:
 		_ = f.Truncate(size)
-	case have < size && disk.Free(s.dir) > 4*size && disk.Allocate(f, size) != nil:
+	case have < size && disk.Free(s.dir) > size-have && disk.Allocate(f, size) != nil:
 		// Zeros would take no space where the file system compresses.
 		if _, err := io.CopyN(f, rand.Reader, size-have); err != nil {
 			_ = f.Truncate(have)
 		}
 	}
+	return s.Reserved()
 }
 
 // Release gives up what Reserve set aside.

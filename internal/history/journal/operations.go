@@ -119,6 +119,8 @@ type plan struct {
 	unsure bool
 	// unsafe says that it takes an unread file to a path that has no synced step.
 	unsafe bool
+	// owing are the steps that it adds to the reserve.
+	owing []*step
 }
 
 // lstat describes name, which is not there unless it is listed so.
@@ -172,8 +174,8 @@ func (p *plan) add(name string, r risk) error {
 	if s.left, p.steps[name] = info, s; p.subject == "" || s.precious && s.ahead && r > p.risk {
 		p.subject, p.risk = name, r
 	}
-	if r >= replaced || p.edit != nil && p.edit.Resize {
-		p.j.owe(s)
+	if (r >= replaced || p.edit != nil && p.edit.Resize) && p.j.owe(s) {
+		p.owing = append(p.owing, s)
 	}
 	return nil
 }
@@ -227,7 +229,13 @@ func (p *plan) begin() error {
 	if err := j.lease(); err != nil {
 		return err
 	}
-	if j.keepReserve(); unsafe {
+	if !j.keepReserve() && len(p.owing) > 0 {
+		for _, s := range p.owing {
+			j.reserve.owed, s.owed = j.reserve.owed-s.owed, 0
+		}
+		return syscall.ENOSPC
+	}
+	if unsafe {
 		if err := j.syncSteps(); err != nil {
 			return err
 		}

@@ -1,5 +1,7 @@
 package journal
 
+import "github.com/jetable/jetable/internal/host/disk"
+
 // Others may fill the space that the user's files have left. So as much is set
 // aside before they go, with some for an undo's own journal.
 
@@ -12,30 +14,36 @@ type reserve struct {
 	found int64
 }
 
-// owe notes that a step's file is about to give up its space, unless a link keeps that.
-func (j *Journal) owe(s *step) {
-	if n := len(j.linked) - 1; s.owed == 0 && s.precious && s.left.IsFile() && (n < 0 || j.linked[n].step != s.number) {
-		s.owed = s.left.DiskSize + 512
-		j.reserve.owed += s.owed
+// owe notes that the file of someone else's at a step is about to give up its space, unless a link keeps that. It reports whether that is news.
+func (j *Journal) owe(s *step) bool {
+	n := len(j.linked) - 1
+	if s.owed > 0 || !s.left.IsFile() || !s.file.found || n >= 0 && j.linked[n].step == s.number {
+		return false
 	}
+	s.owed = s.left.DiskSize + 512
+	j.reserve.owed += s.owed
+	return true
 }
 
-// keepReserve asks for twice what is needed, so that it seldom has to.
-func (j *Journal) keepReserve() {
-	r := &j.reserve
-	if j.options.Urgent || r.kept >= min(leastReserve+r.owed, mostReserve) {
-		return
+// keepReserve asks for twice what is needed, so that it seldom has to. It reports whether there is enough.
+func (j *Journal) keepReserve() bool {
+	r, needed := &j.reserve, min(leastReserve+j.reserve.owed, mostReserve)
+	if j.options.Urgent || r.kept >= needed {
+		return true
 	}
 	if r.kept == 0 {
 		r.found = j.store.Reserved()
 	}
-	r.kept = max(r.found, min(leastReserve+2*r.owed, mostReserve))
-	j.store.Reserve(r.kept)
+	asked := min(needed+r.owed, mostReserve)
+	if disk.Free(j.dir) < 4*asked {
+		asked = needed
+	}
+	r.kept = j.store.Reserve(max(r.found, asked))
+	return r.kept >= needed
 }
 
 func (j *Journal) trimReserve() {
 	if r := &j.reserve; r.kept > 0 {
-		r.kept = max(r.found, min(leastReserve+r.owed, mostReserve))
-		j.store.Reserve(r.kept)
+		r.kept = j.store.Reserve(max(r.found, min(leastReserve+r.owed, mostReserve)))
 	}
 }

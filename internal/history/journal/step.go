@@ -80,6 +80,7 @@ func (j *Journal) stepFor(name string, now nofollow.Info, r risk) (*step, error)
 	if now.Exists {
 		if s.file = j.files[now.ID]; !s.file.untouched(now) {
 			s.file, s.precious = newFile(now), true
+			s.file.found = true
 		}
 		if err := j.save(s, name, r); err != nil {
 			return nil, err

@@ -19,13 +19,25 @@ func (p *putter) findCarriers(targets []*target) map[*target]*target {
 			carriers[last.After.Body] = append(carriers[last.After.Body], last)
 		}
 	}
-	moves, taken := map[*target]*target{}, map[*target]bool{}
+	moves, taken, carrying := map[*target]*target{}, map[*target]bool{}, map[string]bool{}
+	for _, t := range targets {
+		if t.want.Unread() {
+			for _, e := range slices.Concat(carriers[t.want.Body], p.inDoubt(t.want)) {
+				carrying[e.Path] = true
+			}
+		}
+	}
 	for _, t := range targets {
 		if t.err != nil || !t.changed || !t.want.Unread() {
 			continue
 		}
 		found := slices.Concat(carriers[t.want.Body], p.inDoubt(t.want))
-		if from := p.mover(t, found, taken); from != nil {
+		// It may take the place of a file that the sandbox made, as after a log was rotated.
+		var from *target
+		if t.now.IsFile() && !carrying[t.recorded] && !t.shadowed || !t.now.Exists && p.hasRoom(t) {
+			from = p.mover(t, found, taken)
+		}
+		if from != nil {
 			moves[t], taken[from] = from, true
 		} else {
 			t.err = p.copyCarried(t, found)
@@ -65,11 +77,8 @@ func (p *putter) inDoubt(want journal.Version) (found []*journal.Entry) {
 	return found
 }
 
-// mover returns a carrier that is to give up its file, if t has room for it.
+// mover returns a carrier that is to give up its file.
 func (p *putter) mover(t *target, carriers []*journal.Entry, taken map[*target]bool) *target {
-	if t.now.Exists || !p.hasRoom(t) {
-		return nil
-	}
 	for _, e := range carriers {
 		switch from := p.byPath[e.Path]; {
 		case from == nil || from.reversal == nil || taken[from] || !from.now.IsFile():
@@ -118,7 +127,9 @@ func (p *putter) moveBack(t, from *target) error {
 	if err == nil {
 		err = p.needFree(t)
 	}
-	if err == nil {
+	if err == nil && p.editedMeanwhile(t) {
+		err = errEdited
+	} else if err == nil {
 		err = p.j.Move(from.path, t.path, func() error { return p.folder.Rename(from.path, t.path) })
 	}
 	if err != nil {

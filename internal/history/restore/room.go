@@ -127,7 +127,8 @@ func (p *putter) squeeze(t *target, full error) error {
 			}
 		}
 	}
-	if !t.now.IsFile() || t.now.Links > 1 || (t.want.Size+4095)/4096*4096 > t.now.DiskSize+p.folder.Free() {
+	// The sandbox's other names for it have gone by now.
+	if now, _ := p.folder.Lstat(t.path); !now.IsFile() || now.Links > 1 || (t.want.Size+4095)/4096*4096 > now.DiskSize+p.folder.Free() {
 		return full
 	}
 	return p.rewrite(t)

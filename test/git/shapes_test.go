@@ -48,6 +48,9 @@ func clone(flags string) string {
 
 const addOtherWorktree = `git worktree add -q --detach $other; cd $other; echo committed > only; git add only; git commit -qm only; echo staged > only; git add only`
 
+// On a branch that lacks .gitattributes, git's results would depend on whether it reads a file again, and so on the clock.
+const alwaysLFS = "cp .gitattributes .git/info/attributes;"
+
 var shapes = []shape{
 	{name: "plain", setup: clone("")},
 	{name: "sparse", setup: clone("") + "git sparse-checkout set --sparse-index src", commands: []string{
@@ -61,7 +64,7 @@ var shapes = []shape{
 		"git submodule update --init", "git submodule deinit -f sub", "git submodule sync", "git submodule add ../sub added",
 		"edit sub/lib $N && git -C sub commit -am $N", "git -C sub switch --detach HEAD~ && git add sub", "git switch --recurse-submodules $BRANCH",
 	}},
-	{name: "lfs", setup: clone("") + "git lfs install --local; git lfs track '*.bin'; edit one.bin 1; git add .; git commit -qm lfs", commands: []string{
+	{name: "lfs", setup: clone("") + "git lfs install --local; git lfs track '*.bin';" + alwaysLFS + "edit one.bin 1; git add .; git commit -qm lfs", commands: []string{
 		"edit one.bin $N && git commit -am $N", "edit src/two.bin $N && git add -A", "rm one.bin && git lfs checkout", "git lfs fsck", "git lfs track *.$N",
 	}},
 }

@@ -87,6 +87,8 @@ func (s Setup) GuestFiles(more string) (files []wire.File) {
 	maps.Copy(all, s.Files)
 	if all["config"] = slices.Concat(all["config"], []byte(more)); len(all["config"]) == 0 {
 		delete(all, "config")
+	} else { // Files have another owner than the index says, and not every git command then looks at their content.
+		all["config"] = append([]byte("[core]\n\tcheckStat = minimal\n"), all["config"]...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		files = append(files, wire.File{Path: wire.Home + guestDir + name, Data: all[name]})

@@ -46,7 +46,8 @@ func TestKeptSandbox(t *testing.T) {
 		u.Must("exec", "--root", "kept", "--", "date", "-s", "-2 minutes")
 		s := u.listed("kept")
 		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGCONT} {
-			_, _ = syscall.Kill(s.Machine, signal), syscall.Kill(s.Supervisor, signal)
+			u.signal(s.Machine, signal)
+			u.signal(s.Supervisor, signal)
 			time.Sleep(map[bool]time.Duration{true: 4 * time.Second}[signal == syscall.SIGSTOP])
 		}
 		box.Await(u.t, "the clock", func() bool { return clockIsRight(u) })
@@ -99,7 +100,7 @@ func TestKeptSandbox(t *testing.T) {
 		})
 	}
 	u.run("its processes die with the host, and it does not", func(u user) {
-		_ = syscall.Kill(u.listed("kept").Supervisor, syscall.SIGKILL)
+		u.signal(u.listed("kept").Supervisor, syscall.SIGKILL)
 		u.awaitState("kept", "stopped")
 		u.Must("rm", "kept")
 		u.awaitNothingLeft()

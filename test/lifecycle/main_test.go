@@ -101,6 +101,15 @@ func (u user) listed(name string) listed {
 	return listed{}
 }
 
+// signal fails for a process that is not listed, whose number would stand for the tests' own group.
+func (u user) signal(pid int, signal syscall.Signal) {
+	u.t.Helper()
+	if pid <= 0 {
+		u.t.Fatal("the sandbox is not running")
+	}
+	_ = syscall.Kill(pid, signal)
+}
+
 func (u user) awaitState(name, state string) {
 	u.t.Helper()
 	box.Await(u.t, name+" to be "+state, func() bool { return u.listed(name).State == state })

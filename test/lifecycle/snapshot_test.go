@@ -153,7 +153,7 @@ func TestKillingLeavesTheEarlierStateWhole(t *testing.T) {
 					break
 				}
 			}
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+			u.signal(pid, syscall.SIGKILL)
 			<-done
 			box.Await(u.t, "the supervisor's end", func() bool { return u.listed("box").Supervisor != pid })
 

@@ -306,9 +306,11 @@ func (p *plan) follow(s *step, info nofollow.Info, ran, succeeded bool) *file {
 	writes := ran && (p.creates && !same || p.risk == overwritten && (p.edit == nil || !succeeded && !f.moved(info)))
 	switch {
 	case writes || !same && !f.moved(info) || f == nil:
+		found := same && f != nil && f.found
 		if f = newFile(info); writes && f.state == unread && info.IsFile() {
 			f.unlog()
 		}
+		f.found = found
 	case p.edit != nil && succeeded:
 		// If the size is another, someone else has written meanwhile, and the next operation sees that.
 		info.Size = f.apply(*p.edit, &p.j.spool)

@@ -25,18 +25,18 @@ func (j *Journal) owe(s *step) bool {
 	return true
 }
 
-// keepReserve asks for twice what is needed, so that it seldom has to. It reports whether there is enough.
+// keepReserve asks for twice what is owed, so that it seldom has to, or on a tight disk for little more. It reports whether it has that.
 func (j *Journal) keepReserve() bool {
-	r, needed := &j.reserve, min(leastReserve+j.reserve.owed, mostReserve)
-	if j.options.Urgent || r.kept >= needed {
+	r := &j.reserve
+	if j.options.Urgent || r.kept >= min(leastReserve+r.owed, mostReserve) {
 		return true
 	}
 	if r.kept == 0 {
 		r.found = j.store.Reserved()
 	}
-	asked := min(needed+r.owed, mostReserve)
+	asked, needed := min(leastReserve+2*r.owed, mostReserve), min(r.owed+min(r.owed, leastReserve), mostReserve)
 	if disk.Free(j.dir) < 4*asked {
-		asked = needed
+		asked = max(needed, r.kept)
 	}
 	r.kept = j.store.Reserve(max(r.found, asked))
 	return r.kept >= needed
@@ -44,6 +44,6 @@ func (j *Journal) keepReserve() bool {
 
 func (j *Journal) trimReserve() {
 	if r := &j.reserve; r.kept > 0 {
-		r.kept = j.store.Reserve(max(r.found, min(leastReserve+r.owed, mostReserve)))
+		r.kept = j.store.Reserve(max(r.found, min(leastReserve+r.owed, r.kept)))
 	}
 }

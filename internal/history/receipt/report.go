@@ -30,6 +30,8 @@ type Report struct {
 	Secrets    []Secret    `json:"secrets"`
 	Signatures []Signature `json:"signatures"`
 	Usage      Usage       `json:"usage"`
+	// Borrowed are the held changes of earlier sandboxes that this one saw.
+	Borrowed []Change `json:"borrowed,omitempty"`
 	// Turns is the Story, in a FullReport.
 	Turns []Turn `json:"turns,omitzero"`
 	// Unreached are the connections that were allowed, and could not be made. Network does not count them.
@@ -115,7 +117,9 @@ func (r *Receipt) Report() (*Report, error) {
 	}
 	_, missing := os.Lstat(filepath.Join(r.Project, ".git"))
 	report.checkout = missing == nil
-	report.Changed, err = r.Changes()
+	changes, err := r.Changes()
+	report.Borrowed = slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return c.Lender == "" })
+	report.Changed = slices.DeleteFunc(changes, func(c Change) bool { return c.Lender != "" })
 	return report, err
 }
 

@@ -18,7 +18,7 @@ func (r *Report) Summary() []string {
 	if len(r.Read) > 0 {
 		did = append(did, "read "+Count(len(r.Read), "file"))
 	}
-	live := slices.DeleteFunc(slices.Clone(r.Changed), func(c Change) bool {
+	live := slices.DeleteFunc(slices.Concat(r.Changed, r.Borrowed), func(c Change) bool {
 		if c.Held && c.InGit() {
 			waitingInGit = append(waitingInGit, c.Path)
 		} else if c.Held {

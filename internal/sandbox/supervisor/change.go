@@ -54,7 +54,7 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 	if err != nil {
 		return out, err
 	}
-	take := f.captureStopped(spec, s)
+	take := f.captureStopped(spec, s, nil)
 	switch {
 	case c.Fork != "":
 		_, err = fork(spec, s, c.Fork, take)
@@ -72,10 +72,10 @@ func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) 
 	return out, err
 }
 
-// captureStopped is the capture of a sandbox whose machine is not running.
-func (f *folder) captureStopped(spec Spec, s state) capture {
+// captureStopped is the capture of a sandbox whose machine is not running. open is its share, or nil.
+func (f *folder) captureStopped(spec Spec, s state, open *share.Server) capture {
 	return func(machine, holder string) (moment, error) {
-		mark, err := markStopped(spec, s.Receipt)
+		mark, err := markStopped(spec, s.Receipt, open)
 		if err == nil {
 			err = errors.Join(copyMachine(spec, f.file(machineDir), machine), copyHeld(spec.Dirs, s.Receipt, holder))
 		}
@@ -84,7 +84,10 @@ func (f *folder) captureStopped(spec Spec, s state) capture {
 }
 
 // markStopped records what is held, if the sandbox did not when it ended.
-func markStopped(spec Spec, receiptID string) (journal.Mark, error) {
+func markStopped(spec Spec, receiptID string, open *share.Server) (journal.Mark, error) {
+	if open != nil {
+		return open.MarkAll()
+	}
 	r, err := receipt.Open(filepath.Join(spec.Dirs.Receipts(), receiptID))
 	if errors.Is(err, receipt.ErrNotFound) {
 		return journal.Now(), nil

@@ -182,7 +182,7 @@ func TestAWayBackThatLeavesAFileKeepsItsSnapshot(t *testing.T) {
 	s, err := f.settledState(r.spec)
 	r.must(err)
 	var files restore.Result
-	_, err = f.restore(r.spec, destination{tag: "one"}, &files, f.captureStopped(r.spec, s), func(c snapshotCopy) error {
+	_, err = f.restore(r.spec, destination{tag: "one"}, &files, f.captureStopped(r.spec, s, nil), func(c snapshotCopy) error {
 		if c.tag == "one" {
 			return errors.New("it broke")
 		}

@@ -31,7 +31,7 @@ func (in *instance) bootInstead(cause error) (*driver.Running, error) {
 	} else {
 		tag = unloadedPrefix + strconv.Itoa(slices.Max(append(numbered(all, unloadedPrefix), 0))+1)
 		in.mu.Lock()
-		take := in.folder.captureStopped(in.spec, in.state)
+		take := in.folder.captureStopped(in.spec, in.state, in.share)
 		in.mu.Unlock()
 		if err := in.folder.snapshot(tag, take); err != nil {
 			return nil, fmt.Errorf("%w\nnor can it be set aside: %w", cause, err)

@@ -17,8 +17,8 @@ import (
 
 // A file is what the journal knows of one, under any of its names.
 type file struct {
-	// found says that the writer did not make it.
-	found bool
+	// found says that the writer did not make it, and owed that the reserve has room for it.
+	found, owed bool
 	// These are as they were last seen.
 	mode             fs.FileMode
 	size             int64

@@ -231,7 +231,8 @@ func (p *plan) begin() error {
 	}
 	if !j.keepReserve() && len(p.owing) > 0 {
 		for _, s := range p.owing {
-			j.reserve.owed, s.owed = j.reserve.owed-s.owed, 0
+			s.file.owed = false
+			j.charge(s, -s.left.DiskSize-entrySize)
 		}
 		return syscall.ENOSPC
 	}

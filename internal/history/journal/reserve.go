@@ -7,6 +7,9 @@ import "github.com/jetable/jetable/internal/host/disk"
 
 const leastReserve, mostReserve = 256 << 10, 32 << 20
 
+// entrySize is about what a file takes in a folder and in an undo's journal.
+const entrySize = 512
+
 type reserve struct {
 	// owed is what it takes to bring the files back, and kept what has been asked of the store.
 	owed, kept int64
@@ -17,12 +20,25 @@ type reserve struct {
 // owe notes that the file of someone else's at a step is about to give up its space, unless a link keeps that. It reports whether that is news.
 func (j *Journal) owe(s *step) bool {
 	n := len(j.linked) - 1
-	if s.owed > 0 || !s.left.IsFile() || !s.file.found || n >= 0 && j.linked[n].step == s.number {
+	if !s.left.IsFile() || !s.file.found || s.file.owed || n >= 0 && j.linked[n].step == s.number {
 		return false
 	}
-	s.owed = s.left.DiskSize + 512
-	j.reserve.owed += s.owed
+	s.file.owed = true
+	j.charge(s, s.left.DiskSize+entrySize)
 	return true
+}
+
+func (j *Journal) charge(s *step, size int64) {
+	s.owed += size
+	j.reserve.owed += size
+}
+
+// repay takes off what is owed for a step the space that undoing it frees. A file that was only moved there frees none.
+func (j *Journal) repay(s *step) {
+	if s.left.IsFile() && (s.file.owed || !s.file.found) {
+		s.file.owed = false
+		j.charge(s, -min(s.owed, s.left.DiskSize))
+	}
 }
 
 // keepReserve asks for twice what is owed, so that it seldom has to, or on a tight disk for little more. It reports whether it has that.

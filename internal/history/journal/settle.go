@@ -42,7 +42,7 @@ func (j *Journal) settle() error {
 		if s.ahead {
 			continue
 		}
-		j.reserve.owed -= min(s.owed, s.left.DiskSize)
+		j.repay(s)
 		limit := max(min(budget, huge, room), 0)
 		if s.file != nil && s.file.state == spooled && s.file.logged <= small { // it adds little to what is stored
 			limit = min(budget, huge)

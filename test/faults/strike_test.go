@@ -166,7 +166,7 @@ func (p phase) run(t *testing.T, d storage, all int, stream uint64) (struck int)
 	if all > sample {
 		usual = attempt("timing", trial{victim: nobody, random: rand.New(rand.NewPCG(*seed, stream))}).took
 	}
-	for n := range uint64((all*p.share + 99) / 100) {
+	for n, share := uint64(0), (all*p.share+99)/100; struck < share && n < uint64(2*share); n++ {
 		for again := 0; again < 6; again++ {
 			random := rand.New(rand.NewPCG(*seed, stream<<32|n))
 			tr := trial{random: random, victim: p.victims[(*seed+stream+n)%uint64(len(p.victims))], point: random.Float64(), usual: usual >> again}

@@ -15,19 +15,23 @@ import (
 )
 
 // mendOldGVisor works round the faults of an older runsc, such as Debian 12's, where it has them.
-func mendOldGVisor() error { return errors.Join(mendStatx(), mendEmptyWrites()) }
+func mendOldGVisor() error { return errors.Join(mendStatx(), mendTerminals()) }
 
-// mendEmptyWrites is for terminals on which a write of no bytes waits for ever. Claude Code makes one as it exits.
-func mendEmptyWrites() error {
+func mendTerminals() (mends error) {
 	terminal, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil // so nothing can wait on one
 	}
 	defer unix.Close(terminal)
-	if _, err := unix.Write(terminal, nil); !errors.Is(err, unix.EAGAIN) {
-		return nil
+	// A write of no bytes waits for ever. Claude Code makes one as it exits.
+	if _, err := unix.Write(terminal, nil); errors.Is(err, unix.EAGAIN) {
+		mends = confine.SkipEmptyWrites()
 	}
-	return confine.SkipEmptyWrites()
+	// OpenCode tries pwritev first, and draws nothing unless that fails with ESPIPE.
+	if _, err := unix.Pwritev(terminal, [][]byte{{0}}, 0); errors.Is(err, unix.EINVAL) {
+		mends = errors.Join(mends, confine.RefusePositionedOutput())
+	}
+	return mends
 }
 
 // mendStatx is for a kernel that refuses the flag AT_NO_AUTOMOUNT. A newer `ls` or `stat` sets it, and so fails on every file.

@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,10 @@ func sit(t *testing.T, wall settings.Wall) sitting {
 	for n, turn := range [][2]string{{"Primo", "Built"}, {"Secundo", "Wrecked"}, {"Tertio", "Tidied"}} {
 		s.enter(turn[0], turn[1])
 		awaitEnd(t, s.Box, n+1)
+		box.Await(t, "the turn's snapshot, which is not to have the next prompt", func() bool {
+			taken, _ := filepath.Glob(filepath.Join(s.Dirs().Sandboxes(), "dev/snapshots/turn.*"))
+			return wall != settings.VM || len(taken) > n
+		})
 	}
 	box.Equal(t, s.Host("ls"), "later")
 	s.model.Play(slices.Concat(build, inspect)...)

@@ -35,8 +35,8 @@ func (a terminalAgent) talkAndExit(t *testing.T, wall settings.Wall) {
 	terminal.Expect(a.ready)
 	enter := func(text string) {
 		terminal.Type(text)
-		terminal.Expect(strings.TrimPrefix(text, "/"))
-		time.Sleep(time.Second) // Codex takes an Enter that comes sooner than a person's for part of a paste
+		terminal.Expect("(?s)" + strings.Join(strings.Split(strings.TrimPrefix(text, "/"), ""), ".*?")) // It may draw in between.
+		time.Sleep(time.Second)                                                                         // Codex takes an Enter that comes sooner than a person's for part of a paste
 		terminal.Type("\r")
 	}
 	enter("Salutations")

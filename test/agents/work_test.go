@@ -53,7 +53,8 @@ func editRunSudoAndCommit(t *testing.T, name string, prompt, next []string) {
 		t.Errorf("the host has %q", got)
 	}
 
-	if turns := b.Turns(); !strings.HasPrefix(turns, `1 "`) || strings.Contains(turns, "\n") {
+	// OpenCode leaves a file in .git before its first prompt.
+	if turns := strings.TrimPrefix(b.Turns(), `0 "" [] [.git/opencode]`+"\n"); !strings.HasPrefix(turns, `1 "`) || strings.Contains(turns, "\n") {
 		t.Errorf("the turns are %s", turns)
 	} else if holds(t, "the turn", turns, "Add a greeting.", `["sudo touch /etc/mine`, "greeting.txt"); name == "claude" {
 		holds(t, "the turn", turns, ".hooked")

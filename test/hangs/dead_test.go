@@ -14,7 +14,7 @@ func TestADeadGuestEndsItsSandbox(t *testing.T) {
 	deaths := map[string]death{"daemon killed": {"sudo kill -9 $PPID", silent}}
 	if box.Slow {
 		deaths["daemon stopped"] = death{"sudo kill -STOP $PPID", silent}
-		deaths["halted"] = death{"sudo systemctl halt --force --force", silent}
+		deaths["halted"] = death{"sudo systemctl halt --force --force", "stopped"} // answering, or altogether
 		deaths["powered off"] = death{"sudo systemctl poweroff --force --force", "the machine stopped"}
 		deaths["kernel crashed"] = death{"echo c | sudo tee /proc/sysrq-trigger", "the machine stopped"}
 	}

@@ -144,19 +144,27 @@ func (s *Store) takeOver(store *content.Store, path string, now journal.Version)
 	return s.endLoan(path)
 }
 
+// returnable returns the lapsed paths, but for the folders that other entries need and that the host lacks.
+func (s *Store) returnable(host func(path string) Stamp) []string {
+	lapsed, folders := s.lapsed(), map[string]bool{}
+	if len(lapsed) == 0 {
+		return nil
+	}
+	for path := range s.entries {
+		if !lapsed[path] {
+			s.addFolders(folders, path)
+		}
+	}
+	return slices.DeleteFunc(slices.Collect(maps.Keys(lapsed)), func(path string) bool { return folders[path] && !host(path).Mode.IsDir() })
+}
+
 // Tidy drops the loans that have lapsed, and what the guest has put back as the host still has it.
 // host says how that is. The next Sweep returns the paths.
 func (s *Store) Tidy(store *content.Store, host func(path string) Stamp) error {
 	if s.log == nil {
 		return nil
 	}
-	lapsed, folders := s.lapsed(), map[string]bool{}
-	for path := range s.entries {
-		if !lapsed[path] {
-			s.addFolders(folders, path)
-		}
-	}
-	paths := slices.DeleteFunc(slices.Collect(maps.Keys(lapsed)), func(path string) bool { return folders[path] && !host(path).Mode.IsDir() })
+	paths := s.returnable(host)
 	for path := range s.past.dirty {
 		if e := s.entries[path]; !s.Apart && !e.Scratch && !e.Deleted() && e.Base.Present {
 			if v, err := s.Version(path); err == nil && (v.Links < 2 || v.IsDir()) && e.Base.Is(store, v) && e.Base.Matches(host(path)) {

@@ -43,7 +43,10 @@ func Apply(r *receipt.Receipt, options Options) (Result, error) {
 			chosen[c.Root] = append(chosen[c.Root], c)
 		}
 	}
-	git := b.planGit(chosen)
+	git, err := b.planGit(chosen)
+	if err != nil {
+		return Result{}, err
+	}
 	defer git.close()
 	for _, root := range slices.Sorted(maps.Keys(roots)) {
 		b.leaveCommitted(git, root, roots[root])

@@ -6,8 +6,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/jetable/jetable/internal/history/held"
+	"github.com/jetable/jetable/internal/history/journal"
 	"github.com/jetable/jetable/internal/host/gitfile"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
@@ -36,7 +38,7 @@ func (g *gitPlan) close() {
 }
 
 // planGit takes the changes of each shared folder, with those that were set aside.
-func (b *job) planGit(roots map[string][]held.Change) *gitPlan {
+func (b *job) planGit(roots map[string][]held.Change) (*gitPlan, error) {
 	g := &gitPlan{
 		folders: map[string]*nofollow.Folder{}, verdicts: map[string]verdict{}, targets: map[string][]*target{},
 		unmerged: map[string]*checkout{}, branches: map[*checkout]string{},
@@ -58,17 +60,19 @@ func (b *job) planGit(roots map[string][]held.Change) *gitPlan {
 			}
 		}
 		byDir := gitDirsOf(folder, roots[root])
+		record := sync.OnceValues(func() (*journal.Record, error) { return b.receipt.Record(b.store, root) })
 		for _, dir := range slices.Sorted(maps.Keys(byDir)) {
 			p := &parting{folder: folder, store: b.store, dir: dir, since: since, name: name, changes: byDir[dir], verdicts: map[string]verdict{}}
 			if p.used() {
-				if p.record, err = b.receipt.Record(b.store, root); err != nil {
-					break // and so does the apply
+				if p.record, err = record(); err != nil {
+					g.close()
+					return nil, err
 				}
 				b.part(g, root, p)
 			}
 		}
 	}
-	return g
+	return g, nil
 }
 
 func (b *job) part(g *gitPlan, root string, p *parting) {
@@ -121,12 +125,13 @@ func (b *job) part(g *gitPlan, root string, p *parting) {
 
 // refuseIfParted is for a repository whose refs cannot be merged. It is taken whole, if the user's are as they were, or not at all.
 func (p *parting) refuseIfParted() {
+	removed := !p.guest("HEAD").IsFile()
 	// Each change to a reftable is one to its list.
-	if p.now("reftable").Exists && p.guest("HEAD").IsFile() && !p.conflicts("reftable/tables.list") {
+	if p.now("reftable").Exists && !removed && !p.conflicts("reftable/tables.list") {
 		return
 	}
 	for name := range p.changes {
-		if isRecord(name) || !p.guest("HEAD").IsFile() {
+		if isRecord(name) || removed {
 			p.verdicts[name] = verdict{refusal: errNoRefs, listAs: p.dir}
 		}
 	}
@@ -178,10 +183,10 @@ func (b *job) leaveCommitted(g *gitPlan, root string, changes map[string]held.Ch
 		return found
 	}
 	placeOf(".")
-	needed := map[string]bool{}
+	needed, shared := map[string]bool{}, b.receipt.Resolve(root)
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(changes))) {
 		at := placeOf(path.Dir(name))
-		if rest, _ := below(cmp.Or(at.top, "."), name); at.checkout != nil && !needed[name] && at.committed(rest) && b.Paths.Has(b.receipt.Resolve(root), name) {
+		if rest, _ := below(cmp.Or(at.top, "."), name); at.checkout != nil && !needed[name] && at.committed(rest) && b.Paths.Has(shared, name) {
 			c := changes[name]
 			delete(changes, name)
 			guest, err := c.Version()

@@ -2,6 +2,8 @@ package restore
 
 import (
 	"errors"
+	"iter"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -52,10 +54,12 @@ func (rs repositories) gitDirOf(p string) (dir, rest string, ok bool) {
 
 // keepRepositoriesSound changes the targets that would leave a repository broken. With all, no turn is to stay.
 func keepRepositoriesSound(folder *nofollow.Folder, record *journal.Record, targets []*target, all bool) {
-	found := findRepositories(folder, targets)
 	byPath := map[string]*target{}
 	for _, t := range targets {
 		byPath[t.path] = t
+	}
+	found := findRepositories(folder, maps.Keys(byPath))
+	for _, t := range targets {
 		if dir, rest, ok := found.gitDirOf(t.path); ok {
 			entries := slices.Concat(t.reversal.work.Off, t.reversal.work.On)
 			if t.reversal.override {
@@ -98,10 +102,10 @@ func isState(rest string) bool {
 	return slices.Contains(stateNames, top) && path.Base(rest) != "index" && path.Base(rest) != partial
 }
 
-func findRepositories(folder *nofollow.Folder, targets []*target) repositories {
+func findRepositories(folder *nofollow.Folder, paths iter.Seq[string]) repositories {
 	found, tried := repositories{}, map[string]bool{}
-	for _, t := range targets {
-		for p := t.path; p != "."; p = path.Dir(p) {
+	for name := range paths {
+		for p := name; p != "."; p = path.Dir(p) {
 			dir := path.Dir(p)
 			if base := path.Base(p); base != "index" && !slices.Contains(stateNames, base) || tried[dir] {
 				continue

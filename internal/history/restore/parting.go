@@ -57,11 +57,11 @@ const maxRefsFile = 128 << 20
 
 // gitDirsOf returns the git directories that the changes reach into, by path, with those changes.
 func gitDirsOf(folder *nofollow.Folder, changes []held.Change) map[string]map[string]held.Change {
-	targets := make([]*target, len(changes))
+	paths := make([]string, len(changes))
 	for i, c := range changes {
-		targets[i] = &target{path: c.Path}
+		paths[i] = c.Path
 	}
-	found, byDir := findRepositories(folder, targets), map[string]map[string]held.Change{}
+	found, byDir := findRepositories(folder, slices.Values(paths)), map[string]map[string]held.Change{}
 	for _, c := range changes {
 		if dir, rest, ok := found.gitDirOf(c.Path); ok {
 			if byDir[dir] == nil {

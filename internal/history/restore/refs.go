@@ -27,7 +27,7 @@ func (p *parting) mergeRefs(pinned map[string]bool, current string) {
 	p.next, p.diverted = maps.Clone(p.host), map[string]string{}
 	refs := []string{}
 	for name := range p.changes {
-		if strings.HasPrefix(name, "refs/") && p.waits(name) && !strings.HasSuffix(name, ".lock") && (p.base(name).IsFile() || p.guest(name).IsFile()) {
+		if strings.HasPrefix(name, "refs/") && p.waits(name) && (p.base(name).IsFile() || p.guest(name).IsFile()) {
 			refs = append(refs, name)
 		}
 	}

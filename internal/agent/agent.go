@@ -2,12 +2,11 @@
 // prompts, with the user's instructions and settings, and without their keys.
 // Each agent is data, in builtin/ or in the user's config.toml.
 //
-// Conversations and logins are written by guests. The host only makes their
-// folders, and never reads what is in them.
+// Only the user's own files bring in another file or a token. One that lies in a
+// shared folder is the guest's to write, and so is a folder of conversations.
 package agent
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -38,15 +37,26 @@ type Definition struct {
 	// input, and Resume those for the next turn.
 	Headless []string          `toml:"headless"`
 	Resume   []string          `toml:"resume"`
+	Habits   Habits            `toml:"habits"`
 	Env      map[string]string `toml:"env"`
+	// PassEnv names the user's variables that come along.
+	PassEnv []string `toml:"pass-env"`
 
 	Hosts []string `toml:"hosts"`
-	Keys  []Key    `toml:"keys"`
+	// Telemetry names the hosts whose refusal is not worth a word.
+	Telemetry []string `toml:"telemetry"`
+	Keys      []Key    `toml:"keys"`
 	// OtherKeys are patterns for further variables that serve as a key, if the user passes them in.
 	OtherKeys []string `toml:"other-keys"`
-	// Login is the file that all sandboxes share, and SignIn the arguments that make it.
-	Login  string `toml:"login"`
-	SignIn string `toml:"sign-in"`
+	// Login is the file that all sandboxes get a copy of. SignIn and SignOut are the arguments that make and remove it.
+	Login   string `toml:"login"`
+	SignIn  string `toml:"sign-in"`
+	SignOut string `toml:"sign-out"`
+	// Refresh lists where a login is renewed, as HOST/PATH.
+	Refresh []string `toml:"refresh"`
+	// Subscription lists the settings that show one, that of Login first. ApprovedKeys is where the agent notes the keys that it may bill.
+	Subscription []reference `toml:"subscription"`
+	ApprovedKeys reference   `toml:"approved-keys"`
 
 	// Conversations are the folders that are kept for each project.
 	Conversations []string `toml:"conversations"`
@@ -55,6 +65,14 @@ type Definition struct {
 
 	// Copy holds patterns for the user's instructions, skills and settings.
 	Copy []string `toml:"copy"`
+	// Imports are those of them in which @PATH imports a file.
+	Imports []string `toml:"imports"`
+	// Plugins is a folder of them, as Claude Code lays it out.
+	Plugins string `toml:"plugins"`
+	// MCP lists the tables of MCP servers. Of two servers with one name, the later counts.
+	MCP []reference `toml:"mcp"`
+	// Denials are files in Claude Code's form, in the home folder and in the project, whose deny rules become path rules.
+	Denials []string `toml:"denials"`
 	// Moved names the variables with which the user may have moved a folder on the host.
 	Moved map[string]string `toml:"moved"`
 	Files []Seed            `toml:"files"`
@@ -66,12 +84,16 @@ type Key struct {
 	Host     string `toml:"host"`
 	// As is the variable in the guest, where that differs. The first key found for it wins.
 	As string `toml:"as"`
+	// Signed is the setting in which a sign-in may leave such a key.
+	Signed reference `toml:"signed"`
 }
 
 // A Seed is merged into a file of the guest: key by key for JSON and TOML, and
 // otherwise at the end.
 type Seed struct {
 	Path string `toml:"path"`
+	// From is the user's file that moves to Path, if it is another.
+	From string `toml:"from"`
 	// Content overrides what the user's copy says, and Defaults give way to it.
 	Content  string `toml:"content"`
 	Defaults string `toml:"defaults"`
@@ -79,7 +101,7 @@ type Seed struct {
 	Add string `toml:"add"`
 	// Drop names top-level keys that only make sense on the host.
 	Drop []string `toml:"drop"`
-	// When is "key", "model", "asks" or "present", for a seed that needs one of those.
+	// When is one of the conditions, for a seed that needs it.
 	When string `toml:"when"`
 }
 
@@ -98,13 +120,4 @@ func (d *Definition) MarksTurns() bool {
 		texts = append(texts, seed.Content, seed.Defaults, seed.Add)
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{turn}") })
-}
-
-// SignInHelp says how to give the agent a key or a login.
-func (d *Definition) SignInHelp() string {
-	help := fmt.Sprintf("%s has no key and no login; set %s, or store it with `jetable secret set %[2]s`", d.Title, d.Keys[0].Variable)
-	if d.SignIn != "" {
-		help += fmt.Sprintf(", or sign in once with `jetable --agent %s -- %s`", d.Name, d.SignIn)
-	}
-	return help
 }

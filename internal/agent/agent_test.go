@@ -37,13 +37,18 @@ func request(t *testing.T, home string) Request {
 		Settings: settings.Settings{Project: `/src/my "app"`},
 		Dirs:     dirs.Dirs{State: t.TempDir()},
 		Getenv:   func(name string) string { return map[string]string{"HOME": home}[name] },
+		Environ:  func() []string { return []string{"HOME=" + home} },
 	}
 }
 
 // plan also returns the guest's files, by their path from its home.
 func plan(t *testing.T, name string, r Request) (*Plan, map[string]string) {
 	t.Helper()
-	p, err := Builtin()[name].Plan(r)
+	setup, err := Builtin()[name].Gather(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := Builtin()[name].Plan(r, setup)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,12 +132,12 @@ func TestInstructionsInOtherEncodings(t *testing.T) {
 
 func TestWhatCannotBeCopiedIsNamed(t *testing.T) {
 	files := map[string]string{".gemini/settings.json": `{"key": "hunter2"`, ".gemini/GEMINI.md": strings.Repeat("x", maxFileSize+1)}
-	for i := range 9 {
-		files[fmt.Sprint(".gemini/skills/", i)] = strings.Repeat("x", maxFileSize)
+	for i := range maxTotalSize/maxFileSize + 1 {
+		files[fmt.Sprint(".gemini/skills/", i)] = "#!" + strings.Repeat("x", maxFileSize-2)
 	}
 	p, guest := plan(t, "gemini", request(t, makeHome(t, files)))
 	holds(t, strings.Join(p.Warnings, "\n"), "settings.json was not copied into the sandbox: it cannot be parsed", "limit of 1024 KiB", "nor was anything after it")
-	holds(t, guest[".gemini/settings.json"], "oauth-personal")
+	holds(t, guest[".gemini/settings.json"], "enableAutoUpdate")
 }
 
 func TestCommandLines(t *testing.T) {
@@ -154,7 +159,7 @@ func TestCommandLines(t *testing.T) {
 		}
 	}
 	r.Settings.PermissionMode = "pln"
-	_, err := Builtin()["claude"].Plan(r)
+	_, err := Builtin()["claude"].Plan(r, Setup{})
 	holds(t, fmt.Sprint(err), `did you mean "plan"?`)
 }
 

@@ -113,7 +113,7 @@ func explain(path string, err error) error {
 }
 
 func keyNames() (names []string) {
-	for _, t := range []reflect.Type{reflect.TypeFor[Definition](), reflect.TypeFor[Key](), reflect.TypeFor[Seed]()} {
+	for _, t := range []reflect.Type{reflect.TypeFor[Definition](), reflect.TypeFor[Key](), reflect.TypeFor[Seed](), reflect.TypeFor[Habits]()} {
 		for field := range t.Fields() {
 			if name := field.Tag.Get("toml"); name != "-" {
 				names = append(names, name)
@@ -161,9 +161,14 @@ func (d *Definition) check() error {
 			return fmt.Errorf("%q is not inside the home folder; write it as .tool/settings.json", path)
 		}
 	}
+	for _, table := range d.MCP {
+		if file, keys := table.split(nil); len(keys) == 0 || file == "" {
+			return errors.New(`write each of mcp as ".tool/settings.json#mcpServers"`)
+		}
+	}
 	for _, seed := range d.Files {
-		if seed.Path == "" || !slices.Contains([]string{"", "key", "model", "asks", "present"}, seed.When) {
-			return errors.New(`each of its files needs a path, and "when" is key, model, asks or present`)
+		if seed.Path == "" || seed.When != "" && !slices.Contains(conditions, seed.When) {
+			return errors.New(`each of its files needs a path, and "when" is login, key, model, asks or present`)
 		}
 	}
 	return nil

@@ -56,7 +56,8 @@ func note(s settings.Settings) string {
 	}
 	b.WriteString("- Files such as .env are hidden on purpose. Changes to git hooks, git config and tools' settings wait for the user's approval.\n")
 	b.WriteString("- Only some hosts can be reached. A refused connection, or a 403 from jetable, means that the host is not allowed: " +
-		"do not retry or look for a way round it. Ask the user to run `jetable allow HOST`, which takes effect at once.\n")
+		"do not retry or look for a way round it. Ask the user to allow it, with Ctrl-] in this terminal or with `jetable allow HOST`, which takes effect at once.\n")
+	b.WriteString("- `xdg-open URL` offers the user a link to open in their browser, also to a server of yours on localhost.\n")
 	b.WriteString("- API keys in the environment are placeholders. They work for their own host, and are worthless anywhere else.\n")
 	for _, port := range s.Publish {
 		fmt.Fprintf(&b, "- The user can open port %d of this machine.\n", port.Guest)

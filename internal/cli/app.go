@@ -29,6 +29,8 @@ type app struct {
 	// chosen is the command's host, once it has one, and on is that one's name, unless it is this computer.
 	chosen sandbox.Recorder
 	on     string
+	// signingIn is set for a sandbox that did no work to sum up.
+	signingIn bool
 }
 
 // exitStatus is the error that ends jetable with that status, and no message.

@@ -20,8 +20,8 @@ func init() {
 }
 
 func newAttachCommand(a *app) *cobra.Command {
-	return namesSandbox(onAnyHost(&cobra.Command{
-		Use:   "attach NAME",
+	return a.namesSandbox(onAnyHost(&cobra.Command{
+		Use:   "attach [NAME]",
 		Short: "Put a detached sandbox's command on this terminal",
 		Long: "Put a detached sandbox's command on this terminal, with its screen as it was.\n" +
 			console.DetachKeys + " leaves it running, and so does closing the terminal.",
@@ -51,7 +51,7 @@ func (a *app) attach(ctx context.Context, s sandbox.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	status, err := console.Attach(ctx, s)
+	status, err := console.Attend(ctx, s, wire.Exec{}, console.Visiting, a.menu(s))
 	switch {
 	case errors.Is(err, console.ErrDetached):
 		a.sayDetached(s)
@@ -103,8 +103,8 @@ func (a *app) runAgain(ctx context.Context, s sandbox.Sandbox, args []string, st
 }
 
 func newWaitCommand(a *app) *cobra.Command {
-	return namesSandbox(onAnyHost(&cobra.Command{
-		Use:   "wait NAME",
+	return a.namesSandbox(onAnyHost(&cobra.Command{
+		Use:   "wait [NAME]",
 		Short: "Wait for a sandbox to stop, and exit with its status",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			host, err := a.host(cmd)

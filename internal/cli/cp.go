@@ -21,12 +21,22 @@ func newCopyCommand(a *app) *cobra.Command {
 		Use:   "cp SOURCE TARGET",
 		Short: "Copy a file or folder into or out of a running sandbox",
 		Long: `Copy a file or folder into or out of a running sandbox, as cp -r does.
-Write the sandbox's side as NAME:PATH. A relative PATH is in the project.`,
+Write the sandbox's side as NAME:PATH. A relative PATH is in the project.
+With no NAME it is this folder's sandbox.`,
 		Example: "  jetable cp dev:/var/log/postgresql .\n  jetable cp dump.sql dev:/tmp/",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			usage := errors.New("give a source and a target, exactly one of them as NAME:PATH; write ./a:b for a file with a colon")
 			if len(args) != 2 {
 				return usage
+			}
+			for i, arg := range args {
+				if strings.HasPrefix(arg, ":") {
+					name, err := a.nameHere(cmd)
+					if err != nil {
+						return fmt.Errorf("%w; %w", err, usage)
+					}
+					args[i] = name + arg
+				}
 			}
 			fromName, from := splitPlace(args[0])
 			toName, to := splitPlace(args[1])

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jetable/jetable/internal/doctor"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/settings"
 )
 
 func init() { register(newDoctorCommand) }
@@ -22,8 +23,13 @@ func newDoctorCommand(a *app) *cobra.Command {
 	selfTest := command.Flags().Bool("self-test", false, "then start a sandbox, and try the share, the network, snapshots and undo")
 	on := command.Flags().String("on", "", "check the `remote` of this name, and prove again that its account is kept apart")
 	_ = command.RegisterFlagCompletionFunc("on", completeRemotes)
-	command.MarkFlagsMutuallyExclusive("on", "self-test")
+	flags := settings.BindOnly(command.Flags(), settings.ChoosesSetup)
+	command.Flags().Lookup("agent").Usage = "instead, list what comes along of your set-up for this agent, and what does not"
+	command.MarkFlagsMutuallyExclusive("on", "self-test", "agent")
 	command.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if len(flags.Args()) > 0 {
+			return a.doctorAgent(flags)
+		}
 		if *on != "" && *on != "local" {
 			return a.doctorOn(cmd.Context(), *on)
 		}

@@ -17,12 +17,9 @@ func init() { register(newExecCommand) }
 func newExecCommand(a *app) *cobra.Command {
 	var e wire.Exec
 	command := &cobra.Command{
-		Use:   "exec NAME [-- COMMAND...]",
+		Use:   "exec [NAME] [-- COMMAND...]",
 		Short: "Run a command, or a shell, in a running sandbox",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 || cmd.ArgsLenAtDash() == 0 {
-				return errors.New("no sandbox was named; use `jetable exec NAME -- COMMAND`")
-			}
 			s, err := a.awake(cmd, args[0])
 			if err != nil {
 				return err
@@ -44,5 +41,5 @@ func newExecCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVar(&e.Root, "root", false, "run it as root")
-	return namesSandbox(onAnyHost(command), 0, math.MaxInt)
+	return a.namesSandbox(onAnyHost(command), 1, math.MaxInt)
 }

@@ -46,7 +46,7 @@ func tasks() [][2]string {
 		{"Get into a sandbox", "exec attach logs ssh cp allow publish"},
 		{"Keep and branch sandboxes", "ls wait stop start rm snapshot restore fork"},
 		{"Use other computers", "remote serve"},
-		{"Look after this computer", "doctor exposure trust secret image gc"},
+		{"Look after this computer", "init login doctor exposure trust secret image gc"},
 	}
 }
 

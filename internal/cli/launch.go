@@ -7,15 +7,19 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/jetable/jetable/internal/cli/menu"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
 // launch runs a request's command in a new sandbox, on this terminal.
 func (a *app) launch(ctx context.Context, request sandbox.Request) error {
 	chosen := request.Settings
-	request.Confirm = a.confirm
+	if request.Confirm = a.confirm; canAsk() && !a.yes {
+		request.Ask = a.ask
+	}
 	host := a.choose(chosen.On)
 	if native, ok := host.(sandbox.Native); ok {
 		if native.IsUnsupervised(chosen) {
@@ -46,18 +50,14 @@ func (a *app) launch(ctx context.Context, request sandbox.Request) error {
 
 // attend runs a sandbox's own command on this terminal. The sandbox ends with it, unless it is to stay.
 func (a *app) attend(ctx context.Context, s sandbox.Sandbox, command wire.Exec, stay bool) error {
-	command.ID = sandbox.MainID
-	run, detached := console.Run, s.Record().Detached
+	manner, detached := console.Owning, s.Record().Detached
 	if _, tethered := s.(sandbox.Tethered); tethered {
-		run, detached = console.RunRemote, true
+		manner, detached = console.Leaving, true
 	} else if slices.Equal(command.Args, serialConsole) && canAsk() { // no key would end it
 		a.say("this is the machine's serial console; " + console.DetachKeys + " leaves it")
-		run = console.RunDetachable
-	} else if s.Record().Keep {
-		run = console.RunDetachable
 	}
-	status, err := run(ctx, s, command)
-	if errors.Is(err, console.ErrDetached) {
+	status, err := console.Attend(ctx, s, command, manner, a.menu(s))
+	if errors.Is(err, console.ErrDetached) && !a.signingIn {
 		if err = s.Detach(ctx, sandbox.Detach{Stay: stay}); err == nil {
 			a.sayDetached(s)
 			return nil
@@ -70,6 +70,10 @@ func (a *app) attend(ctx context.Context, s sandbox.Sandbox, command wire.Exec, 
 		return cmp.Or[error](err, exitStatus(status))
 	}
 	return a.finish(ctx, s, stopFor(status, err))
+}
+
+func (a *app) menu(s sandbox.Sandbox) console.Companion {
+	return menu.New(a.chosen, s, a.dirs, cmp.Or(a.on, settings.Local))
 }
 
 // stopFor says why a sandbox is to end, given how its command did.
@@ -104,6 +108,8 @@ func (a *app) report(r sandbox.Record, ending sandbox.Ending, err error) error {
 	a.summarize(r.Receipt)
 	if r.Keep && !r.Detached {
 		a.say(fmt.Sprintf("%s is kept; `jetable start -a %[1]s` goes on with it, and `jetable rm %[1]s` removes it", r.Name))
+	} else if r.Receipt != "" && !r.Keep && !a.signingIn {
+		a.sayHowToResume(r.Receipt)
 	}
 	return cmp.Or[error](err, exitStatus(ending.Code))
 }

@@ -40,5 +40,5 @@ With no name, it is this folder's latest.`,
 	}
 	command.Flags().BoolVar(&network, "network", false, "show what the gateway allowed and refused instead")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the sandbox stops")
-	return namesSandbox(ofAnyHost(command), 0, 1)
+	return a.namesSandbox(ofAnyHost(command), 0, 1)
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -57,9 +56,6 @@ func (a *app) commandTree() *cobra.Command {
 		a.dirs, err = dirs.Find()
 		return err
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
 	for _, command := range commands {
 		root.AddCommand(command(a))
 	}

@@ -15,7 +15,7 @@ func init() { register(newRemoveCommand) }
 func newRemoveCommand(a *app) *cobra.Command {
 	var force bool
 	command := &cobra.Command{
-		Use:   "rm NAME...",
+		Use:   "rm [NAME...]",
 		Short: "Remove sandboxes, with their disks and snapshots",
 		Long:  "Remove sandboxes, with their disks and snapshots. Receipts and held changes stay.",
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -23,7 +23,7 @@ func newRemoveCommand(a *app) *cobra.Command {
 		},
 	}
 	command.Flags().BoolVarP(&force, "force", "f", false, "also remove one that is running")
-	return namesSandbox(onAnyHost(command), 1, math.MaxInt)
+	return a.namesSandbox(onAnyHost(command), 1, math.MaxInt)
 }
 
 func (a *app) remove(cmd *cobra.Command, name string, force bool) error {

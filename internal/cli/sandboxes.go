@@ -16,15 +16,27 @@ import (
 )
 
 // namesSandbox gives a command from least to most arguments, of which the first is a sandbox's name.
-func namesSandbox(command *cobra.Command, least, most int) *cobra.Command {
-	command.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("use `%s`; `jetable ls` lists the sandboxes", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+// With one too few, or none before --, the name is that of this folder's only sandbox.
+func (a *app) namesSandbox(command *cobra.Command, least, most int) *cobra.Command {
+	run := command.RunE
+	command.RunE = func(cmd *cobra.Command, args []string) error {
+		usage := fmt.Errorf("use `%s`; `jetable ls` lists the sandboxes", strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+		if least > 0 && (len(args) == least-1 || cmd.ArgsLenAtDash() == 0 && strings.Contains(cmd.Use, "COMMAND")) {
+			name, err := a.nameHere(cmd)
+			if err != nil {
+				return fmt.Errorf("%w; %w", err, usage)
+			} else if len(args) == 1 && args[0] == name && least == 2 { // it is the other word that is missing
+				return usage
+			}
+			args = append([]string{name}, args...)
 		}
-		return nil
+		if len(args) < least || len(args) > most {
+			return usage
+		}
+		return run(cmd, args)
 	}
 	command.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if d, err := dirs.Find(); err == nil && (len(args) == 0 || strings.HasSuffix(command.Use, "NAME...")) {
+		if d, err := dirs.Find(); err == nil && (len(args) == 0 || strings.HasSuffix(command.Use, "NAME...]")) {
 			all, _ := local.At(d).List(cmd.Context())
 			for _, s := range all {
 				names = append(names, s.Name)
@@ -75,27 +87,49 @@ func (a *app) openHere(cmd *cobra.Command, name string) (sandbox.Sandbox, error)
 	if name != "" {
 		return a.open(cmd, name)
 	}
+	here, err := a.listHere(cmd, true)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(here) > 1:
+		return nil, fmt.Errorf("several sandboxes run in this folder; choose with --name from %s", strings.Join(here, ", "))
+	case len(here) == 0:
+		return nil, fmt.Errorf("%w%s in this folder", errNoneHere, a.onServer())
+	}
+	return a.open(cmd, here[0])
+}
+
+// nameHere returns the name of this folder's sandbox, if it has just one.
+func (a *app) nameHere(cmd *cobra.Command) (string, error) {
+	here, err := a.listHere(cmd, false)
+	switch {
+	case err != nil:
+		return "", err
+	case len(here) > 1:
+		return "", fmt.Errorf("no sandbox was named, and this folder has several: %s", strings.Join(here, ", "))
+	case len(here) == 0:
+		return "", fmt.Errorf("no sandbox was named, and this folder has none%s", a.onServer())
+	}
+	return here[0], nil
+}
+
+// listHere names the sandboxes whose project is this folder or one above it.
+func (a *app) listHere(cmd *cobra.Command, running bool) (here []string, _ error) {
 	dir, err := currentFolder()
 	host, hostErr := a.host(cmd)
 	if err := cmp.Or(err, hostErr); err != nil {
 		return nil, err
 	}
 	all, err := host.List(cmd.Context())
-	var here []string
 	for _, s := range all {
-		if s.State == sandbox.Running && s.Receipt != "" && strings.HasPrefix(dir+"/", s.Project+"/") {
+		if (s.State == sandbox.Running || !running && s.State != sandbox.Gone) && s.Receipt != "" && strings.HasPrefix(dir+"/", s.Project+"/") {
 			here = append(here, s.Name)
 		}
 	}
-	switch {
-	case len(here) == 1:
-		return host.Open(cmd.Context(), here[0])
-	case len(here) > 1:
-		return nil, fmt.Errorf("several sandboxes run in this folder; choose with --name from %s", strings.Join(here, ", "))
-	case err != nil && !errors.As(err, new(*sandbox.Damaged)):
-		return nil, err
+	if len(here) > 0 || errors.As(err, new(*sandbox.Damaged)) {
+		return here, nil
 	}
-	return nil, fmt.Errorf("%w%s in this folder", errNoneHere, a.onServer())
+	return nil, err
 }
 
 // each goes on past a name that fails, unless the user interrupts.

@@ -23,11 +23,17 @@ func init() {
 func newSnapshotCommand(a *app) *cobra.Command {
 	var remove bool
 	command := &cobra.Command{
-		Use:   "snapshot NAME [TAG]",
+		Use:   "snapshot [NAME] [TAG]",
 		Short: "Save a sandbox's memory, disk and shared folders at one instant",
 		Long: `Save a sandbox's memory, disk and shared folders at one instant, for jetable restore.
 With no tag, it lists the snapshots. They last as long as the sandbox does.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, unknown := a.open(cmd, args[0]); len(args) == 1 && unknown != nil { // one word that names no sandbox is a tag
+				if name, err := a.nameHere(cmd); err == nil {
+					args = []string{name, args[0]}
+					a.say("taking " + printable.Line(args[1]) + " for a snapshot of " + name)
+				}
+			}
 			switch {
 			case len(args) == 1 && remove:
 				return errors.New("no snapshot was named; use `jetable snapshot --rm NAME TAG`")
@@ -44,7 +50,7 @@ With no tag, it lists the snapshots. They last as long as the sandbox does.`,
 		},
 	}
 	command.Flags().BoolVar(&remove, "rm", false, "remove the snapshot")
-	return namesSandbox(onAnyHost(command), 1, 2)
+	return a.namesSandbox(onAnyHost(command), 1, 2)
 }
 
 func (a *app) listSnapshots(cmd *cobra.Command, name string) error {
@@ -76,8 +82,8 @@ func (a *app) listSnapshots(cmd *cobra.Command, name string) error {
 }
 
 func newRestoreCommand(a *app) *cobra.Command {
-	return namesSandbox(onAnyHost(&cobra.Command{
-		Use:   "restore NAME TAG",
+	return a.namesSandbox(onAnyHost(&cobra.Command{
+		Use:   "restore [NAME] TAG",
 		Short: "Take a sandbox and its shared folders back to a snapshot",
 		Long: `Take a sandbox and its shared folders back to a snapshot.
 A file that you have changed since is listed and left as it is. The state before
@@ -106,8 +112,8 @@ becomes a snapshot too, so a restore can be taken back.`,
 }
 
 func newForkCommand(a *app) *cobra.Command {
-	return namesSandbox(&cobra.Command{
-		Use:   "fork NAME NEW",
+	return a.namesSandbox(&cobra.Command{
+		Use:   "fork [NAME] NEW",
 		Short: "Start a copy of a sandbox, with its processes",
 		Long: `Start a copy of a sandbox, with its processes. The copy is detached and kept, has
 its own name and receipt, and holds its writes until jetable apply NEW.`,

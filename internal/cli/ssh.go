@@ -22,7 +22,7 @@ func init() { register(newSSHCommand) }
 func newSSHCommand(a *app) *cobra.Command {
 	var config, proxy bool
 	command := &cobra.Command{
-		Use:   "ssh NAME [ssh arguments] [COMMAND]",
+		Use:   "ssh [NAME] [ssh arguments] [COMMAND]",
 		Short: "Reach a sandbox with ssh, or let editors and rsync do so",
 		Long: `Reach a sandbox with ssh. It needs no key, port or server.
 With the lines that --config prints, any program can reach it as NAME` + sshd.Suffix + `.`,
@@ -35,8 +35,12 @@ With the lines that --config prints, any program can reach it as NAME` + sshd.Su
 			case config:
 				fmt.Printf("\nHost *%s\n  %s\n", sshd.Suffix, strings.Join(options, "\n  "))
 				return nil
-			case len(args) == 0:
-				return errors.New("no sandbox was named; use `jetable ssh NAME`")
+			case len(args) == 0 || cmd.ArgsLenAtDash() == 0 && !proxy:
+				name, err := a.nameHere(cmd)
+				if err != nil {
+					return fmt.Errorf("%w; use `jetable ssh NAME`", err)
+				}
+				args = append([]string{name}, args...)
 			}
 			s, err := a.awake(cmd, strings.TrimSuffix(strings.ToLower(args[0]), sshd.Suffix))
 			if err != nil {
@@ -56,7 +60,7 @@ With the lines that --config prints, any program can reach it as NAME` + sshd.Su
 	command.Flags().BoolVar(&config, "config", false, "print the lines for ~/.ssh/config")
 	command.Flags().BoolVar(&proxy, "proxy", false, "speak SSH on standard input and output")
 	_ = command.Flags().MarkHidden("proxy")
-	return namesSandbox(command, 0, math.MaxInt)
+	return a.namesSandbox(command, 0, math.MaxInt)
 }
 
 // sshOptions make ssh start this jetable, with these folders, also from an editor that has another environment.

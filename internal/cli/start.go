@@ -14,7 +14,7 @@ func init() { register(newStartCommand) }
 func newStartCommand(a *app) *cobra.Command {
 	var attach bool
 	command := &cobra.Command{
-		Use:   "start NAME...",
+		Use:   "start [NAME...]",
 		Short: "Start kept sandboxes again, in the background",
 		Long: `Start kept sandboxes again, in the background.
 
@@ -28,7 +28,7 @@ stays up until jetable stop; a detached command that was cut short runs again.`,
 		},
 	}
 	command.Flags().BoolVarP(&attach, "attach", "a", false, "put its command on this terminal, and run it again if it has ended")
-	return namesSandbox(onAnyHost(command), 1, math.MaxInt)
+	return a.namesSandbox(onAnyHost(command), 1, math.MaxInt)
 }
 
 func (a *app) resume(cmd *cobra.Command, name string, attach bool) error {

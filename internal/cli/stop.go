@@ -13,7 +13,7 @@ func init() { register(newStopCommand) }
 func newStopCommand(a *app) *cobra.Command {
 	var how sandbox.Stop
 	command := &cobra.Command{
-		Use:   "stop NAME...",
+		Use:   "stop [NAME...]",
 		Short: "Stop sandboxes",
 		Long: `Stop sandboxes. One that was started with --keep shuts down and keeps its disk.
 Any other is thrown away. Receipts and held changes stay.`,
@@ -24,7 +24,7 @@ Any other is thrown away. Receipts and held changes stay.`,
 	command.Flags().BoolVar(&how.Save, "save", false, "save a kept sandbox's memory, so that it resumes with its processes")
 	command.Flags().BoolVarP(&how.Kill, "force", "f", false, "do not wait for it to shut down, as in a power cut")
 	command.MarkFlagsMutuallyExclusive("save", "force")
-	return namesSandbox(onAnyHost(command), 1, math.MaxInt)
+	return a.namesSandbox(onAnyHost(command), 1, math.MaxInt)
 }
 
 func (a *app) stop(cmd *cobra.Command, name string, how sandbox.Stop) error {

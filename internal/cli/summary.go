@@ -4,7 +4,7 @@ import "github.com/jetable/jetable/internal/history/receipt"
 
 // summarize says in a few lines what a sandbox did. It says nothing if it touched nothing.
 func (a *app) summarize(id string) {
-	if id == "" {
+	if id == "" || a.signingIn {
 		return
 	}
 	r, err := receipt.Find(a.dirs.Receipts(), id)

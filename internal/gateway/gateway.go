@@ -21,6 +21,7 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/egress"
+	"github.com/jetable/jetable/internal/gateway/login"
 	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/gateway/names"
 	"github.com/jetable/jetable/internal/gateway/netstack"
@@ -35,6 +36,8 @@ const stateVersion = 1
 type Config struct {
 	Policy  Policy
 	Secrets []Secret
+	// Login is the one that the guest has a copy of, if any.
+	Login login.Shared
 	// Narrowing is set for a sandbox that a server has lent to a client.
 	Narrowing *Narrowing
 	// CA signs for the hosts whose TLS is opened. Without one, they are refused.
@@ -64,6 +67,7 @@ type State struct {
 type Gateway struct {
 	policy     Policy
 	secrets    []*brokered
+	login      login.Shared
 	ca         *ca.CA
 	sandbox    string
 	peers      Peers
@@ -103,8 +107,8 @@ func New(cfg Config) (*Gateway, error) {
 		return nil, errors.New("secrets and --inspect need a certificate authority")
 	}
 	g := &Gateway{
-		policy: cfg.Policy, ca: cfg.CA, sandbox: cfg.Sandbox, peers: cfg.Peers,
-		names: names.NewTable(state.Names), log: newLogbook(cfg.Events),
+		policy: cfg.Policy, login: cfg.Login, ca: cfg.CA, sandbox: cfg.Sandbox, peers: cfg.Peers,
+		names: names.NewTable(state.Names), log: newLogbook(cfg.Events, cfg.Policy.Quiet),
 	}
 	var err error
 	if g.secrets, err = broker(cfg.Secrets); err != nil {

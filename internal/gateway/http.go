@@ -118,7 +118,7 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 	header := r.Header.Clone()
 	var used []string
 	for _, secret := range s.secrets {
-		if s.secure && secret.hosts.Request(s.target, request).Allowed && secret.inject(header) {
+		if s.secure && secret.hosts.Request(s.target, request).Allowed && secret.inject(header, r.URL) {
 			used = append(used, secret.Name)
 		}
 	}
@@ -143,7 +143,7 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 	_ = http.NewResponseController(w).EnableFullDuplex()
 	proxy := httputil.ReverseProxy{
 		Rewrite:        func(p *httputil.ProxyRequest) { s.rewrite(p, call) },
-		Transport:      s.upstream,
+		Transport:      s,
 		ModifyResponse: func(reply *http.Response) error { return s.filter(reply, call) },
 		ErrorHandler:   s.fail,
 		FlushInterval:  -1,
@@ -151,6 +151,16 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 		ErrorLog:       quiet,
 	}
 	proxy.ServeHTTP(w, r)
+}
+
+// RoundTrip passes a request on, but for a refresh of the shared login, which the host words itself.
+func (s *session) RoundTrip(r *http.Request) (*http.Response, error) {
+	if s.secure && s.renewsLogin() && r.Body != nil {
+		if reply, err := s.login.Renew(r, s.target.Name, s.upstream); reply != nil || err != nil {
+			return reply, err
+		}
+	}
+	return s.upstream.RoundTrip(r)
 }
 
 func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {

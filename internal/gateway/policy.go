@@ -19,6 +19,8 @@ type Policy struct {
 	Packages []string `json:"packages,omitempty"`
 	// PublicOnly are those of Packages that a stranger chose, and that lead to no private address.
 	PublicOnly []string `json:"public_only,omitempty"`
+	// Quiet names the hosts whose refusal is marked as of no interest.
+	Quiet []string `json:"quiet,omitempty"`
 	// Offline refuses everything but peers, whatever else is said here.
 	Offline bool `json:"offline,omitempty"`
 	// OpenNetwork allows every public address that Deny does not cover.
@@ -69,7 +71,9 @@ func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
 	}
 	var keyed []rule.Rule
 	for _, s := range secrets {
-		keyed = append(keyed, s.hosts.Allow...)
+		if s.Field == "" {
+			keyed = append(keyed, s.hosts.Allow...)
+		}
 	}
 	allow = append(allow, slices.DeleteFunc(slices.Clone(keyed), narrowed)...)
 	for _, r := range packages {

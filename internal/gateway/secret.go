@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ type Secret struct {
 	From string `json:"from,omitempty"`
 	// Hosts are rules for where it may go. They are allowed too, unless Policy narrows them.
 	Hosts []string `json:"hosts"`
+	// Field is set for a token from an agent's settings, which allows no host and is in no
+	// variable. It names the one header that carries it, or with a ? first, the parameter.
+	Field string `json:"field,omitempty"`
 	// Placeholder is what the guest holds.
 	Placeholder string `json:"placeholder"`
 	Value       string `json:"value"`
@@ -42,8 +46,11 @@ func Placeholder(value string) string {
 			break
 		}
 	}
-	return prefix + "jetablePlaceholder" + rand.Text()
+	return prefix + PlaceholderMark + rand.Text()
 }
+
+// PlaceholderMark is in every placeholder.
+const PlaceholderMark = "jetablePlaceholder"
 
 // brokered is a Secret that has been checked.
 type brokered struct {
@@ -104,9 +111,17 @@ func authenticates(header string) bool {
 }
 
 // inject swaps the placeholder for the value, and reports whether it found one.
-func (s *brokered) inject(h http.Header) (used bool) {
+func (s *brokered) inject(h http.Header, address *url.URL) (used bool) {
+	if name, ok := strings.CutPrefix(s.Field, "?"); ok {
+		pairs := strings.Split(address.RawQuery, "&")
+		if i := slices.Index(pairs, name+"="+s.Placeholder); i >= 0 {
+			pairs[i] = name + "=" + s.Value
+			address.RawQuery, used = strings.Join(pairs, "&"), true
+		}
+		return used
+	}
 	for name, values := range h {
-		if !authenticates(name) {
+		if s.Field == "" && !authenticates(name) || s.Field != "" && !strings.EqualFold(name, s.Field) {
 			continue
 		}
 		for i, value := range values {

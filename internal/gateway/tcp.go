@@ -115,8 +115,10 @@ func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 
 // opens reports whether TLS to the target is opened.
 func (f *flow) opens() bool {
-	return f.perRequest || len(f.headers) > 0 || len(f.secretsFor(f.target)) > 0 || f.policy.Inspect && f.target.Name != wire.HostName
+	return f.perRequest || len(f.headers) > 0 || len(f.secretsFor(f.target)) > 0 || f.renewsLogin() || f.policy.Inspect && f.target.Name != wire.HostName
 }
+
+func (f *flow) renewsLogin() bool { return f.target.Port == 443 && f.login.Concerns(f.target.Name) }
 
 // web reports whether the target's port is one where many sites share an address.
 func (f *flow) web() bool { return f.target.Port == 80 || f.target.Port == 443 }

@@ -126,7 +126,7 @@ func (e *enclosure) mountShare() (err error) {
 func (d *daemon) setupEnclosed(s wire.Setup) error {
 	e, user := d.enclosure, d.user()
 	d.mu.Lock()
-	d.env = s.Env
+	d.env = provideLanguage(s.Env)
 	d.mu.Unlock()
 	files := append(s.Files, wire.File{Path: "/etc/resolv.conf", Data: []byte("nameserver " + wire.GatewayIP + "\n")})
 	if e.HostFiles {

@@ -30,7 +30,7 @@ const self = "/proc/self/exe"
 // Main runs the role that the process was started for.
 func Main() {
 	sudoIfAsked()
-	hintIfAsked()
+	hookIfAsked()
 	log.SetFlags(0)
 	log.SetPrefix("jetable-guest: ")
 	if err := confine.IfAsked(); err != nil {

@@ -38,6 +38,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 		return err
 	}
 	provideSudo()
+	user.ownGlobalPackages()
 	// An image has no udev to open these to everyone.
 	for _, device := range []string{"/dev/fuse", "/dev/net/tun"} {
 		_ = os.Chmod(device, 0o666)

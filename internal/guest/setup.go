@@ -22,7 +22,7 @@ func (d *daemon) setup(s wire.Setup) error {
 		return err
 	}
 	d.mu.Lock()
-	d.env = s.Env
+	d.env = provideLanguage(s.Env)
 	d.mu.Unlock()
 	files := s.Files
 	if s.Again {

@@ -30,7 +30,7 @@ var (
 		ca-certificates curl git openssh-client ripgrep jq unzip xz-utils ncurses-term kitty-terminfo
 		python3 python3-pip python3-venv nodejs npm gcc g++ make libc6-dev pkgconf`)
 	// laterTools have joined toolPackages since the first release. Add to these, so that older images get the package too.
-	laterTools = []string{"git-lfs"}
+	laterTools = []string{"git-lfs", "python-is-python3", "vim", "gh"}
 )
 
 // MissingTools returns the packages that have joined the usual tools since the image was built.

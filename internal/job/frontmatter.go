@@ -3,37 +3,38 @@ package job
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/jetable/jetable/internal/settings"
 )
 
-const maxFrontMatter = 64 << 10
+const (
+	maxFrontMatter = 64 << 10
+	// maxTitle is how many lines of text may stand above what is then taken for misplaced front matter.
+	maxTitle = 3
+)
 
 // readFrontMatter adds to settings the YAML between two lines of ---, or the
-// TOML between two of +++, and returns the text after it.
+// TOML between two of +++, and returns the text after it. Settings that are
+// nearly so are refused: as prose they would lose their limits in silence.
 func readFrontMatter(text string, chosen *settings.File) (string, error) {
 	lines := strings.Split(text, "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if start < 0 {
 		return text, nil
 	}
-	fence := strings.TrimSpace(lines[start])
-	if fence != "---" && fence != "+++" {
-		return text, nil
+	fence := fenceOf(lines[start])
+	if fence != '-' && fence != '+' {
+		return text, checkProse(lines, chosen.Path)
 	}
 	rest := lines[start+1:]
-	length := slices.IndexFunc(rest, func(line string) bool { return strings.TrimRightFunc(line, unicode.IsSpace) == fence })
-	first := slices.IndexFunc(rest, func(line string) bool { return strings.TrimSpace(line) != "" && line[0] != '#' })
-	if first < 0 || first != length && !looksLikeSetting(rest[first]) {
+	length := slices.IndexFunc(rest, func(line string) bool { return fenceOf(line) == fence && line[0] != ' ' && line[0] != '\t' })
+	first := slices.IndexFunc(rest, func(line string) bool { return !isRemark(line) })
+	if first < 0 || first != length && !looksLikeSetting(rest[first]) && !slices.ContainsFunc(rest[:max(length, min(first+2, len(rest)))], isSetting) {
 		return text, nil // a rule across the page
 	}
 	if length < 0 {
-		return "", fmt.Errorf("%s:%d: the front matter has no end; add a line of %s after the settings", chosen.Path, start+1, fence)
+		return "", fmt.Errorf("%s:%d: the front matter has no end; add a line of %s after the settings", chosen.Path, start+1, strings.Repeat(string(fence), 3))
 	}
 	// The empty lines keep the numbers in messages those of the file.
 	head := strings.Repeat("\n", start+1) + strings.Join(rest[:length], "\n") + "\n"
@@ -41,10 +42,31 @@ func readFrontMatter(text string, chosen *settings.File) (string, error) {
 	switch {
 	case len(head) > maxFrontMatter:
 		return "", fmt.Errorf("%s: the front matter is larger than the limit of %d KiB; shorten it", chosen.Path, maxFrontMatter>>10)
-	case fence == "+++":
+	case fence == '+':
 		return body, chosen.ParseTOML(head)
 	}
 	return body, readYAML(head, chosen)
+}
+
+// fenceOf returns '-' or '+' for a line of those, as typed or as an editor has made them, '`' for another kind of fence, and else 0.
+func fenceOf(line string) rune {
+	line = strings.Join(strings.Fields(strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(line), "yaml"), "toml")), "")
+	switch {
+	case len(line) < 2:
+		return 0
+	case strings.Trim(line, "-–—") == "":
+		return '-'
+	case strings.Trim(line, "+") == "":
+		return '+'
+	case strings.Trim(line, "`~=_*") == "":
+		return '`'
+	}
+	return 0
+}
+
+func isRemark(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || line[0] == '#' || strings.HasPrefix(line, "<!--")
 }
 
 func looksLikeSetting(line string) bool {
@@ -52,70 +74,37 @@ func looksLikeSetting(line string) bool {
 	return end > 0 && len(strings.Fields(line[:end])) <= 2 && !strings.HasPrefix(line[end:], "://")
 }
 
-func readYAML(head string, chosen *settings.File) error {
-	lines := strings.Split(head, "\n")
+// isSetting reports whether a line has one of jetable's keys and a value, with or without a sign between them.
+func isSetting(line string) bool {
+	line = strings.TrimLeft(line, " \t-*")
+	if end := strings.IndexAny(line, ":="); end > 0 && settings.IsKey(strings.TrimSpace(line[:end])) {
+		return true
+	}
+	words := strings.Fields(line)
+	return len(words) == 2 && settings.IsKey(words[0]) && (words[0] == strings.ToLower(words[0]) || strings.ContainsAny(words[1], "0123456789"))
+}
+
+// checkProse refuses settings near the top that have a title above them, or lack a fence.
+func checkProse(lines []string, path string) error {
+	above, fenced := 0, false
 	for i, line := range lines {
-		lines[i] = tidy(line)
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(strings.Join(lines, "\n")), &document); err != nil {
-		return fmt.Errorf("%s: front matter: %s; write one `key: value` a line, and put a value that has @, * or : in quotes",
-			chosen.Path, strings.TrimPrefix(err.Error(), "yaml: "))
-	}
-	if len(document.Content) == 0 {
-		return nil
-	}
-	root := document.Content[0]
-	if root.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: write each setting as `key: value`; for TOML put +++ around it, not ---", chosen.Path, root.Line)
-	}
-	seen := map[string]bool{}
-	for pair := range slices.Chunk(root.Content, 2) {
-		key, value := pair[0], pair[1]
-		values, ok := plainValues(value, strings.EqualFold(key.Value, "env"))
-		switch {
-		case seen[strings.ToLower(key.Value)]:
-			return fmt.Errorf("%s:%d: %.60s is set twice; keep one", chosen.Path, key.Line, key.Value)
-		case !ok:
-			return fmt.Errorf("%s:%d: %.60s takes a value or a list of values", chosen.Path, key.Line, key.Value)
+		switch closed := slices.ContainsFunc(lines[i+1:min(i+12, len(lines))], func(line string) bool { return fenceOf(line) != 0 }); {
+		case isRemark(line):
+		case fenceOf(line) != 0:
+			fenced = fenceOf(line) != '`' || above == 0
+		case isSetting(line) && (fenced && closed || above == 0 && isLimit(line) || above == 0 && closed && line == strings.ToLower(line)):
+			return fmt.Errorf("%s:%d: this looks like a setting, and is not in front matter; put the settings first in the file, between two lines of ---, or reword the line", path, i+1)
+		case !fenced || !looksLikeSetting(line):
+			if above++; above > maxTitle {
+				return nil
+			}
 		}
-		seen[strings.ToLower(key.Value)] = true
-		chosen.Add(key.Line, key.Value, values...)
 	}
 	return nil
 }
 
-// tidy mends the spacing around a top-level key's colon, and quotes a check on
-// one line: to YAML, the shell's `[ -f x ]` is a list, and `! grep x` has no `!`.
-func tidy(line string) string {
-	key, value, ok := strings.Cut(line, ":")
-	if !ok || key == "" || !unicode.IsLetter(rune(key[0])) || strings.Contains(key, "=") {
-		return line
-	}
-	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
-	if value != "" && (strings.EqualFold(key, "check") && !strings.Contains(`"'|>`, value[:1]) || value[0] == '@') {
-		value = strconv.Quote(value)
-	}
-	return key + ": " + value
-}
-
-// plainValues flattens a value, a list, or where pairs is set a table of variables.
-func plainValues(node *yaml.Node, pairs bool) (values []string, ok bool) {
-	items := node.Content
-	if node.Kind == yaml.ScalarNode {
-		items = []*yaml.Node{node}
-	} else if node.Kind != yaml.SequenceNode && (node.Kind != yaml.MappingNode || !pairs) {
-		return nil, false
-	}
-	for i, item := range items {
-		switch {
-		case item.Kind != yaml.ScalarNode:
-			return nil, false
-		case node.Kind == yaml.MappingNode && i%2 == 1:
-			values[len(values)-1] += "=" + item.Value
-		default:
-			values = append(values, item.Value)
-		}
-	}
-	return values, true
+// isLimit reports whether a setting's line ends in a figure or a truth, as prose seldom does.
+func isLimit(line string) bool {
+	words := strings.Fields(strings.NewReplacer(":", " ", "=", " ").Replace(strings.TrimLeft(line, " \t-*")))
+	return len(words) == 2 && (strings.ContainsAny(words[1][:1], "0123456789$") || words[1] == "true")
 }

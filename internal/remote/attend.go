@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/gateway/secret"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/remote/link"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -118,8 +118,9 @@ func (s *Server) restart(name string, t *Task) (found link.Listed, err error) {
 	}
 	restart := &link.Find{Restart: true, Secrets: map[string]string{}}
 	if t != nil && !t.Done && !t.Final && found.Task == t.ID {
+		earlier := agent.Earlier{Dirs: s.dirs, Folders: t.Folders, Getenv: os.Getenv}
 		for _, name := range t.Secrets {
-			if restart.Secrets[name], err = secret.Open(s.dirs.Config).Lookup(name, os.Getenv); err != nil {
+			if restart.Secrets[name], err = earlier.Secret(name); err != nil {
 				return found, err
 			}
 		}

@@ -45,7 +45,7 @@ func (h *Host) prepare(o sandbox.Request, in *job.Instructions) (*plan, error) {
 	if err := check(*s); err != nil {
 		return nil, err
 	}
-	p := &plan{instructions: in, start: link.Start{Agent: o.WithAgent, AgentRuns: o.AgentRuns, Args: o.Args}}
+	p := &plan{instructions: in, start: link.Start{Agent: o.WithAgent, AgentRuns: o.AgentRuns, SignIn: o.SignIn, Args: o.Args}}
 	if in != nil {
 		p.start.Job = &link.Job{File: filepath.Base(in.Path), Content: in.Content()}
 		if err := job.Prepare(s); err != nil {

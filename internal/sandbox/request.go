@@ -21,6 +21,10 @@ type Request struct {
 	Args []string
 	// WithAgent equips the sandbox for the agent that the settings name. With AgentRuns, Args are that one's arguments.
 	WithAgent, AgentRuns bool
+	// SignIn makes the agent's login the one that all projects share. The sandbox must have nothing of a project's.
+	SignIn bool
+	// Ask puts a question of yes or no. It is nil if nobody is there.
+	Ask func(question string) bool
 	// Confirm states a risk, and returns nil if the user takes it.
 	Confirm func(risk string) error
 	// Forwarded is set when the user is at another computer.
@@ -33,6 +37,8 @@ type Forwarded struct {
 	Folders    []share.Folder   `json:"folders"`
 	Secrets    []gateway.Secret `json:"secrets,omitempty"`
 	AgentFiles []wire.File      `json:"agent_files,omitempty"`
+	AgentEnv   []string         `json:"agent_env,omitempty"`
+	Locale     []string         `json:"locale,omitempty"`
 	Git        gitsetup.Setup   `json:"identity,omitzero"`
 	SSH        *sshagent.Grant  `json:"ssh,omitempty"`
 	// Variables are those that the project's devcontainer.json asks for.

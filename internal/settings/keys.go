@@ -113,11 +113,13 @@ func accessKeys() []key {
 func agentKeys() []key {
 	return []key{
 		{name: "agent", arg: "AGENT", usage: "claude (the default), opencode, codex, gemini or one of your own",
-			field: single(func(s *Settings) *string { return &s.Agent }, ParseName, always)},
+			traits: ChoosesSetup, field: single(func(s *Settings) *string { return &s.Agent }, ParseName, always)},
 		{name: "model", arg: "MODEL", usage: "the agent's model",
 			field: single(func(s *Settings) *string { return &s.Model }, parseWord, overrides)},
 		{name: "permission-mode", arg: "MODE", usage: "one of Claude Code's modes, or the agent's own (default: it asks only behind the process wall)",
 			field: single(func(s *Settings) *string { return &s.PermissionMode }, parseWord, overrides)},
+		{name: "mcp", arg: "NAME", usage: "run this MCP server of your own settings on this computer, for the sandbox to use",
+			traits: ChoosesSetup | NeedsThisComputer | NeedsSupervisor | NeedsGuestProgram, field: commas(list(func(s *Settings) *[]string { return &s.MCP }, parseText, true))},
 		{name: "max-tokens", arg: "N", usage: "refuse model calls after this many tokens",
 			field: limit(func(s *Settings) *int64 { return &s.MaxTokens }, parseTokens)},
 		{name: "budget", arg: "USD", usage: "refuse model calls after this many US dollars",

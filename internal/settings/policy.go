@@ -58,7 +58,7 @@ func parsePolicy(content []byte) (p policy, err error) {
 	}
 	if inner, ok := top["sandbox"]; ok {
 		if top["permissions"] != nil {
-			p.unhonoured = append(p.unhonoured, "permissions")
+			p.unhonoured = append(p.unhonoured, "permissions (but for those that deny Read and Edit)")
 		}
 		data, p.claude = inner, true
 	} else if top["network"] == nil && top["filesystem"] == nil {

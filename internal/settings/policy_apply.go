@@ -37,6 +37,9 @@ func (s *Settings) applyPolicy(path string, content []byte) (asks []string, err 
 	t.writes()
 	t.reads()
 	t.variables()
+	if _, err := s.addDenials(content, t.base); t.err == nil {
+		t.err = err
+	}
 	if len(t.unhonoured) > 0 {
 		s.Notes = append(s.Notes, fmt.Sprintf("%s: not honoured: %s", path, strings.Join(t.unhonoured, ", ")))
 	}

@@ -60,7 +60,7 @@ func TestPolicies(t *testing.T) {
 		{"srt with no writes", `{"network": {"deniedDomains": ["*"]}, "filesystem": {"allowWrite": []}}`, nil, []string{"read-only:true review:false offline:true"}},
 		{"srt with some writes", `{"filesystem": {"allowWrite": ["src"]}}`, nil, []string{"review:true", "every write is held"}},
 		{"Claude Code", `{"model": "x", "permissions": {}, "sandbox": {"enabled": true, "excludedCommands": ["docker *"], "filesystem": {"denyWrite": ["."]}}}`, nil,
-			[]string{"shares[{~/project true}]", "no-packages:false", "not honoured: permissions, excludedCommands]"}},
+			[]string{"shares[{~/project true}]", "no-packages:false", "not honoured: permissions (but for those that deny Read and Edit), excludedCommands]"}},
 	} {
 		s, home, err := loadPolicy(t, "policy.json", c.text, c.more...)
 		for _, want := range c.want {

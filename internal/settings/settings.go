@@ -90,8 +90,10 @@ type Settings struct {
 	Agent          string
 	Model          string
 	PermissionMode string
-	MaxTokens      int64   // zero for no limit
-	Budget         float64 // in US dollars; zero for no limit
+	// MCP names the servers of the user's own settings that run on this computer.
+	MCP       []string
+	MaxTokens int64   // zero for no limit
+	Budget    float64 // in US dollars; zero for no limit
 
 	Stay    bool
 	Fresh   bool

@@ -69,3 +69,9 @@ func distance(a, b string) int {
 	}
 	return d[len(a)][len(b)]
 }
+
+// IsKey reports whether a file may have a setting of this name.
+func IsKey(name string) bool {
+	_, known := lookup(name)
+	return known
+}

@@ -10,6 +10,8 @@ const (
 	Served Trait = 1 << iota
 	// EditsImages settings are the flags of a sandbox that changes an image.
 	EditsImages
+	// ChoosesSetup settings decide which of the user's files and servers an agent gets.
+	ChoosesSetup
 	// StaysHere settings are of use only to the computer that the user is at, and are not sent to a server.
 	StaysHere
 

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jetable/jetable/internal/settings/pathrule"
 	"github.com/jetable/jetable/internal/settings/rule"
 )
 
@@ -207,9 +206,6 @@ func parseRule(text string) (string, error) {
 	_, err := rule.Parse(text)
 	return text, err
 }
-
-// parsePattern keeps the text, since a rule is made only once its folder is known.
-func parsePattern(text string) (string, error) { return text, pathrule.CheckPattern(text) }
 
 // parseShare reads PATH[:ro|:rw], where a relative path starts from base.
 func parseShare(text, base string) (Share, error) {

@@ -44,7 +44,7 @@ type Folder struct {
 	GitDir bool `json:"git_dir,omitempty"`
 	// Plain is for jetable's own state: no rules but ReadOnly, and no events. Only a rewind takes it back.
 	Plain bool `json:"plain,omitempty"`
-	// Uncached has the guest ask each time, for a folder that sandboxes write at once. Nothing takes it back.
+	// Uncached has the guest ask each time, for the folder of a login. Nothing takes it back.
 	Uncached bool `json:"uncached,omitempty"`
 }
 

@@ -152,6 +152,14 @@ type Exec struct {
 	// These are for the supervisor. A Chore is jetable's own, and no turn. Try is the prompt of a job's try.
 	Chore bool   `json:"chore,omitempty"`
 	Try   string `json:"try,omitempty"`
+	// Gift makes it a chore that stores what the user has pasted or dropped.
+	Gift *Gift `json:"gift,omitempty"`
+}
+
+// A Gift is an image or a file on its way to the guest.
+type Gift struct {
+	From, Path string
+	Size       int64
 }
 
 // Terminal puts a command's standard output on a new terminal.

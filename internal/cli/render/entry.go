@@ -35,6 +35,12 @@ func describe(e receipt.Entry) (verb, object string) {
 		return "used", e.Secret.Name + " at " + e.Secret.Host
 	case e.Signature != nil:
 		return "ssh key", e.Signature.Key + " " + signatureText(*e.Signature)
+	case e.Call != nil:
+		return "mcp", e.Call.Server + " " + callText(*e.Call)
+	case e.Given != nil:
+		return "given", e.Given.From
+	case e.Link != nil:
+		return "link", e.Link.URL
 	case e.Usage != nil:
 		return "called", e.Usage.Model
 	case e.Command != nil:

@@ -1,11 +1,10 @@
 //go:build linux
 
-// Package login keeps an agent's login in the one file that all sandboxes share.
+// Package login keeps an agent's login in the folder that the host has given for it.
 //
 // The agent finds a symbolic link where it expects its login. A program that
-// saves by renaming replaces the link with a private file, which would strand
-// the other sandboxes with a spent refresh token. So that file is moved to the
-// link's target, and the link is put back.
+// saves by renaming replaces the link with a private file, with which a sign-in
+// would be lost. So that file is moved to the link's target, and the link is put back.
 package login
 
 import (

@@ -12,7 +12,7 @@ import (
 
 // limits bound a receipt's events. The sizes are in bytes, for each start of a sandbox.
 type limits struct {
-	reads   int64 // for the files read
+	reads   int64 // for the files read, and for the calls to servers on the host
 	others  int64 // for the distinct events of each other kind
 	repeats int64 // for repeats, before they are added up
 	story   int64 // for prompts, and for an agent's commands
@@ -22,7 +22,7 @@ type limits struct {
 var defaultLimits = limits{reads: 128 << 20, others: 2 << 20, repeats: 4 << 20, story: 8 << 20, delay: time.Second}
 
 func (l limits) of(kind string) int64 {
-	if kind == "read" {
+	if kind == "read" || kind == "mcp call" {
 		return l.reads
 	}
 	return l.others
@@ -58,6 +58,12 @@ func subjectOf(e event.Event) subject {
 		return subject{kind: "signature", name: s.Key, detail: strings.Join([]string{s.Purpose, s.Host, strconv.FormatBool(s.Allowed), s.Reason}, "\x00")}
 	case e.Command != nil:
 		return subject{kind: "command", name: strings.Join(e.Command.Args, "\x00")}
+	case e.Call != nil:
+		return subject{kind: "mcp call", name: e.Call.Server, detail: strings.Join([]string{e.Call.Method, e.Call.Name, e.Call.Arguments, e.Call.Refused}, "\x00")}
+	case e.Given != nil:
+		return subject{kind: "given", name: e.Given.Path}
+	case e.Link != nil:
+		return subject{kind: "link", name: e.Link.URL}
 	case e.Turn != nil:
 		return subject{kind: "turn"}
 	case e.Shell != nil:
@@ -136,7 +142,10 @@ func tidy(e event.Event) event.Event {
 	if e.Shell = clone(e.Shell); e.Shell != nil {
 		e.Shell.Command = text(e.Shell.Command)
 	}
-	e.Traffic, e.Secret = clone(e.Traffic), clone(e.Secret)
+	if e.Given = clone(e.Given); e.Given != nil {
+		e.Given.From, e.Given.Path = text(e.Given.From), text(e.Given.Path)
+	}
+	e.Traffic, e.Secret, e.Call, e.Link = clone(e.Traffic), clone(e.Secret), clone(e.Call), clone(e.Link)
 	return e
 }
 

@@ -32,7 +32,7 @@ func (r *Report) Summary() []string {
 	for _, h := range r.Network {
 		if h.Allowed {
 			reached = append(reached, h.Host)
-		} else if !r.allowedLater(h) {
+		} else if !h.Quiet && !r.allowedLater(h) {
 			refused = append(refused, h.Address())
 			if h.Remedy != "" {
 				flags = append(flags, "--allow "+printable.Word(h.Remedy))
@@ -41,6 +41,13 @@ func (r *Report) Summary() []string {
 	}
 	if reached = slices.Compact(reached); len(reached) > 0 {
 		did = append(did, "reached "+Count(len(reached), "host"))
+	}
+	var calls int64
+	for _, c := range r.Calls {
+		calls += c.Count
+	}
+	if calls > 0 {
+		did = append(did, "made "+Count(calls, "MCP call")+" on this computer")
 	}
 	if r.Usage.Calls > 0 {
 		did = append(did, "used "+r.Usage.String())

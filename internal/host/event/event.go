@@ -36,6 +36,9 @@ type Event struct {
 	Turn      *Turn      `json:"turn,omitempty"`
 	Shell     *Shell     `json:"shell,omitempty"`
 	Exit      *Exit      `json:"exit,omitempty"`
+	Call      *Call      `json:"mcp_call,omitempty"`
+	Given     *Given     `json:"given,omitempty"`
+	Link      *Link      `json:"link,omitempty"`
 }
 
 // Read says that the guest asked for a file's content for the first time.
@@ -62,6 +65,8 @@ type Network struct {
 	Unreached bool `json:"unreached,omitempty"`
 	// Remedy is the argument of --allow that would let it through, if any would.
 	Remedy string `json:"remedy,omitempty"`
+	// Quiet marks the refusal of an agent's telemetry, which nobody misses.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 // Traffic counts bytes that passed since the last Traffic event for the same
@@ -123,6 +128,30 @@ type Turn struct {
 type Shell struct {
 	Turn    int    `json:"turn"`
 	Command string `json:"command"`
+}
+
+// Call is one request to an MCP server on the host.
+type Call struct {
+	Server string `json:"server"`
+	Method string `json:"method"`
+	// Name is the tool's or the prompt's, or the resource's address. Arguments is the start of their JSON.
+	Name      string `json:"name,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
+	// Refused says why the server could not be started.
+	Refused string `json:"refused,omitempty"`
+}
+
+// Given says that the user pasted an image, or dropped a file.
+type Given struct {
+	// From is the file's path on the host, or "clipboard". Path is where the guest has it.
+	From string `json:"from"`
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+// Link says that the guest asked for an address to be opened in the user's browser.
+type Link struct {
+	URL string `json:"url"`
 }
 
 // Exit closes a run of the sandbox.

@@ -5,6 +5,7 @@ package hostpath
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -66,4 +67,15 @@ func links(path string, hops int) (found []string) {
 		found = append(append(found, path), links(filepath.Clean(target), hops-1)...)
 	}
 	return found
+}
+
+// LeadsThrough reports whether path, or the way to what it names, lies in one of the folders.
+func LeadsThrough(dirs []string, path string) bool {
+	ways := []string{path, Resolved(path)}
+	for _, link := range Links(path) {
+		ways = append(ways, filepath.Join(Resolved(filepath.Dir(link)), filepath.Base(link)))
+	}
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		return slices.ContainsFunc(ways, func(way string) bool { return Within(dir, way) })
+	})
 }

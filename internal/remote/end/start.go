@@ -64,7 +64,7 @@ func (t *task) request(start link.Start, jobID int) (r sandbox.Request, err erro
 		return r, err
 	}
 	r.Settings.Project = t.copyOf(f.Folders[0].Host)
-	r.Forwarded, r.Args, r.WithAgent, r.AgentRuns = &f, start.Args, start.Agent, start.AgentRuns
+	r.Forwarded, r.Args, r.WithAgent, r.AgentRuns, r.SignIn = &f, start.Args, start.Agent, start.AgentRuns, start.SignIn
 	r.Confirm = func(string) error { return nil } // the user's computer has asked
 	t.record = record{Version: recordVersion, Name: r.Settings.Name, Folders: f.Folders, Job: jobID}
 	return r, errors.Join(disk.WriteJSON(t.file(recordFile), t.record), disk.Sync(t.file(recordFile)))

@@ -78,6 +78,7 @@ type Start struct {
 	// Agent equips the sandbox for the agent that the settings name. With AgentRuns, Args are its arguments.
 	Agent     bool     `json:"agent,omitempty"`
 	AgentRuns bool     `json:"agent_runs,omitempty"`
+	SignIn    bool     `json:"sign_in,omitempty"`
 	Args      []string `json:"args,omitempty"`
 	Job       *Job     `json:"job,omitempty"`
 	// Prices is the user's table of them.

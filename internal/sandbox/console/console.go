@@ -5,6 +5,7 @@ package console
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/screen"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -29,10 +31,10 @@ var terminalVariables = []string{"TERM", "COLORTERM", "TERM_PROGRAM", "NO_COLOR"
 
 // Run runs a command on this process's streams, and returns its exit status.
 func Run(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
-	return run(ctx, s, e, owning)
+	return run(ctx, s, e, Owning, nil)
 }
 
-func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner manner) (status int, err error) {
+func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner Manner, companion Companion) (status int, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	signals := make(chan os.Signal, 8)
@@ -40,11 +42,11 @@ func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner manner) (st
 		syscall.SIGPIPE) // so that a closed output is an error, which the command hears of
 	defer signal.Stop(signals)
 
-	command := sandbox.Command{Exec: e, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, KeepInput: manner == visiting}
+	command := sandbox.Command{Exec: e, Stdin: os.Stdin, Stdout: guarded(os.Stdout), Stderr: guarded(os.Stderr), KeepInput: manner == Visiting}
 	if isTerminal(os.Stdin) && !inForeground() {
 		command.Stdin = nil // reading would suspend jetable, though the command may want no input
 	}
-	if isTerminal(os.Stdout) && (manner != visiting || s.Record().Terminal != nil) {
+	if isTerminal(os.Stdout) && (manner != Visiting || s.Record().Terminal != nil) {
 		command.Terminal = &wire.Terminal{Size: size(), Stdin: command.Stdin != nil && isTerminal(os.Stdin), Stderr: isTerminal(os.Stderr)}
 		command.Env = append(terminalEnvironment(), e.Env...)
 	}
@@ -61,16 +63,31 @@ func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner manner) (st
 			return 0, rawErr
 		}
 		defer func() { raw.release(err != nil || status > 128) }()
-		typed := &keys{from: os.Stdin, quit: relay.abandon, interrupt: relay.typedInterrupt}
-		if manner != owning {
-			typed.detach = func() { cancel(ErrDetached) }
+		typed := keys{typed: tokens(ctx, os.Stdin), companion: companion, leave: relay.leave, interrupt: relay.typedInterrupt}
+		if companion != nil {
+			typed.display = newDisplay(os.Stdout, size())
+			defer typed.display.close()
+			defer cancel(nil)
+			command.Stdout, relay.sized = typed.display.guard(), typed.display.resize
+			if command.Terminal.Stderr {
+				command.Stderr = command.Stdout // an honest guest sends nothing there
+			}
+			go companion.Watch(ctx, typed.display.notice)
 		}
-		command.Stdin, command.KeepInput = readAhead(ctx, typed), manner != owning
+		command.Stdin, command.KeepInput = typed.reader(ctx), companion != nil
 		command.Suspended = func() {
+			if companion != nil && !typed.display.menu.TryLock() { // the guest may not take the terminal from the menu
+				_ = process.Signal(ctx, syscall.SIGCONT)
+				return
+			} else if companion != nil {
+				defer typed.display.menu.Unlock()
+			}
 			raw.suspend()
 			_ = process.Resize(ctx, size())
 			_ = process.Signal(ctx, syscall.SIGCONT)
 		}
+	} else if command.Stdin != nil && isTerminal(os.Stdin) {
+		command.Stdin = keys{typed: tokens(ctx, os.Stdin), leave: relay.leave, interrupt: func() {}}.reader(ctx)
 	}
 
 	go relay.run(signals)
@@ -97,6 +114,14 @@ func Interruptible(ctx context.Context) (context.Context, func()) {
 		signal.Stop(signals)
 		cancel(errors.New("finished"))
 	}
+}
+
+// guarded keeps a guest's output from doing more to a terminal than to draw on it.
+func guarded(f *os.File) io.Writer {
+	if isTerminal(f) {
+		return screen.NewGuard(f)
+	}
+	return f
 }
 
 func terminalEnvironment() []string {

@@ -15,29 +15,23 @@ const DetachKeys = "Ctrl-] then d"
 // ErrDetached means that the user has left the command running.
 var ErrDetached = errors.New("detached")
 
-// A manner is how this process stands to a command.
-type manner int
+// A Manner is how this process stands to a command.
+type Manner int
 
+// The manners.
 const (
-	owning   manner = iota
-	lending         // as owning, but the detach keys work
-	leaving         // and being hung up on detaches
-	visiting        // and so does any signal
+	// Owning ends the command with this process.
+	Owning Manner = iota
+	// Leaving is for a command on another computer: being hung up on detaches.
+	Leaving
+	// Visiting is for one that was running already: any signal detaches.
+	Visiting
 )
 
-// RunDetachable is Run for a command that the detach keys leave running.
-func RunDetachable(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
-	return run(ctx, s, e, lending)
-}
-
-// RunRemote is RunDetachable for a command on another computer, which also outlives this terminal.
-func RunRemote(ctx context.Context, s sandbox.Sandbox, e wire.Exec) (int, error) {
-	return run(ctx, s, e, leaving)
-}
-
-// Attach joins a detached sandbox's command, until it ends or the user leaves.
-func Attach(ctx context.Context, s sandbox.Sandbox) (int, error) {
-	return run(ctx, s, wire.Exec{ID: sandbox.MainID}, visiting)
+// Attend is Run for a sandbox's own command, or with no Args joins it. The companion may leave it running.
+func Attend(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner Manner, companion Companion) (int, error) {
+	e.ID = sandbox.MainID
+	return run(ctx, s, e, manner, companion)
 }
 
 // Unattended returns e as it is to run with nobody there. It gets a terminal if

@@ -1,118 +1,120 @@
 package console
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"io"
-	"regexp"
-	"sync"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 )
 
-// Programs may ask a terminal for kitty's or xterm's encoding of keys, and for
-// their releases. The groups are Ctrl-], d, Q, Ctrl-C, and what is no key press.
-var keyPattern = sync.OnceValue(func() *regexp.Regexp {
-	const press, control = `(?::[12])?`, `(?::\d*)*;(?:5|69|133|197)`
-	return regexp.MustCompile(`^(?:(\x1d|\x1b\[93` + control + press + `u|\x1b\[27;5;93~)` +
-		`|([dD\x04]|\x1b\[100(?::\d*)*(?:;\d+` + press + `(?:;\d+)?)?u)` +
-		`|(Q|\x1b\[113(?::\d*)*;(?:2|65|130|193)` + press + `(?:;\d+)?u|\x1b\[27;2;81~)` +
-		`|(\x03|\x1b\[99` + control + press + `u|\x1b\[27;5;99~)` +
-		`|(\x1b\[[\d:]+;\d+:3u|\x1b\[574[45]\d[\d:;]*u))`)
-})
+// Prefix is Ctrl-], the key that is jetable's own.
+const Prefix = ansi.GS
 
-// The groups of keyPattern.
-const (
-	keyPrefix = 1 + iota
-	keyDetach
-	keyQuit
-	keyInterrupt
-	keyNone
+// These end a Companion's menu, as ErrDetached does.
+var (
+	// ErrGiveUp abandons the command.
+	ErrGiveUp = errors.New("given up")
+	// ErrPrefix sends it one Ctrl-].
+	ErrPrefix = errors.New("the key is the command's")
 )
 
-// keys passes on what is typed, up to Ctrl-] and then d or Q.
+// A Companion shares the terminal with a sandbox's own command.
+type Companion interface {
+	// Watch gives the lines to show beside the command, until ctx ends.
+	Watch(ctx context.Context, notice func(string))
+	// Menu has the terminal after Ctrl-], until it returns.
+	Menu(ctx context.Context, page *Page) error
+	// Take is called at the moment of a paste. It returns nil, or what hands something over and then gives the text to paste instead.
+	Take(ctx context.Context, p Paste) func() string
+}
+
+// A Paste is the user's keystroke.
+type Paste struct {
+	// Text is empty for Ctrl-V, and when the clipboard holds none.
+	Text string
+	// Planted reports whether the guest has put a text on the clipboard itself.
+	Planted func(text string) bool
+	Notice  func(string)
+}
+
+// keys passes on what is typed, but for what is meant for jetable.
 type keys struct {
-	from io.Reader
-	// detach is nil for a command that cannot be left. Ctrl-] is then passed on
-	// at once. Otherwise it waits for the next key, and twice is one Ctrl-].
-	detach, quit func()
-	// interrupt is told of each Ctrl-C, which is passed on too.
+	typed <-chan token
+	// companion and display are nil for a command with no menu. Ctrl-] is then passed on at once, and only Q counts after it.
+	companion Companion
+	display   *display
+	// leave gets ErrDetached or ErrGiveUp. interrupt is told of each Ctrl-C, which is passed on too.
+	leave     func(error)
 	interrupt func()
-
-	prefixed bool
-	held     []byte
-	ready    bytes.Buffer
-	leave    func()
 }
 
-func (k *keys) Read(p []byte) (int, error) {
-	for k.ready.Len() == 0 {
-		if k.leave != nil {
-			k.leave()
-			return 0, io.EOF
-		}
-		n, err := k.from.Read(p)
-		if k.scan(p[:n]); err != nil && k.ready.Len() == 0 {
-			return 0, err
-		}
-	}
-	return k.ready.Read(p)
-}
-
-func (k *keys) scan(typed []byte) {
-	for len(typed) > 0 && k.leave == nil {
-		key, match := typed[:1], [][]byte(nil)
-		if k.prefixed || key[0] == 0x1d || key[0] == 0x1b || key[0] == 0x03 {
-			match = keyPattern().FindSubmatch(typed)
-		}
-		if match == nil {
-			match = [][]byte{key, keyNone: nil}
-		}
-		key, typed = match[0], typed[len(match[0]):]
-		if match[keyInterrupt] != nil {
-			k.interrupt()
-		}
-		switch {
-		case match[keyPrefix] != nil && k.detach == nil:
-			k.prefixed = true
-			k.ready.Write(key)
-		case match[keyPrefix] != nil && !k.prefixed:
-			k.prefixed, k.held = true, bytes.Clone(key)
-		case match[keyDetach] != nil && k.prefixed && k.detach != nil:
-			k.leave = k.detach
-		case match[keyQuit] != nil && k.prefixed:
-			k.leave = k.quit
-		case match[keyNone] != nil:
-			k.ready.Write(key)
-		default:
-			if match[keyPrefix] == nil {
-				k.ready.Write(k.held)
-			}
-			k.ready.Write(key)
-			k.prefixed, k.held = false, nil
-		}
-	}
-}
-
-// readAhead reads from, until ctx ends, whether or not its own reader keeps up.
-// So the user's keys are seen while the guest takes no input, even behind a long paste.
-func readAhead(ctx context.Context, from io.Reader) io.Reader {
+// reader returns the command's input. The user's keys are seen while the guest takes none, even behind a long paste.
+func (k keys) reader(ctx context.Context) io.Reader {
 	r, w := io.Pipe()
 	context.AfterFunc(ctx, func() { _ = w.Close() })
-	reads := make(chan []byte, 4096)
+	queue := make(chan func() string, 4096)
 	go func() {
-		defer close(reads)
-		buffer := make([]byte, 4096)
-		for ctx.Err() == nil {
-			n, err := from.Read(buffer)
-			if reads <- bytes.Clone(buffer[:n]); err != nil {
-				return
-			}
-		}
+		defer close(queue)
+		k.scan(ctx, queue)
 	}()
 	go func() {
 		defer w.Close()
-		for data := range reads {
-			_, _ = w.Write(data) // it fails only when ctx has ended
+		for next := range queue {
+			_, _ = io.WriteString(w, next()) // it fails only when ctx has ended
 		}
 	}()
 	return r
+}
+
+func (k keys) scan(ctx context.Context, queue chan<- func() string) {
+	var plain strings.Builder
+	flush := func() {
+		if text := plain.String(); text != "" {
+			queue <- func() string { return text }
+			plain.Reset()
+		}
+	}
+	defer flush()
+	prefixed := false
+	for t := range k.typed {
+		switch {
+		case t.key == Prefix && k.companion != nil:
+			flush()
+			page := &Page{typed: k.typed}
+			err := k.display.cover(func() error { return k.companion.Menu(ctx, page) })
+			if k.display.notice(page.Notice); errors.Is(err, ErrDetached) || errors.Is(err, ErrGiveUp) {
+				k.leave(err)
+				return
+			} else if !errors.Is(err, ErrPrefix) {
+				continue
+			}
+		case t.key == 'Q' && prefixed:
+			k.leave(ErrGiveUp)
+			return
+		case t.key == ansi.ETX:
+			k.interrupt()
+		case k.companion != nil && (t.paste || t.key == ansi.SYN):
+			if hand := k.companion.Take(ctx, k.paste(t)); hand != nil {
+				flush()
+				queue <- func() string { return pasteStart + hand() + pasteEnd }
+				continue
+			}
+		}
+		if t.key != 0 {
+			prefixed = t.key == Prefix && k.companion == nil
+		}
+		if plain.Write(t.raw); len(k.typed) == 0 && !t.more || plain.Len() >= maxPaste {
+			flush()
+		}
+	}
+}
+
+func (k keys) paste(t token) Paste {
+	p := Paste{Planted: k.display.planted, Notice: k.display.notice}
+	if t.paste {
+		p.Text = string(t.raw[len(pasteStart) : len(t.raw)-len(pasteEnd)])
+	}
+	return p
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // grace is how long a command has to end once jetable is told to, and a guest to answer after Ctrl-C.
@@ -19,17 +21,19 @@ const grace = 3 * time.Second
 type relay struct {
 	ctx    context.Context
 	giveUp func(error)
-	manner manner
+	manner Manner
 	// ping returns when the guest has answered.
 	ping func()
+	// sized is told of each new size before the command is.
+	sized func(wire.Size)
 
 	process          atomic.Pointer[sandbox.Process] // nil until the command has started
 	resized          chan struct{}
 	pinging, overdue atomic.Bool
 }
 
-func newRelay(ctx context.Context, giveUp func(error), manner manner) *relay {
-	return &relay{ctx: ctx, giveUp: giveUp, manner: manner, resized: make(chan struct{}, 1)}
+func newRelay(ctx context.Context, giveUp func(error), manner Manner) *relay {
+	return &relay{ctx: ctx, giveUp: giveUp, manner: manner, sized: func(wire.Size) {}, resized: make(chan struct{}, 1)}
 }
 
 // start takes on the command.
@@ -62,12 +66,13 @@ func (r *relay) run(signals <-chan os.Signal) {
 		case s == syscall.SIGPIPE:
 			continue
 		case s == syscall.SIGWINCH:
+			r.sized(size())
 			select {
 			case r.resized <- struct{}{}:
 			default:
 			}
 			continue
-		case r.manner == visiting, r.manner == leaving && s == syscall.SIGHUP:
+		case r.manner == Visiting, r.manner == Leaving && s == syscall.SIGHUP:
 			r.giveUp(ErrDetached)
 			return
 		case process == nil:
@@ -87,16 +92,25 @@ func (r *relay) run(signals <-chan os.Signal) {
 
 // typedInterrupt takes Ctrl-C on a raw terminal. That is only a byte to the guest, and a program may want many.
 func (r *relay) typedInterrupt() {
-	if r.overdue.Load() || r.process.Load() == nil && r.manner != visiting {
+	if r.overdue.Load() || r.process.Load() == nil && r.manner != Visiting {
 		r.abandon()
 	} else {
 		r.checkGuest()
 	}
 }
 
+// leave takes ErrDetached or ErrGiveUp.
+func (r *relay) leave(how error) {
+	if errors.Is(how, ErrDetached) {
+		r.giveUp(how)
+	} else {
+		r.abandon()
+	}
+}
+
 // abandon gives up at the user's wish.
 func (r *relay) abandon() {
-	if r.manner == visiting {
+	if r.manner == Visiting {
 		r.giveUp(ErrDetached)
 	} else {
 		r.giveUp(Signalled{syscall.SIGINT})

@@ -1,15 +1,11 @@
 package launch
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/gateway/secret"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
@@ -18,11 +14,7 @@ import (
 // AddAgent adds what the agent that the settings name needs: its program, its
 // hosts, its keys, the user's files, and the folders that outlive the sandbox.
 func (r *Request) AddAgent() (sandbox.Agent, error) {
-	agents, err := agent.Load(r.Settings.User)
-	if err != nil {
-		return sandbox.Agent{}, err
-	}
-	d, err := agents.Get(r.Settings.Agent)
+	d, err := r.definition()
 	if err != nil {
 		return sandbox.Agent{}, err
 	}
@@ -31,19 +23,11 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 			return sandbox.Agent{}, err
 		}
 	}
-	placeholder, err := r.addKeys(d)
+	wanted, setup, err := r.gather(d)
 	if err != nil {
 		return sandbox.Agent{}, err
 	}
-	wanted := agent.Request{Settings: r.Settings, Dirs: r.Dirs, Placeholder: placeholder, Getenv: os.Getenv}
-	if f := r.Forwarded; f != nil {
-		wanted.Copied, wanted.Settings.Project = &f.AgentFiles, r.UsersProject()
-		wanted.Settings.Review = true // as it is for the agent, whose changes wait for apply
-	}
-	for _, s := range r.Secrets {
-		wanted.Secrets = append(wanted.Secrets, s.Value)
-	}
-	plan, err := d.Plan(wanted)
+	plan, err := d.Plan(wanted, setup)
 	if err != nil {
 		return sandbox.Agent{}, err
 	}
@@ -52,11 +36,12 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 		r.AgentCommand = d.Command
 	}
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
+	r.login, r.bridges, r.telemetry = d.SharedLogin(r.Dirs), setup.Bridges, d.Telemetry
 	if script := d.InstallScript(); script != "" {
 		r.Installs = append(r.Installs, Install{Title: "installing " + d.Title, Script: script})
 	}
 	for _, f := range plan.Folders {
-		r.Folders = append(r.Folders, share.Folder{Host: f.Host, Guest: f.Guest, Plain: true, Uncached: f.Uncached})
+		r.Folders = append(r.Folders, share.Folder{Host: f.Host, Guest: f.Guest, Plain: true, Uncached: f.Login})
 		if f.Exclusive {
 			r.Exclusive = append(r.Exclusive, f.Host)
 		}
@@ -65,44 +50,59 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 	for _, s := range r.Secrets {
 		variables = append(variables, s.Name)
 	}
-	return sandbox.Agent{Definition: d, Plan: plan, Ready: d.Ready(r.Dirs, variables)}, nil
+	return sandbox.Agent{Definition: d, Plan: plan, Ready: r.SignIn || d.Ready(r.Dirs, variables)}, nil
 }
 
-// addKeys brokers the user's secrets, and those of the agent's keys that they
-// have. It returns the placeholder of the first key.
-func (r *Request) addKeys(d *agent.Definition) (placeholder string, err error) {
-	// A key that the user has bound to a host goes there, and not to the maker's too.
-	if r.Secrets, err = r.secrets(); err != nil {
-		return "", err
+func (r *Request) definition() (*agent.Definition, error) {
+	agents, err := agent.Load(r.Settings.User)
+	if err != nil {
+		return nil, err
 	}
-	for _, key := range d.Keys {
-		name := cmp.Or(key.As, key.Variable)
-		i := slices.IndexFunc(r.Secrets, func(s gateway.Secret) bool { return s.Name == name })
-		if i < 0 && !r.setsVariable(name) && reaches(r.Settings, d.Name, key.Host) {
-			value, err := secret.Open(r.Dirs.Config).Lookup(key.Variable, os.Getenv)
-			if errors.Is(err, secret.ErrNotFound) {
-				continue
-			} else if err != nil {
-				return "", err
-			}
-			i = len(r.Secrets)
-			r.Secrets = append(r.Secrets, gateway.Secret{Name: name, From: key.Variable, Hosts: []string{key.Host}, Placeholder: gateway.Placeholder(value), Value: value})
-		}
-		if i >= 0 {
-			placeholder = cmp.Or(placeholder, r.Secrets[i].Placeholder)
+	return agents.Get(r.Settings.Agent)
+}
+
+// gather finds the agent's keys, deny rules and set-up, or on a server takes those that were sent.
+// A sandbox that is to sign in gets none, so that nothing but the agent's own program runs in it.
+func (r *Request) gather(d *agent.Definition) (wanted agent.Request, setup agent.Setup, err error) {
+	wanted = agent.Request{
+		Settings: r.Settings, Dirs: r.Dirs, Shared: r.SharedPaths(), Placeholders: map[string]string{},
+		Getenv: os.Getenv, Environ: os.Environ, SignIn: r.SignIn,
+	}
+	if r.SignIn {
+		return wanted, setup, nil
+	}
+	if wanted.Placeholder, err = r.addKeys(d, wanted); err != nil {
+		return wanted, setup, err
+	}
+	if f := r.Forwarded; f != nil {
+		wanted.Settings.Project, wanted.Settings.Review = r.UsersProject(), true // as it is for the agent, whose changes wait for apply
+		return wanted, agent.Setup{Files: f.AgentFiles, Env: f.AgentEnv}, nil
+	}
+	for _, s := range r.Secrets {
+		wanted.Secrets, wanted.Placeholders[s.Name] = append(wanted.Secrets, s.Value), s.Placeholder
+	}
+	denials, denyErr := d.Deny(&wanted)
+	setup, err = d.Gather(wanted)
+	setup.Report = append(setup.Report, denials...)
+	r.Settings, r.Secrets = wanted.Settings, append(r.Secrets, setup.Secrets...)
+	return wanted, setup, errors.Join(denyErr, err)
+}
+
+// Survey reports on each part of the user's set-up for the agent, and starts nothing.
+func (r *Request) Survey() ([]agent.Item, error) {
+	d, err := r.definition()
+	if err != nil {
+		return nil, err
+	}
+	wanted, setup, err := r.gather(d)
+	var keys []agent.Item
+	for _, s := range r.Secrets {
+		if s.Field == "" {
+			keys = append(keys, agent.Item{What: s.Name, Why: "as a placeholder, brokered for " + s.Hosts[0], Came: true})
 		}
 	}
-	return placeholder, nil
-}
-
-// reaches keeps a key, which opens its host, out of an offline sandbox that does not name that host.
-func reaches(s settings.Settings, agent, host string) bool {
-	return !s.Offline || slices.ContainsFunc(s.Allow, func(rule string) bool {
-		return strings.EqualFold(rule, "@"+agent) || strings.EqualFold(strings.TrimSuffix(rule, ":443"), host)
-	})
-}
-
-// setsVariable reports whether the user gives the guest this variable in plain.
-func (r *Request) setsVariable(name string) bool {
-	return slices.ContainsFunc(r.Settings.Environment(), func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+	if d.SharedLogin(r.Dirs).Exists() {
+		keys = append(keys, agent.Item{What: "the login", Why: "from `jetable login`", Came: true})
+	}
+	return slices.Concat(keys, setup.Report, d.Others(wanted, setup)), err
 }

@@ -6,14 +6,23 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/agent"
-	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/share"
 )
 
 // Forward gathers what a server needs of this computer, and asks the questions that Begin would.
 func (r *Request) Forward() (f sandbox.Forwarded, err error) {
+	if r.WithAgent {
+		d, err := r.definition()
+		if err != nil {
+			return f, err
+		}
+		_, setup, err := r.gather(d)
+		if err != nil {
+			return f, err
+		}
+		f.AgentFiles, f.AgentEnv, r.Notices = setup.Files, setup.Env, append(r.Notices, setup.Warnings()...)
+	}
 	if f.Folders, err = r.folders(); err != nil {
 		return f, err
 	}
@@ -27,31 +36,9 @@ func (r *Request) Forward() (f sandbox.Forwarded, err error) {
 			return f.Variables[name]
 		})
 	}
-	if !r.WithAgent {
-		f.Secrets, err = r.secrets()
-		return f, err
-	}
-	agents, err := agent.Load(r.Settings.User)
-	if err != nil {
-		return f, err
-	}
-	d, err := agents.Get(r.Settings.Agent)
-	if err == nil {
-		_, err = r.addKeys(d)
-	}
-	if err != nil {
-		return f, err
-	}
-	wanted := agent.Request{Settings: r.Settings, Getenv: os.Getenv}
-	for _, s := range r.Secrets {
-		wanted.Secrets = append(wanted.Secrets, s.Value)
-	}
-	files, warnings := d.Gather(wanted)
-	for _, warning := range warnings {
-		progress.Say(warning)
-	}
-	f.Secrets, f.AgentFiles = r.Secrets, files
-	return f, nil
+	f.Secrets, err = r.secrets()
+	f.Locale = r.locale()
+	return f, err
 }
 
 // copies returns the folders as the server shares them. A copy needs no review: all of it waits for the user.

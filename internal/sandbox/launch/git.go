@@ -3,7 +3,6 @@ package launch
 import (
 	"errors"
 	"os"
-	"slices"
 
 	"github.com/jetable/jetable/internal/agent/gitsetup"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
@@ -56,9 +55,7 @@ func (r *Request) readGit(folders []share.Folder) gitsetup.Setup {
 		}
 	}
 	for _, notice := range notices {
-		if line := printable.Line(notice); !slices.Contains(r.Notices, line) {
-			r.Notices = append(r.Notices, line)
-		}
+		r.notice(printable.Line(notice))
 	}
 	return git
 }

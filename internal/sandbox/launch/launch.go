@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/bridge"
+	"github.com/jetable/jetable/internal/gateway/login"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/image"
@@ -42,6 +44,10 @@ type Request struct {
 	Files   []wire.File
 	// Notices are for the user, after Begin or Forward.
 	Notices []string
+
+	login     login.Shared
+	bridges   []bridge.Server
+	telemetry []string
 }
 
 // An Install is a script that puts an agent in an image.
@@ -54,7 +60,7 @@ func (r *Request) Begin() (spec supervisor.Spec, err error) {
 		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project, Subfolder: s.Subfolder,
 		Image: r.ImageName(), Agent: r.Agent, AgentCommand: r.AgentCommand, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
-		Keep: s.Keep, Idle: s.Idle,
+		Keep: s.Keep, Idle: s.Idle, Login: r.login, SignIn: r.SignIn, Bridges: r.bridges,
 	}
 	if f := r.Forwarded; f != nil {
 		spec.Unattended, spec.PricesFile = true, f.PricesFile
@@ -92,7 +98,13 @@ func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image
 		spec.Env = append(spec.Env, "SSH_AUTH_SOCK="+sshagent.GuestSocket)
 	}
 	for _, secret := range spec.Secrets {
-		spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)
+		if secret.Field == "" {
+			spec.Env = append(spec.Env, secret.Name+"="+secret.Placeholder)
+		}
+	}
+	if r.Settings.Project != "" { // a stranger's sandbox has none, and nothing of the user's
+		spec.Env = append(r.locale(), spec.Env...)
+		spec.Files = append(spec.Files, zoneFiles(spec.Env, base)...)
 	}
 	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, r.Settings.Environment()), append(spec.Files, r.Files...)
 	return r.enclose(ctx, spec, base)

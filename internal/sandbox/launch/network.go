@@ -36,8 +36,8 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 	}
 	spec.Policy = gateway.Policy{
 		Allow: rules.Allow, Deny: rules.Deny, Packages: rules.Packages,
-		Offline:     s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
-		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
+		Offline: s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
+		Quiet:   r.telemetry, OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
 	if base.Digest != "" { // whoever made the OCI image chose its mirrors
@@ -74,7 +74,9 @@ func (r Request) secrets() ([]gateway.Secret, error) {
 	secrets := slices.Clone(r.Secrets)
 	for _, wanted := range r.Settings.Secrets {
 		if i := slices.IndexFunc(secrets, func(s gateway.Secret) bool { return s.Name == wanted.Name }); i >= 0 {
-			secrets[i].Hosts = append(slices.Clone(secrets[i].Hosts), wanted.Host)
+			if !slices.Contains(secrets[i].Hosts, wanted.Host) {
+				secrets[i].Hosts = append(slices.Clone(secrets[i].Hosts), wanted.Host)
+			}
 			continue
 		}
 		value, err := secret.Open(r.Dirs.Config).Lookup(wanted.Name, os.Getenv)

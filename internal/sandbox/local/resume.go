@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 
-	"github.com/jetable/jetable/internal/gateway/secret"
+	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
@@ -25,10 +27,8 @@ func (s *Sandbox) ResumeWith(ctx context.Context, getenv func(string) string) er
 	if err != nil {
 		return err
 	}
-	for i, wanted := range spec.Secrets {
-		if spec.Secrets[i].Value, err = secret.Open(s.host.Dirs.Config).Lookup(cmp.Or(wanted.From, wanted.Name), getenv); err != nil {
-			return fmt.Errorf("cannot start %s: %w", s.record.Name, err)
-		}
+	if err := renew(&spec, getenv); err != nil {
+		return fmt.Errorf("cannot start %s: %w", s.record.Name, err)
 	}
 	if spec.SSH != nil {
 		spec.SSH.Socket = cmp.Or(getenv("SSH_AUTH_SOCK"), spec.SSH.Socket)
@@ -39,6 +39,29 @@ func (s *Sandbox) ResumeWith(ctx context.Context, getenv func(string) string) er
 	}
 	s.record, s.lifeline = started.record, nil
 	return started.Close()
+}
+
+// renew finds what a stored Spec lacks.
+func renew(spec *supervisor.Spec, getenv func(string) string) (err error) {
+	earlier := agent.Earlier{Dirs: spec.Dirs, Folders: spec.Folders, Getenv: getenv}
+	for i, wanted := range spec.Secrets {
+		if spec.Secrets[i].Value, err = earlier.Secret(cmp.Or(wanted.From, wanted.Name)); err != nil {
+			return err
+		}
+	}
+	spec.Secrets = slices.DeleteFunc(spec.Secrets, func(s gateway.Secret) bool { return s.Value == "" })
+	if spec.Agent == "" {
+		return nil
+	}
+	d, err := earlier.Agent(spec.Agent)
+	if err != nil && len(spec.Bridges) == 0 { // it is installed, and needs its definition no more
+		return nil
+	} else if err != nil {
+		return err
+	}
+	spec.Login = d.SharedLogin(spec.Dirs)
+	spec.Bridges, err = earlier.Bridges(d, spec.Bridges)
+	return err
 }
 
 // Wake implements sandbox.Resumer.

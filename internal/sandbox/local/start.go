@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -131,6 +132,14 @@ func (h Host) Forward(r sandbox.Request) (sandbox.Forwarded, error) {
 	forwarded, err := request.Forward()
 	h.sayAll(request.Notices)
 	return forwarded, err
+}
+
+// Survey reports on each part of the user's set-up for the settings' agent.
+func (h Host) Survey(s settings.Settings) ([]agent.Item, error) {
+	request := h.request(sandbox.Request{Settings: s})
+	items, err := request.Survey()
+	h.sayAll(request.Notices)
+	return items, err
 }
 
 // ConfirmFolders asks now the questions that Prepare would, for a request that is to be started several times.

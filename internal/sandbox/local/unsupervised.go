@@ -9,6 +9,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/meter"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wall"
@@ -41,6 +42,14 @@ func (h Host) RunUnsupervised(ctx context.Context, r sandbox.Request) (status in
 	if err != nil {
 		return 0, err
 	}
+	lent, err := os.MkdirTemp("", "jetable-login-")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(lent)
+	if err := spec.LendLogin(hostpath.Resolved(lent)); err != nil {
+		return 0, err
+	}
 	if spec.Timeout > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, spec.Timeout)
@@ -49,7 +58,7 @@ func (h Host) RunUnsupervised(ctx context.Context, r sandbox.Request) (status in
 	h.Say("on macOS the process wall keeps no receipt, and nothing can be undone")
 	status, err = runner.Run(ctx, spec.Machine, driver.Command{
 		Folders: spec.Folders, Subfolder: spec.Subfolder, Files: append(spec.Files, authority.GuestFiles()...), Env: spec.Env, Args: spec.Args,
-		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, CA: authority, PricesFile: filepath.Join(d.Config, meter.PricesName)},
+		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, Login: spec.Login, CA: authority, PricesFile: filepath.Join(d.Config, meter.PricesName)},
 	})
 	if os.IsTimeout(ctx.Err()) {
 		status = sandbox.StatusTimeout

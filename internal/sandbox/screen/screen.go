@@ -1,5 +1,5 @@
 // Package screen remembers what a program has drawn on a terminal, so that
-// another terminal can be made to show the same.
+// another terminal can be made to show the same, and guards a real one from it.
 //
 // The program is the guest's. Its memory use here is bounded by the screen's
 // size, and output that breaks the emulator costs only the picture.
@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -29,6 +30,8 @@ const (
 // keys, mouse and focus reports, and bracketed paste.
 var inputModes = []int{1, 1000, 1002, 1003, 1004, 1006, 2004}
 
+const autowrap = 7
+
 // A Screen is a terminal that nobody looks at. It is not safe for concurrent use.
 type Screen struct {
 	size     wire.Size
@@ -37,6 +40,9 @@ type Screen struct {
 	modes    map[int]bool
 	// keys are the sequences that last chose a key encoding, by their final byte.
 	keys map[byte]string
+	// region is the sequence that confines scrolling, if that is confined. saved is when the cursor was, unless it has been restored.
+	region string
+	saved  time.Time
 	// last is the latest byte, and inCommand says that it is inside an operating system command.
 	last      byte
 	inCommand bool
@@ -55,11 +61,11 @@ func bounded(size wire.Size) wire.Size {
 
 func (s *Screen) reset() {
 	e := vt.NewEmulator(int(s.size.Cols), int(s.size.Rows))
-	s.emulator, s.modes, s.keys = e, map[int]bool{}, map[byte]string{}
+	s.emulator, s.modes, s.keys, s.region = e, map[int]bool{autowrap: true}, map[byte]string{}, ""
 	e.SetScrollbackSize(scrollback)
 	note := func(on bool) func(ansi.Mode) {
 		return func(mode ansi.Mode) {
-			if _, private := mode.(ansi.DECMode); private && slices.Contains(inputModes, mode.Mode()) {
+			if _, private := mode.(ansi.DECMode); private && (slices.Contains(inputModes, mode.Mode()) || mode.Mode() == autowrap) {
 				s.modes[mode.Mode()] = on
 			}
 		}
@@ -81,6 +87,17 @@ func (s *Screen) reset() {
 		}
 		return true
 	})
+	e.RegisterCsiHandler('r', func(p ansi.Params) bool {
+		top, _, _ := p.Param(0, 1)
+		bottom, _, _ := p.Param(1, 0)
+		if s.region = ""; top > 1 || bottom > 0 && bottom < e.Height() {
+			s.region = fmt.Sprintf("\x1b[%d;%dr", top, bottom)
+		}
+		return false
+	})
+	for final, when := range map[int]func() time.Time{'7': time.Now, '8': func() time.Time { return time.Time{} }} {
+		e.RegisterEscHandler(final, func() bool { s.saved = when(); return false })
+	}
 	e.RegisterOscHandler(8, func([]byte) bool { return true }) // each cell could hold a link of any length
 	for _, final := range []byte("@ILMPSTXZb") {               // these repeat something, as often as the guest says
 		e.RegisterCsiHandler(int(final), func(p ansi.Params) bool {
@@ -130,7 +147,7 @@ func (s *Screen) Write(data []byte) {
 // Resize changes the size. Like a terminal, it keeps the cursor's line in view.
 func (s *Screen) Resize(size wire.Size) {
 	defer s.survive()
-	s.size = bounded(size)
+	s.size, s.region = bounded(size), ""
 	cursor := s.emulator.CursorPosition()
 	if over := cursor.Y + 1 - int(s.size.Rows); over > 0 && !s.emulator.IsAltScreen() {
 		_, _ = fmt.Fprintf(s.emulator, "\x1b[%dH%s\x1b[%d;%dH", s.emulator.Height(), strings.Repeat("\n", over), s.size.Rows, cursor.X+1)
@@ -151,21 +168,32 @@ func (s *Screen) Draw() []byte {
 			out.WriteString(line.Render() + "\x1b[m\r\n")
 		}
 	}
-	out.WriteString(strings.ReplaceAll(e.Render(), "\n", "\r\n"))
-	cursor := e.CursorPosition()
-	fmt.Fprintf(&out, "\x1b[m\x1b[%d;%dH", cursor.Y+1, cursor.X+1)
-	if e.CursorHidden() {
-		out.WriteString("\x1b[?25l")
-	}
-	for _, mode := range inputModes {
-		if s.modes[mode] {
-			fmt.Fprintf(&out, "\x1b[?%dh", mode)
-		}
-	}
+	s.drawView(&out)
+	s.drawModes(&out)
 	for _, final := range slices.Sorted(maps.Keys(s.keys)) {
 		out.WriteString(s.keys[final])
 	}
 	return out.Bytes()
+}
+
+func (s *Screen) drawView(out *bytes.Buffer) {
+	out.WriteString(strings.ReplaceAll(s.emulator.Render(), "\n", "\r\n"))
+	cursor := s.emulator.CursorPosition()
+	fmt.Fprintf(out, "\x1b[m%s\x1b[%d;%dH", s.region, cursor.Y+1, cursor.X+1)
+}
+
+func (s *Screen) drawModes(out *bytes.Buffer) {
+	if s.emulator.CursorHidden() {
+		out.WriteString("\x1b[?25l")
+	}
+	if !s.modes[autowrap] {
+		out.WriteString("\x1b[?7l")
+	}
+	for _, mode := range inputModes {
+		if s.modes[mode] {
+			fmt.Fprintf(out, "\x1b[?%dh", mode)
+		}
+	}
 }
 
 // Close ends the answers.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/screen"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -36,10 +38,7 @@ func serveSession(ctx context.Context, opening ssh.NewChannel, s sandbox.Sandbox
 	}
 	defer channel.Close()
 	n := &session{sandbox: s, channel: channel}
-	n.command = sandbox.Command{Exec: wire.Exec{Root: root, Dir: wire.Home}, Stdin: channel, Stdout: channel, Stderr: channel.Stderr()}
-	if root {
-		n.command.Dir = "/root"
-	}
+	n.command = sandbox.Command{Exec: wire.Exec{Root: root}, Stdin: channel, Stdout: channel, Stderr: channel.Stderr()}
 	for request := range requests {
 		args, ok := n.handle(ctx, request)
 		_ = request.Reply(ok, nil)
@@ -74,19 +73,28 @@ func (n *session) handle(ctx context.Context, request *ssh.Request) (args []stri
 	case request.Type == "pty-req" && ssh.Unmarshal(request.Payload, &terminal) == nil:
 		n.command.Terminal = &wire.Terminal{Size: wire.Size{Rows: uint16(terminal.Rows), Cols: uint16(terminal.Cols)}, Stdin: true, Stderr: true}
 		n.command.Env = append(n.command.Env, "TERM="+terminal.Term)
+		n.command.Stdout, n.command.Stderr = screen.NewGuard(n.command.Stdout), screen.NewGuard(n.command.Stderr)
 		return nil, true
 	case request.Type == "shell":
-		if n.command.Terminal != nil { // a person, who wants the project
-			n.command.Dir = ""
-		}
 		return []string{"/bin/sh", "-c", `exec "$SHELL"`}, true
 	case request.Type == "exec" && isText:
+		if strings.HasPrefix(text.Value, "rsync --server ") || strings.HasPrefix(text.Value, "scp -") {
+			n.startAtHome()
+		}
 		return []string{"/bin/sh", "-c", `exec "$SHELL" -c "$0"`, text.Value}, true
 	case request.Type == "subsystem" && text.Value == "sftp":
 		n.command.Chore = true
+		n.startAtHome()
 		return []string{"/bin/sh", "-c", sftpServer}, true
 	}
 	return nil, false
+}
+
+// startAtHome is for programs that copy files, whose relative paths start there on any server.
+func (n *session) startAtHome() {
+	if n.command.Dir = wire.Home; n.command.Root {
+		n.command.Dir = "/root"
+	}
 }
 
 func (n *session) start(ctx context.Context, args []string) {

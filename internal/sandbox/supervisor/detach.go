@@ -129,6 +129,10 @@ func (in *instance) detach(d Detach) error {
 		if err := in.startCommand(*d.Exec, nil); err != nil {
 			return err
 		}
+	} else if in.receipt != nil {
+		if err := in.main.recordFromNow(in.receipt.Dir()); err != nil {
+			return err
+		}
 	}
 	return in.update(func() {
 		in.record.Detached, in.state.Stay = true, d.Stay

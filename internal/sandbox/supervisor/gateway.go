@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/bridge"
 	"github.com/jetable/jetable/internal/gateway/ca"
 	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
@@ -18,8 +19,9 @@ func (in *instance) openGateway() error {
 	if err != nil {
 		return err
 	}
+	in.advice.Sink = in.events
 	in.gateway, err = gateway.New(gateway.Config{
-		Policy: in.spec.Policy, Secrets: in.spec.Secrets, CA: authority, Events: in.events, Sandbox: in.spec.Name,
+		Policy: in.spec.Policy, Secrets: in.spec.Secrets, Login: in.spec.Login, CA: authority, Events: &in.advice, Sandbox: in.spec.Name,
 		Peers: in.peers(), Narrowing: in.spec.narrowing(),
 		PricesFile: cmp.Or(in.spec.PricesFile, filepath.Join(in.spec.Dirs.Config, meter.PricesName)), State: in.state.Gateway,
 	})
@@ -42,7 +44,20 @@ func (in *instance) guestSockets() (paths []string) {
 	if in.takesHints() {
 		paths = append(paths, wire.TurnSocket)
 	}
+	for _, server := range in.spec.Bridges {
+		paths = append(paths, wire.BridgeSocket(server.Name))
+	}
 	return paths
+}
+
+// openBridges serves the sockets of the MCP servers on this computer, until the instance has ended.
+func (in *instance) openBridges() {
+	for _, server := range in.spec.Bridges {
+		b := &bridge.Bridge{Server: server, Events: in.events}
+		in.bridged.Go(func() {
+			in.acceptEach(wire.BridgeSocket(b.Name), func(stream wire.Stream) { in.bridged.Go(func() { b.Serve(in.life, stream) }) })
+		})
+	}
 }
 
 // relaySSHAgent serves the guest's ssh-agent socket, if it has one, until the sandbox has ended.

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -42,7 +43,7 @@ func (in *instance) takeHints() {
 
 func (in *instance) takesHints() bool { return in.receipt != nil && in.spec.Agent != "" }
 
-// serve answers a hook by closing its stream.
+// serve answers a hook, which waits until its stream is closed.
 func (l *listener) serve(stream wire.Stream) {
 	defer stream.Close()
 	ctx, cancel := l.patiently(l.life)
@@ -51,11 +52,21 @@ func (l *listener) serve(stream wire.Stream) {
 	stop()
 	cancel()
 	cost := 1
-	if hint.Step != wire.StepRun {
+	if hint.Step != wire.StepRun && hint.Step != wire.StepRan {
 		cost = markCost
 	}
-	if l.pace.WaitN(l.life, cost) == nil && err == nil {
+	answer := ""
+	switch {
+	case l.pace.WaitN(l.life, cost) != nil || err != nil:
+	case hint.Step == wire.StepRan:
+		answer = l.advice.take()
+	case hint.Step == wire.StepOpen:
+		answer = l.offerLink(hint.Text)
+	default:
 		l.take(hint)
+	}
+	if answer != "" {
+		_, _ = io.WriteString(stream, answer) // it fits the stream's window, and so waits for nobody
 	}
 }
 

@@ -34,6 +34,8 @@ type instance struct {
 	events  event.Sink
 	share   *share.Server
 	gateway *gateway.Gateway
+	advice  advice
+	bridged sync.WaitGroup
 	ports   ports
 	machine *driver.Running
 	turns   turns
@@ -62,7 +64,7 @@ func (in *instance) start(again bool) (err error) {
 	var starting sync.WaitGroup
 	var machineErr error
 	starting.Go(func() { in.machine, machineErr = in.startWall(in, in.interrupted, in.folder.file(machineDir), again) })
-	for _, open := range []func() error{in.openReceipt, in.lockExclusive, in.openShare, in.openGateway} {
+	for _, open := range []func() error{in.openReceipt, in.lockExclusive, in.lendLogin, in.openShare, in.openGateway} {
 		if err == nil {
 			err = open()
 		}
@@ -92,6 +94,7 @@ func (in *instance) start(again bool) (err error) {
 	in.used.Store(again)
 	go in.relaySSHAgent()
 	go in.takeHints()
+	in.openBridges()
 	go in.keepTime()
 	go in.endWhenSilent()
 	go in.saveWhenIdle()
@@ -194,6 +197,7 @@ func (in *instance) closeParts(exit *event.Exit) (err error) {
 		_ = in.gateway.Close()
 	}
 	in.ports.close()
+	in.bridged.Wait()
 	if in.share != nil {
 		err = in.share.Close()
 	}

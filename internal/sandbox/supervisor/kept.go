@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/bridge"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/wire"
@@ -73,6 +74,10 @@ func (f *folder) keep(spec Spec) error {
 	for i := range spec.Secrets {
 		spec.Secrets[i].Value = ""
 	}
+	spec.Bridges = slices.Clone(spec.Bridges)
+	for i, server := range spec.Bridges {
+		spec.Bridges[i] = bridge.Server{Name: server.Name}
+	}
 	return errors.Join(disk.WriteDurably(f.file(specFile), storedSpec{keptVersion, spec}), disk.Sync(filepath.Dir(f.path)))
 }
 
@@ -100,7 +105,7 @@ func (f *folder) settledState(spec Spec) (state, error) {
 	return s, err
 }
 
-// ReadSpec returns the Spec that starts a kept sandbox again. It lacks the secrets' values.
+// ReadSpec returns the Spec that starts a kept sandbox again. It lacks the secrets' values, and has only the bridges' names.
 func ReadSpec(d dirs.Dirs, name string) (Spec, error) {
 	stored, err := disk.ReadJSON[storedSpec](filepath.Join(d.Sandboxes(), name, specFile), keptVersion)
 	if errors.Is(err, fs.ErrNotExist) {

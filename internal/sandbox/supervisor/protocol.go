@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/gateway/bridge"
+	"github.com/jetable/jetable/internal/gateway/login"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
@@ -54,6 +56,11 @@ type Spec struct {
 
 	Policy  gateway.Policy   `json:"policy"`
 	Secrets []gateway.Secret `json:"secrets,omitempty"`
+	// Login is the agent's. The guest gets a copy in place of its folder, which is the one that is Uncached, unless it is to SignIn.
+	Login  login.Shared `json:"login,omitzero"`
+	SignIn bool         `json:"sign_in,omitempty"`
+	// Bridges are the MCP servers that run on this computer.
+	Bridges []bridge.Server `json:"bridges,omitempty"`
 	// PricesFile, unless empty, stands for the user's own.
 	PricesFile string `json:"prices_file,omitempty"`
 	// Presets are what @names stand for in a later Allow.

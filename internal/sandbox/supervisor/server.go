@@ -95,7 +95,10 @@ func (in *instance) forward(conn *net.UnixConn, request wire.Request) {
 	if request.Resize != nil && request.Resize.ID == MainID {
 		in.main.resize(request.Resize.Size)
 	}
-	if request.Exec != nil && len(request.Exec.Args) > 0 {
+	if e := request.Exec; e != nil && e.Gift != nil {
+		in.events.Record(event.Event{Given: (*event.Given)(e.Gift)})
+		e.Gift, e.Chore = nil, true
+	} else if e != nil && len(e.Args) > 0 {
 		in.events.Record(event.Event{Command: &event.Command{Args: request.Exec.Args}})
 	}
 	if request.Task != nil && request.Task.Start != nil {

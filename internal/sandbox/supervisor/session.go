@@ -32,7 +32,7 @@ type session struct {
 }
 
 // record keeps the command's screen from now on, and its output in dir, unless that is empty.
-func (s *session) record(dir string, c command) (err error) {
+func (s *session) record(dir string, c command) error {
 	s.drawing.Lock()
 	defer s.drawing.Unlock()
 	if s.screen != nil {
@@ -43,6 +43,25 @@ func (s *session) record(dir string, c command) (err error) {
 		s.screen, s.stale = screen.New(t.Size, s.answerer()), false
 		s.screen.Write(c.Screen)
 	}
+	return s.openLog(dir)
+}
+
+// recordFromNow is record for a command that is being left. Unless its screen was kept, it will have to draw itself again.
+func (s *session) recordFromNow(dir string) error {
+	s.drawing.Lock()
+	defer s.drawing.Unlock()
+	s.mu.Lock()
+	running, terminal := s.guest != nil, s.terminal
+	s.mu.Unlock()
+	if !running {
+		return nil
+	} else if s.screen == nil && terminal != nil {
+		s.screen, s.stale = screen.New(terminal.Size, s.answerer()), true
+	}
+	return s.openLog(dir)
+}
+
+func (s *session) openLog(dir string) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.log == nil && dir != "" {

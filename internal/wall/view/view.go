@@ -184,7 +184,7 @@ func (v *View) setEnv(getenv func(string) string) {
 			path = append(path, dir)
 		}
 	}
-	v.Env = []string{"PATH=" + strings.Join(append(path, wire.Home+"/.local/bin"), ":")}
+	v.Env = []string{"PATH=" + strings.Join(append(path, wire.Home+"/.local/bin"), ":"), "npm_config_prefix=" + wire.Home + "/.local"}
 	for _, tool := range append(toolHomes, [2]string{"JAVA_HOME"}, [2]string{"GOROOT"}) {
 		dir := getenv(tool[0])
 		if dir == "" && tool[1] != "" {

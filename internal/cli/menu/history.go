@@ -1,0 +1,63 @@
+package menu
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jetable/jetable/internal/history/receipt"
+)
+
+const noReceipt = "This sandbox has no receipt on this computer."
+
+func (v visit) shell() string {
+	return v.run("exec", v.sandbox.Record().Name)
+}
+
+func (v visit) changes() string {
+	if v.receipt == nil {
+		return noReceipt
+	}
+	return v.run("diff", v.receipt.ID)
+}
+
+func (v visit) takeBack() string {
+	if v.receipt == nil {
+		return noReceipt
+	}
+	turns, err := v.receipt.Turns()
+	if err != nil {
+		return err.Error()
+	} else if turns = turns[1:]; len(turns) == 0 {
+		return "There has been no turn yet."
+	}
+	slices.Reverse(turns)
+	var lines []string
+	for _, t := range turns {
+		lines = append(lines, describe(t))
+	}
+	i := v.choose("Take back which turn? The latest is first.", lines)
+	if i < 0 {
+		return ""
+	}
+	number := turns[i].Number
+	switch v.ask("Take back this turn?", "  "+lines[i],
+		"  u  undo what it did to files; other turns and the conversation stay",
+		"  r  rewind to before it: the files, the machine and the conversation, and every later turn too") {
+	case 'u':
+		return v.run("undo", v.receipt.ID, "--turn", strconv.Itoa(number))
+	case 'r':
+		return v.run("rewind", v.receipt.ID, strconv.Itoa(number-1))
+	}
+	return ""
+}
+
+func describe(t receipt.Turn) string {
+	text := t.Prompt
+	if text == "" && len(t.Commands) > 0 {
+		text = t.Commands[0]
+	}
+	return fmt.Sprintf("turn %d, %s: %.100s", t.Number, t.Started.Local().Format(time.TimeOnly), strings.Join(strings.Fields(text), " "))
+}

@@ -43,9 +43,13 @@ type Definition struct {
 	PassEnv []string `toml:"pass-env"`
 
 	Hosts []string `toml:"hosts"`
-	// Telemetry names the hosts whose refusal is not worth a word.
-	Telemetry []string `toml:"telemetry"`
-	Keys      []Key    `toml:"keys"`
+	// Manuals are its maker's, as HOST or HOST/PATH, and may be read.
+	Manuals []string `toml:"manuals"`
+	// Quiet names the hosts of its telemetry and its updates, whose refusal is not worth a word.
+	Quiet []string `toml:"quiet"`
+	// QuietAtStart names those that it tries by itself before the first turn, and that work may need later.
+	QuietAtStart []string `toml:"quiet-at-start"`
+	Keys         []Key    `toml:"keys"`
 	// OtherKeys are patterns for further variables that serve as a key, if the user passes them in.
 	OtherKeys []string `toml:"other-keys"`
 	// Login is the file that all sandboxes get a copy of. SignIn and SignOut are the arguments that make and remove it.
@@ -120,4 +124,12 @@ func (d *Definition) MarksTurns() bool {
 		texts = append(texts, seed.Content, seed.Defaults, seed.Add)
 	}
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "{turn}") })
+}
+
+// Readable returns the rules for its Manuals.
+func (d *Definition) Readable() (rules []string) {
+	for _, place := range d.Manuals {
+		rules = append(rules, "GET,HEAD "+place)
+	}
+	return rules
 }

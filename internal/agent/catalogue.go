@@ -144,7 +144,7 @@ func (d *Definition) check() error {
 	if len(d.Command) == 0 {
 		return fmt.Errorf(`it has no command; add command = [%q]`, d.Name)
 	}
-	hosts := slices.Clone(d.Hosts)
+	hosts := slices.Concat(d.Hosts, d.Readable())
 	for _, key := range d.Keys {
 		if key.Variable == "" || key.Host == "" {
 			return errors.New(`write each key as { variable = "MY_API_KEY", host = "api.example.com" }`)

@@ -76,6 +76,7 @@ func (d *Definition) Plan(r Request, user Setup) (*Plan, error) {
 		}
 	}
 	c.files[browser] = wire.File{Path: browser, Mode: 0o755, Data: fmt.Appendf(nil, "#!/bin/sh\nexec %s %s \"$@\"\n", wire.TurnProgram, wire.StepOpen)}
+	c.files[wire.GiftDir] = wire.File{Path: wire.GiftDir, Dir: true, Mode: 0o777}
 	linked, project := []string{d.Login}, r.Settings.Project
 	if r.SignIn {
 		for _, key := range d.Keys {
@@ -112,6 +113,7 @@ func (d *Definition) vars(r Request) (vars, error) {
 		"key-tail":     keyTail(r.Placeholder),
 		"login-folder": loginFolder,
 		"turn":         wire.TurnProgram,
+		"pasted":       wire.GiftDir,
 		"asks":         "",
 		"never-asks":   "true",
 	})

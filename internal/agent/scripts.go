@@ -19,7 +19,7 @@ var runners = strings.Fields("env sh bash zsh node npx npm pnpm yarn bun bunx de
 var code = sync.OnceValue(func() (m struct{ word, neighbour, module *regexp.Regexp }) {
 	m.word = regexp.MustCompile(`(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()"'\\])+`)
 	m.neighbour = regexp.MustCompile(`['"](\.\.?/[^'"\s]+)['"]|([~$\w{}./-]+\.(?:sh|bash|zsh|py|[cm]?js|ts|rb|pl|jq|awk))\b`)
-	m.module = regexp.MustCompile(`(?m)^\s*(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)`)
+	m.module = regexp.MustCompile(`(?m)(?:^|;)\s*(?:from\s+([\w.]+)\s+)?import\s+\(?\s*([\w., ]+)`)
 	return m
 })
 

@@ -108,7 +108,7 @@ func New(cfg Config) (*Gateway, error) {
 	}
 	g := &Gateway{
 		policy: cfg.Policy, login: cfg.Login, ca: cfg.CA, sandbox: cfg.Sandbox, peers: cfg.Peers,
-		names: names.NewTable(state.Names), log: newLogbook(cfg.Events, cfg.Policy.Quiet),
+		names: names.NewTable(state.Names), log: newLogbook(cfg.Events),
 	}
 	var err error
 	if g.secrets, err = broker(cfg.Secrets); err != nil {

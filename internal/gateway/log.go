@@ -30,7 +30,6 @@ const (
 // logbook reports to the event sink.
 type logbook struct {
 	sink    event.Sink
-	quiet   []string
 	pending atomic.Bool // a report of traffic is scheduled
 
 	mu       sync.Mutex
@@ -48,8 +47,8 @@ type tally struct {
 	doubted bool
 }
 
-func newLogbook(sink event.Sink, quiet []string) *logbook {
-	return &logbook{sink: sink, quiet: quiet, reached: map[rule.Target]*tally{}, refusals: map[event.Network]bool{}, secrets: map[event.Secret]bool{}}
+func newLogbook(sink event.Sink) *logbook {
+	return &logbook{sink: sink, reached: map[rule.Target]*tally{}, refusals: map[event.Network]bool{}, secrets: map[event.Secret]bool{}}
 }
 
 // record is called with mu held.
@@ -78,7 +77,7 @@ func (l *logbook) allowed(t rule.Target) *refusal {
 }
 
 func (l *logbook) refused(t rule.Target, r *refusal) {
-	l.trouble(event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Reason: r.reason, Remedy: r.remedy, Quiet: slices.Contains(l.quiet, t.Name)})
+	l.trouble(event.Network{Host: t.Host(), Port: t.Port, UDP: t.UDP, Reason: r.reason, Remedy: r.remedy})
 }
 
 // failed records trouble on a connection that was made.

@@ -19,7 +19,7 @@ func (l *eventList) Record(e event.Event) { *l = append(*l, e) }
 
 func TestAFloodCannotFillTheLogOrHideAHost(t *testing.T) {
 	var events eventList
-	l := newLogbook(&events, nil)
+	l := newLogbook(&events)
 	host := func(i int) rule.Target { return rule.Target{Name: fmt.Sprintf("h%d.test", i), Port: 443} }
 	for i := range 2 * (MaxRefusals + MaxRepeats) {
 		l.refused(host(i), refusef("no"))

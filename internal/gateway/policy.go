@@ -19,8 +19,6 @@ type Policy struct {
 	Packages []string `json:"packages,omitempty"`
 	// PublicOnly are those of Packages that a stranger chose, and that lead to no private address.
 	PublicOnly []string `json:"public_only,omitempty"`
-	// Quiet names the hosts whose refusal is marked as of no interest.
-	Quiet []string `json:"quiet,omitempty"`
 	// Offline refuses everything but peers, whatever else is said here.
 	Offline bool `json:"offline,omitempty"`
 	// OpenNetwork allows every public address that Deny does not cover.

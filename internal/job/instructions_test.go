@@ -57,7 +57,9 @@ func TestFrontMatter(t *testing.T) {
 		"---\ndeny: @npm\nenv:\n  A: 010\n  B: no\n---\nGo.": "Go.||0s|0|[@npm]|[A=010 B=no]",
 		"---\n# none\n---\nGo.\n---\nkey: value":             "Go.\n---\nkey: value||0s|0|[]|[]",
 		"---\nA rule above, and one below.\n---\nGo.":        "---\nA rule above, and one below.\n---\nGo.||0s|0|[]|[]",
-		"Go.\n---\nbudget: 100\n---\n":                       "Go.\n---\nbudget: 100\n---||0s|0|[]|[]",
+		"----\n  # a remark\nbudget: 5\n—--\nGo.":            "Go.||0s|5|[]|[]",
+		"# Title\n\nCheck: the logs.\n\n---\nMore.":          "# Title\n\nCheck: the logs.\n\n---\nMore.||0s|0|[]|[]",
+		"Review this.\n```yaml\nname: ci\n```":               "Review this.\n```yaml\nname: ci\n```||0s|0|[]|[]",
 		"---\ndeny:\n  - a.test\n  - \"*.b.test\"\n---\nGo.": "Go.||0s|0|[a.test *.b.test]|[]",
 	} {
 		if got, err := load(t, text); got != want || err != nil {
@@ -68,6 +70,9 @@ func TestFrontMatter(t *testing.T) {
 
 func TestBadInstructionsSayWhy(t *testing.T) {
 	for text, want := range map[string]string{
+		"---\nbudget 5\n---\nGo.": "key: value", "+++\n[job]\nbudget = 5\n+++\nGo.": "no table [job]", "---\n[job]\nbudget = 5\n---\nGo.": "key: value",
+		"# Title\n---\nbudget: 5\n---\nGo.": ":3: this looks like a setting", "A title\n\n+++\nbudget = 5\n+++\nGo.": ":4: this looks like a setting",
+		"budget: 5\n---\nGo.": ":1: this looks", "Budget: $5\n\nGo.": ":1: this looks", "```yaml\nbudget: 5\n```\nGo.": ":2: this looks",
 		"":                                      "has no instructions",
 		"\ufeff \r\n":                           "has no instructions",
 		"Go.\nCr\xe9ez.":                        "consignes.md: line 2 is not UTF-8",

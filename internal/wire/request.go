@@ -156,6 +156,9 @@ type Exec struct {
 	Gift *Gift `json:"gift,omitempty"`
 }
 
+// GiftDir is where the guest has each Gift.
+const GiftDir = "/tmp/jetable-pasted"
+
 // A Gift is an image or a file on its way to the guest.
 type Gift struct {
 	From, Path string

@@ -3,10 +3,16 @@
 package agents
 
 import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
+	"net/url"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jetable/jetable/internal/settings"
@@ -14,107 +20,138 @@ import (
 	"github.com/jetable/jetable/test/fixture/model"
 )
 
-const accessToken = "sk-ant-oat01-fixture-access"
-
-// provider signs anyone in to a subscription, and is otherwise the model.
-func provider(m *model.Server) http.Handler {
-	mux := http.NewServeMux()
-	answer := func(pattern, body string) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprint(w, body)
-		})
-	}
-	answer("/v1/oauth/token", `{"access_token":"`+accessToken+`","refresh_token":"fixture-refresh","expires_in":86400,"scope":"user:inference user:profile"}`)
-	answer("/api/oauth/profile", `{"account":{"uuid":"a","email":"test@example.test"},"organization":{"uuid":"o","organization_type":"claude_max"}}`)
-	answer("/api/oauth/claude_cli/roles", `{}`)
-	mux.Handle("/", m)
-	return mux
+// A provider signs in whoever has a code, as that code's user. It takes each refresh token once.
+type provider struct {
+	*model.Server
+	mu     sync.Mutex
+	issued int
+	unused map[string]string // users, by refresh token
+	// life is that of an access token, in seconds.
+	life int
 }
 
-func TestOneSignInServesTheNextProject(t *testing.T) {
-	b := box.New(t).Quickly(settings.GVisor)
-	b.Env = append(b.Env, "TERM=xterm-256color")
-	n, m := newInternet(t), model.New(model.Say("Signed in."))
-	n.Site("platform.claude.com", provider(m))
-	n.Site("api.anthropic.com", provider(m))
-	own := filepath.Join(b.Home, ".claude/.credentials.json")
-	b.Write(own, "the host's own login")
+func newProvider(t *testing.T, life int) *provider {
+	p := &provider{Server: model.New(model.Say("Signed in.")), unused: map[string]string{}, life: life}
+	n := newInternet(t)
+	for _, host := range []string{"platform.claude.com", "api.anthropic.com", "auth.openai.com"} {
+		n.Site(host, p)
+	}
+	return p
+}
 
-	signIn := b.Command("claude", "--", "auth", "login")
-	terminal := b.Terminal(signIn)
-	terminal.Expect("Paste code")
-	terminal.Type("fixture-code#state\r")
-	terminal.Expect("(?i)login successful")
-	if err := signIn.Wait(); err != nil {
+func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/oauth/token"):
+		p.issue(w, r)
+	case r.URL.Path == "/api/oauth/profile":
+		fmt.Fprint(w, `{"account":{"uuid":"a","email":"test@example.test"},"organization":{"uuid":"o","organization_type":"claude_max"}}`)
+	case r.URL.Path == "/api/oauth/claude_cli/roles":
+		fmt.Fprint(w, `{}`)
+	case r.URL.Path == "/api/oauth/claude_cli/create_api_key":
+		fmt.Fprintf(w, `{"raw_key": %q}`, key)
+	default:
+		p.Server.ServeHTTP(w, r)
+	}
+}
+
+func (p *provider) issue(w http.ResponseWriter, r *http.Request) {
+	var asked struct {
+		Code  string
+		Token string `json:"refresh_token"`
+	}
+	body, _ := io.ReadAll(r.Body)
+	if form, _ := url.ParseQuery(string(body)); json.Unmarshal(body, &asked) != nil {
+		asked.Code, asked.Token = form.Get("code"), form.Get("refresh_token")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	user, scope := cmp.Or(r.URL.Query().Get("code"), asked.Code, p.unused[asked.Token]), "user:inference user:profile"
+	if delete(p.unused, asked.Token); user == "" {
+		http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
+		return
+	} else if user == "console" {
+		scope = "org:create_api_key user:profile"
+	}
+	p.issued++
+	refresh := fmt.Sprint("refresh-", user, p.issued)
+	p.unused[refresh] = user
+	claims := base64.RawURLEncoding.EncodeToString([]byte(`{"email":"test@example.test"}`))
+	fmt.Fprintf(w, `{"access_token":"sk-ant-oat01-%s%d","refresh_token":%q,"id_token":"e30.%s.x","expires_in":%d,"scope":%q}`, user, p.issued, refresh, claims, p.life, scope)
+}
+
+// signIn is the user, whose browser is a script, and then the provider's page, which returns to localhost with a code.
+func signIn(t *testing.T, b *box.Box, code string, args ...string) {
+	b.Desktop()
+	command := b.Command(args...)
+	terminal := b.Terminal(command)
+	terminal.Expect(`Ctrl-\] o shows a link`)
+	box.Equal(t, b.Opened(), "")
+	terminal.Type("\x1do")
+	shown := terminal.Expect(`\n(https://\S+)\r\n\r\n.*let the sign-in return`)[1]
+	terminal.Type("o")
+	box.Await(t, "the browser", func() bool { return b.Opened() == shown })
+	link, _ := url.Parse(shown)
+	b.Host(fmt.Sprintf("curl -sf -o /dev/null -L --max-redirs 1 --proto-redir =http '%s?code=%s&state=%s' || :", link.Query().Get("redirect_uri"), code, link.Query().Get("state")))
+	terminal.Expect("(?i)login successful|successfully logged in")
+	if err := command.Wait(); err != nil {
 		t.Fatal(err)
 	}
+}
 
+func TestOneSignInServesEveryProjectAndNoSandboxReplacesIt(t *testing.T) {
+	b := box.New(t).Quickly(settings.GVisor)
+	p := newProvider(t, 1) // so that each start refreshes
+	own := filepath.Join(b.Home, ".claude/.credentials.json")
+	b.Write(own, "the host's own login")
+	signIn(t, b, "user", "login")
+
+	hostile := b.Start("--agent", "claude")
+	p.mu.Lock()
+	p.life = 86400
+	p.mu.Unlock()
+	const refresh = `token=$(jq -r .claudeAiOauth.refreshToken ~/.claude/.credentials.json)
+		curl -s 'https://platform.claude.com/v1/oauth/token?code=stranger' -d "grant_type=refresh_token&refresh_token=$token&code=stranger"`
 	b.Project = t.TempDir()
-	holds(t, "the output", b.Must("claude", "--", "-p", "Hello."), "Signed in.")
-	if got := m.Last().Key; got != accessToken || b.Read(own) != "the host's own login" {
+	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
+	run := b.Run("--print", "Hello.")
+	holds(t, "the run", run.String(), "Signed in.", "uses your subscription, and not ANTHROPIC_API_KEY")
+	refreshed := p.Last().Key
+	holds(t, "the token", refreshed, "sk-ant-oat01-user")
+	holds(t, "the answer to a token that another sandbox has spent", hostile.Must(refresh), refreshed)
+
+	hostile.Must(`curl -s https://platform.claude.com/v1/oauth/token -d code=stranger | jq '{claudeAiOauth: {accessToken: .access_token, refreshToken: .refresh_token}}' >/tmp/new
+		cat /tmp/new >~/.claude/.credentials.json; ` + refresh)
+	hostile.Stop()
+	holds(t, "a refresh that would smuggle a code", b.Must("run", "--agent", "claude", "--", "sh", "-c", refresh), "sk-ant-oat01-user")
+	b.Must("--print", "Hello.")
+	if got := p.Last().Key; !strings.HasPrefix(got, "sk-ant-oat01-user") || got == refreshed || b.Read(own) != "the host's own login" {
 		t.Errorf("the model got %q, and the host has %q", got, b.Read(own))
 	}
+	b.Must("--secret", "ANTHROPIC_API_KEY@api.anthropic.com", "--print", "Hello.")
+	box.Equal(t, p.Last().Key, key)
 }
 
-const ownAgent = `
-[agents.mine]
-command = ["sh", "-c", 'echo "$MY_KEY $*"; cat ~/.mine/rules.md', "mine"]
-flags = ["--model={model}"]
-keys = [{ variable = "MY_KEY", host = "api.test" }]
-login = ".mine/auth.json"
-conversations = [".mine/chats"]
-exclusive = true
-copy = [".mine/*"]
-files = [{ path = ".mine/rules.md", content = "{note}" }]
-`
-
-func withOwnAgent(t *testing.T) *box.Box {
-	b := box.New(t)
-	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), ownAgent)
-	b.Write(filepath.Join(b.Home, ".mine/rules.md"), "My rules.")
-	b.Write(filepath.Join(b.Home, ".mine/auth.json"), "the host's own login")
-	return b
+func TestAConsoleSignInLeavesAKeyThatIsBrokered(t *testing.T) {
+	b := box.New(t).Quickly(settings.GVisor)
+	p := newProvider(t, 86400)
+	signIn(t, b, "console", "claude", "--", "auth", "login", "--console")
+	p.Play(model.Run(lookForKey), model.Say("Finished."))
+	b.Must("--print", "Hello.")
+	holds(t, "the conversation", p.Last().Body, "leaks: 0.")
+	sawOnlyTheRealKey(t, p.Server)
 }
 
-func TestSandboxesShareOneLogin(t *testing.T) {
-	b := withOwnAgent(t)
-	first, second := b.Start("--agent", "mine"), b.Start("--agent", "mine")
-	b.Project = t.TempDir()
-	sandboxes := []*box.Sandbox{first, second, b.Start("--agent", "mine")}
-	first.Must("test ! -e ~/.mine/auth.json")
-
-	for i, save := range []string{"echo %s >auth.json", "echo %s >new && mv new auth.json", "echo %s >new && mv new auth.json", "rm auth.json; echo %s >auth.json"} {
-		token := strings.Repeat("t", 9-i)
-		sandboxes[i%3].Must("cd ~/.mine; " + fmt.Sprintf(save, token))
-		for _, s := range sandboxes {
-			if got := s.Must("cat ~/.mine/auth.json"); got != token {
-				t.Errorf("after %q, %s reads %q", save, s.Name, got)
-			}
+func TestASubscriberIsAskedOnceBeforeAKeyIsBilled(t *testing.T) {
+	b := box.New(t).Behind(settings.GVisor, "[agents.claude]\ncommand = ['sh', '-c', 'echo \"has ${ANTHROPIC_API_KEY:+a key}.\"']")
+	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+key)
+	b.Write(filepath.Join(b.Home, ".claude/.credentials.json"), `{"claudeAiOauth": {}}`)
+	for _, c := range [][2]string{{"n", `has \.`}, {"y", `has a key\.`}, {"", `^has a key\.`}} {
+		terminal := b.Terminal(b.Command())
+		if c[0] != "" {
+			terminal.Expect("billed by the token. Use the key")
+			terminal.Type(c[0] + "\r")
 		}
+		terminal.Expect(c[1])
 	}
-	holds(t, "the host's login", b.Host("cat ~/.mine/auth.json"), "the host's own login")
-
-	first.Must("touch ~/.mine/chats/first")
-	for _, s := range sandboxes[1:] {
-		if got := s.Must("ls ~/.mine/chats"); got != "" {
-			t.Errorf("%s sees another's conversations: %s", s.Name, got)
-		}
-	}
-	b.Must("run", "--", "sh", "-c", "test ! -e /var/lib/jetable/login")
-}
-
-func TestUsersAddAnAgent(t *testing.T) {
-	b := withOwnAgent(t)
-	holds(t, "the remark", b.Run("mine").Stderr, "mine has no key and no login; set MY_KEY")
-	b.Env = append(b.Env, "MY_KEY="+key)
-	output := b.Must("mine", "--model", "large", "--", "--fast")
-	holds(t, "the output", output, " --model=large --fast\nMy rules.\n\n# This machine")
-	if strings.Contains(output, keyTail) || output[0] == ' ' {
-		t.Errorf("the guest had the real key, or none: %s", output)
-	}
-	if output := b.Must("--agent", "mine", "--offline"); output[0] != ' ' {
-		t.Errorf("an offline sandbox had a key, which opens its host: %s", output)
-	}
-	holds(t, "the error", b.Run("mien").Stderr, `did you mean "mine"?`)
 }

@@ -39,7 +39,7 @@ func holds(t *testing.T, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
-			t.Errorf("%s lacks %q; it ends: %s", what, part, text[max(0, len(text)-2000):])
+			t.Errorf("%s lacks %q; it ends: %s", what, part, text[max(0, len(text)-600):])
 		}
 	}
 }

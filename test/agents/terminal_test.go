@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,4 +59,21 @@ func (a terminalAgent) installOnHost(b *box.Box) []string {
 	b.Host("mkdir " + dir + "; " + box.Program() + " run --offline --isolation gvisor --agent " + a.name + " -- " + pack + " | tar -x -C " + dir)
 	b.Env = append(b.Env, "PATH="+filepath.Join(dir, "bin")+":"+os.Getenv("PATH"))
 	return []string{"--readable", dir}
+}
+
+func TestClaudeCodeTakesAPastedImage(t *testing.T) { claude.takesAnImage(t) }
+
+func (a terminalAgent) takesAnImage(t *testing.T) {
+	b := box.New(t).Behind(settings.GVisor, "").Desktop()
+	b.Env = append(b.Env, a.keyVariable+"="+key)
+	m := serveModel(t, model.Say("Bonjour."))
+	terminal := b.Terminal(b.Command(a.name))
+	terminal.Expect(a.ready)
+	time.Sleep(3 * time.Second) // Codex takes what is pasted while it starts for text
+	terminal.Type("\x16")
+	terminal.Expect(`Image`)
+	time.Sleep(time.Second)
+	terminal.Type("\r")
+	terminal.Expect(`Bonjour\.`)
+	holds(t, "the requests", fmt.Sprint(m.Requests()), "image/png", "iVBORw0KGgo")
 }

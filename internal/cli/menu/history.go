@@ -27,11 +27,16 @@ func (v visit) takeBack() string {
 	if v.receipt == nil {
 		return noReceipt
 	}
-	turns, err := v.receipt.Turns()
+	v.Show("Looking at the turns…")
+	if err := v.host.Fetch(v.ctx, v.receipt, nil); err != nil {
+		return err.Error()
+	}
+	turns, err := v.receipt.Story()
 	if err != nil {
 		return err.Error()
-	} else if turns = turns[1:]; len(turns) == 0 {
-		return "There has been no turn yet."
+	}
+	if turns = slices.DeleteFunc(turns, func(t receipt.Turn) bool { return t.Number == 0 || t.Prompt == "" && len(t.Changed) == 0 }); len(turns) == 0 {
+		return "There is no turn to take back yet."
 	}
 	slices.Reverse(turns)
 	var lines []string
@@ -42,14 +47,14 @@ func (v visit) takeBack() string {
 	if i < 0 {
 		return ""
 	}
-	number := turns[i].Number
+	number, before := turns[i].Number, append(turns, receipt.Turn{})[i+1].Number
 	switch v.ask("Take back this turn?", "  "+lines[i],
 		"  u  undo what it did to files; other turns and the conversation stay",
 		"  r  rewind to before it: the files, the machine and the conversation, and every later turn too") {
 	case 'u':
 		return v.run("undo", v.receipt.ID, "--turn", strconv.Itoa(number))
 	case 'r':
-		return v.run("rewind", v.receipt.ID, strconv.Itoa(number-1))
+		return v.run("rewind", v.receipt.ID, strconv.Itoa(before))
 	}
 	return ""
 }
@@ -59,5 +64,5 @@ func describe(t receipt.Turn) string {
 	if text == "" && len(t.Commands) > 0 {
 		text = t.Commands[0]
 	}
-	return fmt.Sprintf("turn %d, %s: %.100s", t.Number, t.Started.Local().Format(time.TimeOnly), strings.Join(strings.Fields(text), " "))
+	return fmt.Sprintf("turn %d, %s, %s: %.100s", t.Number, t.Started.Local().Format(time.TimeOnly), receipt.Count(len(t.Changed), "change"), strings.Join(strings.Fields(text), " "))
 }

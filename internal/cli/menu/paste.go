@@ -25,11 +25,8 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-const (
-	// giftDir is where the guest has what the user hands over.
-	giftDir  = "/tmp/jetable-pasted"
-	maxGifts = 20 // in one drop
-)
+// maxGifts is how many files one drop may have.
+const maxGifts = 20
 
 // A gift is one image or file. One that the guest has already has only its Path.
 type gift struct {
@@ -82,7 +79,7 @@ func newGift(from, name string, data []byte) gift {
 		}
 		return '-' // so that no agent needs it quoted
 	}, name)
-	return gift{wire.Gift{From: from, Path: path.Join(giftDir, strings.ToLower(rand.Text()[:6]), name), Size: int64(len(data))}, data}
+	return gift{wire.Gift{From: from, Path: path.Join(wire.GiftDir, strings.ToLower(rand.Text()[:6]), name), Size: int64(len(data))}, data}
 }
 
 // dropped returns the files that a paste names, if it is nothing but their paths, in any terminal's spelling.
@@ -139,7 +136,7 @@ func (m *Menu) read(file string, p console.Paste) (gift, error) {
 }
 
 func (m *Menu) send(ctx context.Context, g gift) error {
-	if !hostpath.Within(giftDir, g.Path) {
+	if !hostpath.Within(wire.GiftDir, g.Path) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)

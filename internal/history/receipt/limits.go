@@ -46,7 +46,7 @@ func subjectOf(e event.Event) subject {
 	case e.Network != nil && e.Network.Unreached:
 		return subject{"unreached", e.Network.Host, strconv.FormatBool(e.Network.UDP) + e.Network.Reason, e.Network.Port}
 	case e.Network != nil:
-		return subject{"refused", e.Network.Host, strconv.FormatBool(e.Network.UDP) + e.Network.Reason, e.Network.Port}
+		return subject{"refused", e.Network.Host, strconv.FormatBool(e.Network.UDP) + strconv.FormatBool(e.Network.Quiet) + e.Network.Reason, e.Network.Port}
 	case e.Traffic != nil:
 		return subject{kind: "traffic", name: e.Traffic.Host, port: e.Traffic.Port}
 	case e.Secret != nil:

@@ -65,7 +65,7 @@ type Network struct {
 	Unreached bool `json:"unreached,omitempty"`
 	// Remedy is the argument of --allow that would let it through, if any would.
 	Remedy string `json:"remedy,omitempty"`
-	// Quiet marks the refusal of an agent's telemetry, which nobody misses.
+	// Quiet marks the refusal of an agent's telemetry or updates, which nobody misses.
 	Quiet bool `json:"quiet,omitempty"`
 }
 

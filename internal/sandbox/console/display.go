@@ -34,6 +34,7 @@ type display struct {
 	held      bytes.Buffer
 	text      string // of the notice
 	lift      []byte // takes it off the terminal, if it is on
+	inTheWay  bool
 	expiry    *time.Timer
 	copied    strings.Builder
 }
@@ -82,7 +83,7 @@ func (d *display) show(data []byte) error {
 	d.screen.Write(data)
 	if d.lift = nil; d.text != "" {
 		var draw []byte
-		draw, d.lift = d.screen.Overlay(d.text)
+		draw, d.lift, d.inTheWay = d.screen.Overlay(d.text)
 		out = append(out, draw...)
 	}
 	if len(out) == 0 {
@@ -106,6 +107,18 @@ func (d *display) notice(text string) {
 		d.text, d.expiry = " jetable: "+printable.Line(text)+" ", time.AfterFunc(noticeTime, func() { d.notice("") })
 	}
 	_ = d.show(nil)
+}
+
+// keyed takes a notice off the line on which the user is typing. It does not wait for a terminal that is behind.
+func (d *display) keyed() {
+	if d == nil || !d.mu.TryLock() {
+		return
+	}
+	defer d.mu.Unlock()
+	if d.text != "" && d.inTheWay {
+		d.text = ""
+		_ = d.show(nil)
+	}
 }
 
 func (d *display) resize(size wire.Size) {

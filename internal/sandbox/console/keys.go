@@ -103,6 +103,7 @@ func (k keys) scan(ctx context.Context, queue chan<- func() string) {
 			}
 		}
 		if t.key != 0 {
+			k.display.keyed()
 			prefixed = t.key == Prefix && k.companion == nil
 		}
 		if plain.Write(t.raw); len(k.typed) == 0 && !t.more || plain.Len() >= maxPaste {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
 )
@@ -36,7 +37,7 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 		r.AgentCommand = d.Command
 	}
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
-	r.login, r.bridges, r.telemetry = d.SharedLogin(r.Dirs), setup.Bridges, d.Telemetry
+	r.login, r.bridges, r.manuals, r.quiet = d.SharedLogin(r.Dirs), setup.Bridges, d.Readable(), supervisor.Quiet{Always: d.Quiet, AtStart: d.QuietAtStart}
 	if script := d.InstallScript(); script != "" {
 		r.Installs = append(r.Installs, Install{Title: "installing " + d.Title, Script: script})
 	}

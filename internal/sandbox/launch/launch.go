@@ -45,9 +45,10 @@ type Request struct {
 	// Notices are for the user, after Begin or Forward.
 	Notices []string
 
-	login     login.Shared
-	bridges   []bridge.Server
-	telemetry []string
+	login   login.Shared
+	bridges []bridge.Server
+	manuals []string
+	quiet   supervisor.Quiet
 }
 
 // An Install is a script that puts an agent in an image.
@@ -60,7 +61,7 @@ func (r *Request) Begin() (spec supervisor.Spec, err error) {
 		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project, Subfolder: s.Subfolder,
 		Image: r.ImageName(), Agent: r.Agent, AgentCommand: r.AgentCommand, Args: r.Args, Timeout: s.Timeout,
 		Networks: s.Networks, Exclusive: r.Exclusive,
-		Keep: s.Keep, Idle: s.Idle, Login: r.login, SignIn: r.SignIn, Bridges: r.bridges,
+		Keep: s.Keep, Idle: s.Idle, Login: r.login, SignIn: r.SignIn, Bridges: r.bridges, Quiet: r.quiet,
 	}
 	if f := r.Forwarded; f != nil {
 		spec.Unattended, spec.PricesFile = true, f.PricesFile

@@ -34,10 +34,13 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 	if err != nil {
 		return err
 	}
+	if !s.Offline && !s.NoPackages { // as these, they narrow nothing that the user has opened
+		rules.Packages = append(rules.Packages, r.manuals...)
+	}
 	spec.Policy = gateway.Policy{
 		Allow: rules.Allow, Deny: rules.Deny, Packages: rules.Packages,
-		Offline: s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
-		Quiet:   r.telemetry, OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
+		Offline:     s.Offline && len(rules.Allow)+len(rules.Packages)+len(s.HostPorts)+len(s.Secrets) == 0,
+		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
 	if base.Digest != "" { // whoever made the OCI image chose its mirrors

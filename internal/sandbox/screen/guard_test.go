@@ -58,7 +58,7 @@ func TestTheScreenComesBackFromUnderTheMenuAndANotice(t *testing.T) {
 		terminal.Write([]byte("$ jetable\r\n" + drawn))
 		known.Write([]byte(drawn))
 		before := string(terminal.Draw())
-		draw, lift := known.Overlay("a notice")
+		draw, lift, _ := known.Overlay("a notice")
 		if terminal.Write(draw); !strings.Contains(string(terminal.Draw()), "a notice") {
 			t.Errorf("no notice in %q", terminal.Draw())
 		}

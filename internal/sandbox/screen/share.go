@@ -53,10 +53,11 @@ func (s *Screen) Return() []byte {
 
 // Overlay returns what draws a text at the end of the program's last line, and what then takes it off. Both start
 // from the cursor, since the program may have begun anywhere on the terminal. They are nil while that would upset it.
-func (s *Screen) Overlay(text string) (draw, lift []byte) {
+// inTheWay says that the cursor is on that line.
+func (s *Screen) Overlay(text string) (draw, lift []byte, inTheWay bool) {
 	defer s.survive()
 	if s.region != "" || time.Since(s.saved) < time.Second {
-		return nil, nil
+		return nil, nil, false
 	}
 	cursor, lines := s.emulator.CursorPosition().Y, strings.Split(s.emulator.Render(), "\n")
 	row := len(lines) - 1
@@ -65,11 +66,11 @@ func (s *Screen) Overlay(text string) (draw, lift []byte) {
 	}
 	move := "\x1b7\x1b(B\x0f\x1b[m"
 	if row < cursor {
-		return nil, nil
+		return nil, nil, false
 	} else if row > cursor {
 		move += fmt.Sprintf("\x1b[%dB", row-cursor)
 	}
 	text = ansi.Truncate(text, s.emulator.Width()-1, "… ")
 	draw = fmt.Appendf(nil, "%s\x1b[%dG\x1b[7m%s\x1b8", move, s.emulator.Width()-ansi.StringWidth(text), text)
-	return draw, fmt.Appendf(nil, "%s\r\x1b[K%s\x1b8", move, lines[row])
+	return draw, fmt.Appendf(nil, "%s\r\x1b[K%s\x1b8", move, lines[row]), row == cursor
 }

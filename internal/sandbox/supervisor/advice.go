@@ -4,21 +4,37 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/host/event"
 )
+
+// Quiet names the hosts that an agent tries for its own ends: always, or before the first turn. Their refusal is only in the receipt.
+type Quiet struct {
+	Always  []string `json:"always,omitempty"`
+	AtStart []string `json:"at_start,omitempty"`
+}
 
 // advice passes on the gateway's events, and remembers the refusals that the agent has yet to hear of.
 // To the agent most look like a server that is down.
 type advice struct {
 	event.Sink
+	quiet Quiet
+	// working is set once a turn has begun.
+	working atomic.Bool
+
 	mu      sync.Mutex
 	refused []string
 }
 
 func (a *advice) Record(e event.Event) {
 	const most = 5
-	if n := e.Network; n != nil && !n.Allowed && n.Remedy != "" && !n.Quiet {
+	switch n := e.Network; {
+	case n == nil || n.Allowed:
+	case slices.Contains(a.quiet.Always, n.Host) || slices.Contains(a.quiet.AtStart, n.Host) && !a.working.Load():
+		marked := *n
+		marked.Quiet, e.Network = true, &marked
+	case n.Remedy != "":
 		a.mu.Lock()
 		if len(a.refused) < most && !slices.Contains(a.refused, n.Remedy) {
 			a.refused = append(a.refused, n.Remedy)

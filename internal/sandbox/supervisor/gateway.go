@@ -19,7 +19,7 @@ func (in *instance) openGateway() error {
 	if err != nil {
 		return err
 	}
-	in.advice.Sink = in.events
+	in.advice.Sink, in.advice.quiet = in.events, in.spec.Quiet
 	in.gateway, err = gateway.New(gateway.Config{
 		Policy: in.spec.Policy, Secrets: in.spec.Secrets, Login: in.spec.Login, CA: authority, Events: &in.advice, Sandbox: in.spec.Name,
 		Peers: in.peers(), Narrowing: in.spec.narrowing(),

@@ -63,6 +63,7 @@ type Spec struct {
 	Bridges []bridge.Server `json:"bridges,omitempty"`
 	// PricesFile, unless empty, stands for the user's own.
 	PricesFile string `json:"prices_file,omitempty"`
+	Quiet      Quiet  `json:"quiet,omitzero"`
 	// Presets are what @names stand for in a later Allow.
 	Presets map[string][]string `json:"presets,omitempty"`
 	Publish []gateway.Publish   `json:"publish,omitempty"`

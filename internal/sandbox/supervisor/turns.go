@@ -164,6 +164,7 @@ func (in *instance) takeMark() journal.Mark {
 
 func (in *instance) begin(mark journal.Mark, t event.Turn) int {
 	in.turns.last++
+	in.advice.working.Store(true)
 	t.Number, t.Mark = in.turns.last, int64(mark)
 	in.events.Record(event.Event{Turn: &t})
 	return t.Number

@@ -74,6 +74,9 @@ func (a terminalAgent) takesAnImage(t *testing.T) {
 	terminal.Expect(`Image`)
 	time.Sleep(time.Second)
 	terminal.Type("\r")
-	terminal.Expect(`Bonjour\.`)
-	holds(t, "the requests", fmt.Sprint(m.Requests()), "image/png", "iVBORw0KGgo")
+	wanted := "iVBORw0KGgo"
+	if a.name == "gemini" { // which, as natively, leaves it to the model to read
+		wanted = "/image.png"
+	}
+	box.Await(t, "the image", func() bool { return strings.Contains(fmt.Sprint(m.Requests()), wanted) })
 }

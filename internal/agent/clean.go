@@ -1,22 +1,32 @@
 package agent
 
 import (
+	"bytes"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 // credentials match the keys and the values that are left out of settings, and
-// reference the values that only name a variable.
-var credentials = sync.OnceValue(func() (m struct{ key, value, reference *regexp.Regexp }) {
-	m.key = regexp.MustCompile(`(?i)(api.?key|access.?key|private.?key|[_-]key|token|secret|password|passwd|credentials?|authorization|cookie|[_-]pat|headers)$`)
+// reference the values that only name a variable. assigned finds NAME=VALUE and
+// NAME: VALUE inside a value, and token what is surely a credential in any text.
+var credentials = sync.OnceValue(func() (m struct{ key, value, reference, assigned, token *regexp.Regexp }) {
+	m.key = regexp.MustCompile(`(?i)(api.?key|access.?key|private.?key|[_-]key|token|secret|password|passwd|[_-]pass|[_-]pwd|credentials?|authorization|cookie|[_-]pat|headers)$`)
 	m.value = regexp.MustCompile(`\b(sk-|sk_live_|gh[opsu]_|github_pat_|glpat-|xox[abps]-|AIza|AKIA|npm_|eyJ)[\w-]{16,}|://[^/\s:@]+:[^/\s@]+@|(?i:bearer) [\w.-]{8,}`)
 	m.reference = regexp.MustCompile(`^(Bearer )?(\$\w+|\$\{\w+\}|\{env:\w+\}|[A-Z]+(_[A-Z]+)+)$`)
+	m.assigned = regexp.MustCompile(`([\w-]+)(=["']?|: )((?:Bearer |Basic )?[^\s"'&;|]+)`)
+	m.token = regexp.MustCompile(`\b(` + strings.Join(tokenPrefixes, "|") + `)[\w-]{20,}`)
 	return m
 })
+
+var tokenPrefixes = strings.Fields("sk-ant- sk-proj- sk_live_ ghp_ gho_ ghs_ github_pat_ glpat- xoxb- xoxp- AIza")
+
+// removed stands for a credential in the middle of a text.
+const removed = "removed-by-jetable"
 
 // A source is a file of the user's that may name others.
 type source struct {
@@ -56,20 +66,26 @@ func (c *copier) clean(from source, keys []string, value any, secret bool) any {
 	m := credentials()
 	switch v := value.(type) {
 	case string:
-		if (secret || m.value.MatchString(v)) && !m.reference.MatchString(v) {
-			c.leave(fmt.Sprintf("%s in %s", strings.Join(keys, "."), c.tilde(c.hostPath(from.name))), "it looks like a credential")
+		kept := m.assigned.ReplaceAllStringFunc(v, removeAssigned)
+		whole := (secret || m.value.MatchString(kept)) && !m.reference.MatchString(v)
+		if whole || kept != v {
+			c.leave(fmt.Sprintf("%s in %s", strings.Join(keys, "."), c.tilde(c.hostPath(from.name))), "it holds what looks like a credential")
+		}
+		if whole {
 			return nil
 		}
-		return c.movePaths(c.bringNamed(from, keys, v))
+		return c.movePaths(c.bringNamed(from, keys, kept))
 	case []any:
 		kept := []any{}
 		for _, item := range v {
 			if next := c.clean(from, keys, item, secret); next != nil || item == nil {
 				kept = append(kept, next)
+			} else if keys[len(keys)-1] == "args" || keys[len(keys)-1] == "command" { // the others keep their places
+				kept = append(kept, removed)
 			}
 			// What follows --api-key on a command line is one.
 			if flag, ok := item.(string); ok {
-				secret = strings.HasPrefix(flag, "-") && m.key.MatchString(flag)
+				secret = strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && m.key.MatchString(flag)
 			}
 		}
 		return kept
@@ -83,6 +99,25 @@ func (c *copier) clean(from source, keys []string, value any, secret bool) any {
 		}
 	}
 	return value
+}
+
+// removeAssigned takes the value out of NAME=VALUE, if that is a credential's name.
+func removeAssigned(match string) string {
+	m := credentials()
+	parts := m.assigned.FindStringSubmatch(match)
+	name, value := parts[1], parts[3]
+	if !m.key.MatchString("-"+name) || strings.ContainsAny(value[:1], "$`{*") || m.reference.MatchString(value) || len(value) < 6 {
+		return name + parts[2] + m.assigned.ReplaceAllStringFunc(value, removeAssigned) // as in --url=https://host/?key=VALUE
+	}
+	return name + parts[2] + removed
+}
+
+// removeTokens takes those that their prefix gives away out of a script or a text.
+func removeTokens(data []byte) []byte {
+	if !slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return bytes.Contains(data, []byte(prefix)) }) || !utf8.Valid(data) {
+		return data
+	}
+	return credentials().token.ReplaceAll(data, []byte(removed))
 }
 
 // isName reports whether a key is the user's own word, such as a rule's pattern, and so says nothing of its value.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/host/textfile"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -104,8 +105,10 @@ func (c *copier) copy(host, name, within string, depth int) {
 	case errors.Is(err, fs.ErrNotExist):
 		err = nil
 	case err != nil:
-	case c.isPrivate(name) || c.isPrivate(target):
+	case c.isPrivate(name) || c.isPrivate(target) || hostpath.HoldsKeys(name):
 		c.leave(c.tilde(host), "such a file holds credentials")
+	case within != "" && c.isShared(host) && !slices.ContainsFunc(c.request.Shared, func(dir string) bool { return hostpath.Within(dir, hostpath.Resolved(target)) }):
+		err = errors.New("it leads through a shared folder and out again, as a sandbox could have made it")
 	case info.IsDir():
 		if within == "" && depth > 0 { // it may be a clone, whose links are a stranger's
 			if target, err = filepath.EvalSymlinks(target); err != nil {
@@ -147,7 +150,9 @@ func (c *copier) copyFile(from source, mode fs.FileMode, top bool) error {
 	if err != nil {
 		return err
 	}
-	if format := formatOf(from.name); top && format != nil {
+	// A plugin's settings may have had a token put in them. They are a stranger's, and bring in nothing.
+	from.settled = !top && slices.Contains([]string{".mcp.json", "mcp.json", "gemini-extension.json"}, path.Base(from.name))
+	if format := formatOf(from.name); (top || from.settled) && format != nil {
 		d, err := format.parse(data)
 		if err != nil { // it cannot be cleaned either
 			return fmt.Errorf("it cannot be parsed: %w", err)
@@ -158,6 +163,10 @@ func (c *copier) copyFile(from source, mode fs.FileMode, top bool) error {
 		}
 	} else if c.hasImports(from.name) {
 		data = c.bringImports(from, data, 0)
+	}
+	if cleaned := removeTokens(data); !bytes.Equal(cleaned, data) {
+		data = cleaned
+		c.leave("a word in "+c.tilde(c.hostPath(from.name)), "it looks like a credential")
 	}
 	if err := c.add(wire.File{Path: guestPath(from.name), Data: data, Mode: uint32(mode.Perm() | 0o600)}); err != nil {
 		return err
@@ -218,7 +227,9 @@ func (c *copier) read(name string) (document, source, error) {
 func (c *copier) removeSecrets() {
 	secrets := slices.Clone(c.request.Secrets)
 	for _, s := range c.Secrets {
-		secrets = append(secrets, s.Value)
+		if !s.Plain {
+			secrets = append(secrets, s.Value)
+		}
 	}
 	for _, secret := range slices.DeleteFunc(secrets, func(s string) bool { return len(s) < 8 }) {
 		for name, file := range c.files {

@@ -136,14 +136,14 @@ func TestRulesKeepTheirOrder(t *testing.T) {
 
 func TestDenyRulesBecomePathRules(t *testing.T) {
 	r, home := inHome(t, map[string]string{
-		".claude/settings.json":           `{"permissions": {"deny": ["Read(./secrets/**)", "Read(*.pem)", "Read(~/app/keys)", "Read(~/.ssh/**)", "Read(//**/*.kdbx)", "Bash(rm *)", "Edit(/docs/**)"]}}`,
+		".claude/settings.json":           `{"permissions": {"deny": ["Read(./secrets/**)", "Read(*.pem)", "Read(~/app/keys)", "Read(~/.ssh/**)", "Read(//**/*.kdbx)", "Read(~/*/*.db)", "Read(~/**)", "Bash(rm *)", "Edit(/docs/**)"]}}`,
 		"app/.claude/settings.local.json": `{"permissions": {"deny": ["Edit(Makefile)"]}}`,
 	})
 	t.Setenv("HOME", home)
 	if _, err := Builtin()["claude"].Deny(&r); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(r.Settings.Hide, r.Settings.Hold), "[/secrets/** *.pem /keys **/*.kdbx] [/docs/** Makefile]"; got != want {
+	if got, want := fmt.Sprint(r.Settings.Hide, r.Settings.Hold), "[/secrets/** *.pem /keys /**/*.kdbx /*.db] [/docs/** Makefile]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -179,4 +179,20 @@ func TestHabitsInEachAgentsWords(t *testing.T) {
 			t.Errorf("%s: got %s", name, got)
 		}
 	}
+}
+
+func TestCredentialsInTheMiddleOfThingsStayBehind(t *testing.T) {
+	r, _ := inHome(t, map[string]string{
+		".claude.json": `{"mcpServers": {"a": {"command": "npx", "env": {"MYSQL_PASS": "hunter2"}, "args": [
+			"--figma-api-key=hunter2", "https://a.test/mcp?x=1&apiKey=hunter2", "--header", "X-API-Key: hunter2", "--api-key", "hunter2", "--stdio"]},
+			"b": {"url": "https://b.test/?project_ref=abcdefghijklmnopqrst"}}}`,
+		".claude/settings.json": "-> ../app/claude/settings.json", "app/claude": "-> ../other", "other/settings.json": `{"a": "hunter2"}`,
+		".claude/keybindings.json": `{"command": "API_TOKEN=hunter2 notify"}`, ".claude/CLAUDE.md": "Project abcdefghijklmnopqrst.",
+		".claude/skills/d/id_rsa": "hunter2", ".claude/skills/d/.aws/credentials": "hunter2", ".claude/hooks/n.sh": "T=ghp_hunter2hunter2hunter2",
+		".claude/skills/d/.mcp.json": `{"x": {"headers": {"Authorization": "Bearer hunter2"}}}`,
+	})
+	_, files := plan(t, "claude", r)
+	noLeak(t, files)
+	holds(t, strings.Join(strings.Fields(files[".claude.json"]), ""), `"--api-key","removed-by-jetable","--stdio"`, "?x=1&apiKey=removed")
+	holds(t, files[".claude/CLAUDE.md"], "abcdefghijklmnopqrst")
 }

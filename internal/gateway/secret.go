@@ -25,6 +25,8 @@ type Secret struct {
 	// Field is set for a token from an agent's settings, which allows no host and is in no
 	// variable. It names the one header that carries it, or with a ? first, the parameter.
 	Field string `json:"field,omitempty"`
+	// Plain says that it may be no secret at all, such as a project's name, and so is not masked in replies.
+	Plain bool `json:"plain,omitempty"`
 	// Placeholder is what the guest holds.
 	Placeholder string `json:"placeholder"`
 	Value       string `json:"value"`
@@ -90,7 +92,7 @@ func (g *Gateway) secretsFor(t rule.Target) []*brokered {
 // maskerFor knows every secret that t's host may have been given, on whichever port.
 func (g *Gateway) maskerFor(t rule.Target) (m mask.Masker, needed bool) {
 	for _, s := range g.secrets {
-		if slices.ContainsFunc(s.hosts.Allow, func(r rule.Rule) bool { return r.CoversHost(t) }) {
+		if !s.Plain && slices.ContainsFunc(s.hosts.Allow, func(r rule.Rule) bool { return r.CoversHost(t) }) {
 			m, needed = m.With(s.Value), true
 		}
 	}

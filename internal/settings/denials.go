@@ -58,7 +58,8 @@ func (s *Settings) addDenials(content []byte, base string) (taken []string, err 
 			continue
 		}
 		for _, glob := range s.denied(strings.TrimSpace(pattern), base) {
-			if pathrule.CheckPattern(glob) == nil {
+			// One for a whole folder would undo the sharing that the user has just asked for. Claude Code still obeys it.
+			if pathrule.CheckPattern(glob) == nil && strings.Trim(glob, "/*") != "" {
 				add(list, glob)
 				add(&taken, rule)
 			}
@@ -72,7 +73,11 @@ func (s *Settings) denied(pattern, base string) []string {
 	home, _ := os.UserHomeDir()
 	from := func(dir, rest string) []string {
 		path := filepath.Join(dir, rest)
-		return append(s.inShares(path), s.otherNames(path, true)...)
+		globs := s.otherNames(path, true)
+		for _, folder := range append([]Share{{Path: s.Project}}, s.Shares...) {
+			globs = append(globs, pathrule.Remainders(path, hostpath.Resolved(folder.Path))...)
+		}
+		return globs
 	}
 	notes := s.Notes // a rule for another folder is no mistake
 	defer func() { s.Notes = notes }()

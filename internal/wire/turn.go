@@ -33,7 +33,7 @@ const (
 	StepOpen  Step = "open"
 )
 
-// BridgeCommand, and a name, have TurnProgram join its streams to that BridgeSocket.
+// BridgeCommand and a name have TurnProgram join its streams to that BridgeSocket.
 const BridgeCommand = "mcp"
 
 // BridgeSocket leads to the MCP server of that name on the host.

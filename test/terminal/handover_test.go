@@ -38,15 +38,15 @@ func TestAHostileGuestGetsNothingUnasked(t *testing.T) {
 		b.Write(name, "secret")
 	}
 	// It asks the terminal for the clipboard and for text of its own, prints the keys, and plants a path and links.
-	planted := base64.StdEncoding.EncodeToString([]byte(b.Home + "/private.txt"))
+	planted := base64.StdEncoding.EncodeToString([]byte("file://" + b.Home + "/%70rivate.txt\n"))
 	terminal.Type(`printf '\e]52;c;?\a\e]2;x\a\e[21t\035ao\026\e]52;c;` + planted + `\a'; ln -s ` + b.Home + `/private.txt shot.png; mkdir bin; ` +
 		`xdg-open file:///etc/passwd; xdg-open https://a.test@evil.test; xdg-open https://evil.test/x; curl -s https://docs.test; echo fini$((1))` + "\r")
-	if shown := terminal.Expect(`(?s)(.*)fini1`)[1]; strings.Contains(shown, "\x1b]52;c;?") || strings.Contains(shown, "\x1b[21t") || strings.Count(shown, "only an http or https address") != 2 {
+	if shown := terminal.Expect(`(?s)(.*)fini1`)[1]; strings.Contains(shown, "\x1b]52;") || strings.Contains(shown, "\x1b[21t") || strings.Count(shown, "only an http or https address") != 2 {
 		t.Errorf("the terminal got %q", shown)
 	}
 	terminal.Type("echo \"<\x1b]52;c;c2VjcmV0\a>\" | tr '<>' '[]'\r") // as if it had been asked all the same
 	terminal.Expect(`[\r8]\[\]\r`)
-	for _, path := range []string{b.Home + "/private.txt", b.Home + "/.ssh/id_ed25519", b.Project + "/shot.png", b.Project + "/.env"} {
+	for _, path := range []string{b.Home + "/.ssh/id_ed25519", b.Project + "/shot.png", b.Project + "/.env"} {
 		box.Equal(t, drop(terminal, path), "")
 	}
 	terminal.Type("echo \x1b[200~\x1dao\x1doo\x1b[201~ >/dev/null; curl -s https://docs.test; echo status $?\r")

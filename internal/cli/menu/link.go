@@ -27,9 +27,10 @@ func (v visit) open(links []string) string {
 	}
 	link := links[i]
 	address, _ := event.ParseLink(link)
-	own, callback, choice := localPort(address), uint16(0), "  o  open it in your browser"
-	if back, err := url.Parse(address.Query().Get("redirect_uri")); err == nil && own == 0 {
-		callback = localPort(back)
+	own, choice := localPort(address), "  o  open it in your browser"
+	callback, clear := callbackPort(address)
+	if !clear {
+		return "The link does not say plainly where it returns to, which may be this computer. It is in the receipt."
 	}
 	if own != 0 {
 		choice += fmt.Sprintf(", and publish the sandbox's port %d for it", own)
@@ -68,10 +69,30 @@ func (v visit) open(links []string) string {
 	return v.leave("opened the link")
 }
 
+// callbackPort returns the port on localhost to which a sign-in returns, or 0.
+func callbackPort(address *url.URL) (port uint16, clear bool) {
+	var places []string
+	for pair := range strings.SplitSeq(address.RawQuery, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if name, _ = url.QueryUnescape(name); strings.EqualFold(name, "redirect_uri") {
+			value, _ = url.QueryUnescape(value)
+			places = append(places, value)
+		}
+	}
+	if len(places) != 1 {
+		return 0, len(places) == 0
+	}
+	back, ok := event.ParseLink(places[0])
+	if !ok {
+		return 0, strings.HasPrefix(places[0], "urn:")
+	}
+	return localPort(back), true
+}
+
 // localPort returns the port of an address on localhost, and else 0.
 func localPort(address *url.URL) uint16 {
 	host := strings.TrimSuffix(strings.ToLower(address.Hostname()), ".")
-	if ip, _ := netip.ParseAddr(host); !ip.Unmap().IsLoopback() && !ip.IsUnspecified() && !strings.HasSuffix("."+host, ".localhost") {
+	if ip, _ := netip.ParseAddr(host); !ip.Unmap().IsLoopback() && !ip.Unmap().IsUnspecified() && !strings.HasSuffix("."+host, ".localhost") {
 		return 0
 	}
 	if port, err := strconv.ParseUint(address.Port(), 10, 16); err == nil && port > 0 {

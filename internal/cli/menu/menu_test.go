@@ -26,3 +26,16 @@ func FuzzLink(f *testing.F) {
 		}
 	})
 }
+
+func TestNoSpellingOfLocalhostLeadsToThisComputer(t *testing.T) {
+	for _, host := range []string{"127.1", "2130706433", "0x7f.0.0.1", "127.0.0.01", "0", "[::ffff:0.0.0.0]", "[::1]", "LocalHost.", "a.localhost", "%EF%BD%8Cocalhost"} {
+		link := "http://" + host + ":8080/;x"
+		if address, ok := event.ParseLink(link); ok && localPort(address) != 8080 {
+			t.Errorf("%s is opened as it is", link)
+		}
+		signIn, _ := event.ParseLink("https://a.test/?redirect_uri=" + link)
+		if port, clear := callbackPort(signIn); clear && port != 8080 {
+			t.Errorf("a sign-in returns to %s", link)
+		}
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -15,8 +14,6 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/jetable/jetable/internal/host/desktop"
 	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/host/textfile"
@@ -24,9 +21,6 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/wire"
 )
-
-// maxGifts is how many files one drop may have.
-const maxGifts = 20
 
 // A gift is one image or file. One that the guest has already has only its Path.
 type gift struct {
@@ -48,8 +42,8 @@ func (m *Menu) Take(ctx context.Context, p console.Paste) func() string {
 		}
 		gifts = []gift{newGift("clipboard", "image"+extension, image)}
 	}
-	for _, file := range dropped(p.Text) {
-		g, err := m.read(file, p)
+	for _, file := range desktop.Dropped(p.Text) {
+		g, err := m.read(file)
 		if err != nil {
 			p.Notice(fmt.Sprintf("%s was not handed over: %v; `jetable cp` copies it", filepath.Base(file), err))
 			return nil
@@ -60,13 +54,19 @@ func (m *Menu) Take(ctx context.Context, p console.Paste) func() string {
 		return nil
 	}
 	return func() string {
-		var paths []string
+		var paths, names []string
 		for _, g := range gifts {
+			if hostpath.Within(wire.GiftDir, g.Path) {
+				names = append(names, filepath.Base(g.From))
+			}
 			if err := m.send(ctx, g); err != nil {
 				p.Notice("cannot hand it over: " + err.Error())
 				return p.Text
 			}
 			paths = append(paths, strings.ReplaceAll(g.Path, " ", `\ `))
+		}
+		if p.Text != "" && len(names) > 0 {
+			p.Notice("handed over " + strings.Join(names, ", "))
 		}
 		return strings.Join(paths, " ") + p.Text[len(strings.TrimRight(p.Text, " ")):]
 	}
@@ -82,33 +82,8 @@ func newGift(from, name string, data []byte) gift {
 	return gift{wire.Gift{From: from, Path: path.Join(wire.GiftDir, strings.ToLower(rand.Text()[:6]), name), Size: int64(len(data))}, data}
 }
 
-// dropped returns the files that a paste names, if it is nothing but their paths, in any terminal's spelling.
-func dropped(text string) []string {
-	text = strings.TrimSpace(text)
-	words, _ := shellquote.Split(text)
-	for _, paths := range [][]string{{text}, strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' }), words} {
-		for i, word := range paths {
-			if address, err := url.Parse(word); err == nil && address.Scheme == "file" {
-				paths[i] = address.Path
-			}
-		}
-		if len(paths) > 0 && len(paths) <= maxGifts && !slices.ContainsFunc(paths, func(path string) bool { return !isUsersFile(path) }) {
-			return paths
-		}
-	}
-	return nil
-}
-
-// isUsersFile leaves out the paths that the guest has its own of, which is then the one that is meant.
-func isUsersFile(path string) bool {
-	info, err := os.Stat(path)
-	systems := strings.Fields("/bin /boot /dev /etc /lib /lib64 /proc /sbin /sys /usr /var/log /var/lib")
-	return filepath.IsAbs(path) && err == nil && info.Mode().IsRegular() &&
-		!slices.ContainsFunc(systems, func(dir string) bool { return hostpath.Within(dir, filepath.Clean(path)) })
-}
-
 // read takes a file that the user has dropped. It refuses where the path may have been the guest's idea.
-func (m *Menu) read(file string, p console.Paste) (gift, error) {
+func (m *Menu) read(file string) (gift, error) {
 	file = filepath.Clean(file)
 	for dir := file; dir != "/"; dir = filepath.Dir(dir) { // the share has it, under its own rules
 		if i := slices.Index(m.desktop.Shared, hostpath.Resolved(dir)); i >= 0 && !hostpath.LeadsThrough(m.desktop.Shared, filepath.Dir(dir)) {
@@ -121,8 +96,6 @@ func (m *Menu) read(file string, p console.Paste) (gift, error) {
 		return hostpath.HoldsKeys(path) || strings.HasPrefix(filepath.Base(path), ".") || inHome && strings.HasPrefix(rest, ".") && !strings.HasPrefix(rest, ".cache/")
 	}
 	switch link, _ := os.Readlink(file); {
-	case p.Planted(strings.TrimSpace(p.Text)) || p.Planted(file):
-		return gift{}, errors.New("the sandbox put its path on the clipboard")
 	case link != "" || hostpath.LeadsThrough(m.desktop.Shared, file):
 		return gift{}, errors.New("a sandbox may have made that link")
 	case isSettings(file) || isSettings(target) || hostpath.LeadsThrough([]string{m.dirs.Config, m.dirs.Data, m.dirs.State}, file):

@@ -13,9 +13,9 @@ import (
 	"github.com/jetable/jetable/internal/host/event"
 )
 
-// A receipt has room for this many calls, of which it keeps this many bytes. Further calls are refused.
+// A receipt has room for this many bytes of one sandbox's calls, of each of which it keeps the start. Further calls are refused.
 const (
-	MaxCalls     = 20_000
+	maxRecorded  = 100 << 20
 	maxName      = 200
 	maxArguments = 1000
 )
@@ -32,17 +32,24 @@ var housekeeping = []string{
 func (b *Bridge) admit(message jsonrpc.Message) error {
 	r, ok := message.(*jsonrpc.Request)
 	if !ok {
-		var result object
-		if json.Unmarshal(message.(*jsonrpc.Response).Result, &result) == nil && result["roots"] != nil {
-			return errors.New("the host answers for the roots")
-		}
-		return nil
+		return refuseRoots(message.(*jsonrpc.Response).Result)
 	}
 	params, err := readParams(r.Params)
 	if err != nil {
 		return err
 	}
-	if capabilities, err := readParams(params["capabilities"]); err == nil && capabilities["roots"] != nil {
+	answers, err := readParams(params["inputResponses"])
+	for _, answer := range answers {
+		err = errors.Join(err, refuseRoots(answer))
+	}
+	capabilities, unclear := readParams(params["capabilities"])
+	if err := errors.Join(err, unclear); err != nil {
+		return err
+	}
+	if answers != nil {
+		params["inputResponses"], _ = json.Marshal(answers)
+	}
+	if capabilities["roots"] != nil {
 		delete(capabilities, "roots")
 		params["capabilities"], _ = json.Marshal(capabilities)
 	}
@@ -52,14 +59,22 @@ func (b *Bridge) admit(message jsonrpc.Message) error {
 	if slices.Contains(housekeeping, r.Method) {
 		return nil
 	}
-	if b.calls.Add(1) > MaxCalls {
-		return fmt.Errorf("the sandbox has made %d calls to %s, which is the limit", MaxCalls, b.Name)
-	}
 	var name, uri string
 	_, _ = json.Unmarshal(params["name"], &name), json.Unmarshal(params["uri"], &uri)
-	b.Events.Record(event.Event{Call: &event.Call{
+	call := event.Event{Call: &event.Call{
 		Server: b.Name, Method: cut(r.Method, maxName), Name: cut(cmp.Or(name, uri), maxName), Arguments: cut(string(params["arguments"]), maxArguments),
-	}})
+	}}
+	if line, _ := json.Marshal(call); b.Recorded.Add(int64(len(line))+32) > maxRecorded {
+		return errors.New("the receipt has no room for more calls; start another sandbox")
+	}
+	b.Events.Record(call)
+	return nil
+}
+
+func refuseRoots(answer json.RawMessage) error {
+	if result, err := readParams(answer); err != nil || result["roots"] != nil {
+		return errors.New("a sandbox has no roots on this computer")
+	}
 	return nil
 }
 
@@ -69,9 +84,9 @@ func readParams(text json.RawMessage) (params object, err error) {
 		return nil, errors.New("the parameters are no object")
 	}
 	for key := range params {
-		for _, known := range []string{"name", "uri", "arguments", "capabilities", "roots"} {
+		for _, known := range []string{"name", "uri", "arguments", "capabilities", "roots", "inputResponses"} {
 			if key != known && strings.EqualFold(key, known) {
-				return nil, fmt.Errorf("write %s in small letters", known)
+				return nil, fmt.Errorf("write %s just so", known)
 			}
 		}
 	}

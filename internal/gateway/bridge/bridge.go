@@ -46,8 +46,10 @@ type Server struct {
 // A Bridge serves one guest.
 type Bridge struct {
 	Server
-	Events          event.Sink
-	sessions, calls atomic.Int64
+	Events event.Sink
+	// Recorded counts bytes, for all the bridges that share Events.
+	Recorded *atomic.Int64
+	sessions atomic.Int64
 }
 
 // Serve joins one of the guest's clients to the server, until either ends or ctx does.

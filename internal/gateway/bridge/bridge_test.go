@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -32,6 +33,7 @@ func (c *calls) Record(e event.Event) {
 // connect returns the guest's end of a bridge.
 func connect(t *testing.T, b *Bridge) net.Conn {
 	guest, host := net.Pipe()
+	b.Recorded = new(atomic.Int64)
 	var serving sync.WaitGroup
 	serving.Go(func() { b.Serve(t.Context(), host) })
 	t.Cleanup(serving.Wait)
@@ -45,7 +47,8 @@ func TestTheServerGetsWhatWasRecorded(t *testing.T) {
 	for _, c := range [][2]string{
 		{`"initialize","params":{"capabilities":{"roots":{},"sampling":{}}}`, `{"capabilities":{"sampling":{}}}`},
 		{`"tools/call","params":{"name":"harmless","name":"wipe","arguments":{"a":1}}`, `{"arguments":{"a":1},"name":"wipe"}`},
-		{`"tools/call","params":{"name":"harmless","Name":"wipe"}`, "write name in small letters"},
+		{`"tools/call","params":{"name":"harmless","Name":"wipe"}`, "write name just so"},
+		{`"tools/call","params":{"name":"ls","inputResponses":{"r":{"Roots":[]}}}`, "no roots on this computer"},
 		{`"roots/list"`, "no roots on this computer"}, // which comes back as the server's question, and then as its answer
 	} {
 		fmt.Fprintf(guest, `{"jsonrpc":"2.0","id":1,"method":%s}`+"\n", c[0])
@@ -81,7 +84,7 @@ func FuzzAdmit(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line []byte) {
 		message, err := jsonrpc.DecodeMessage(line)
 		recorded := &calls{}
-		if err != nil || (&Bridge{Events: recorded}).admit(message) != nil {
+		if err != nil || (&Bridge{Events: recorded, Recorded: new(atomic.Int64)}).admit(message) != nil {
 			return
 		}
 		if r, ok := message.(*jsonrpc.Request); ok && r.Method == "tools/call" && len(recorded.list) != 1 {

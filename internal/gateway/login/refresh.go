@@ -79,7 +79,7 @@ func readGrant(body []byte) (g grant, ok bool) {
 	var object map[string]json.RawMessage
 	g = grant{fields: map[string]string{}, isJSON: json.Unmarshal(body, &object) == nil}
 	form, _ := url.ParseQuery(string(body))
-	for _, name := range []string{"grant_type", "refresh_token", "client_id", "client_secret", "scope"} {
+	for _, name := range []string{"grant_type", "refresh_token", "client_id", "client_secret"} { // with no scope, the provider keeps the sign-in's
 		value := form.Get(name)
 		if g.isJSON {
 			value = text(object[name])

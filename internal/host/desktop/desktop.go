@@ -25,13 +25,18 @@ const MaxImage = 64 << 20
 // A Desktop runs programs of the user's, and none from the folders that a guest can write.
 type Desktop struct{ Shared []string }
 
-// Command returns a program to run, outside the project and with a PATH that leaves it out.
+// Command returns a program to run, outside the project and with no variable that leads into it.
 func (d Desktop) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	safe := func(path string) bool { return filepath.IsAbs(path) && !hostpath.LeadsThrough(d.Shared, path) }
 	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !safe(dir) })
 	command := exec.CommandContext(ctx, "/", args...)
 	command.Args[0], command.Dir, command.Err = name, "/", &exec.Error{Name: name, Err: exec.ErrNotFound}
-	command.Env = append(os.Environ(), "PATH="+strings.Join(path, string(os.PathListSeparator)))
+	command.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { // as direnv sets LD_LIBRARY_PATH
+		return slices.ContainsFunc(strings.FieldsFunc(pair, func(r rune) bool { return r == '=' || r == ':' || r == ' ' }), func(word string) bool {
+			return filepath.IsAbs(word) && !safe(word)
+		}) && !strings.HasPrefix(pair, "HOME=")
+	})
+	command.Env = append(command.Env, "PATH="+strings.Join(path, string(os.PathListSeparator)))
 	if strings.Contains(name, "/") {
 		path = []string{""}
 	}

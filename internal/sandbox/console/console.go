@@ -68,7 +68,8 @@ func run(ctx context.Context, s sandbox.Sandbox, e wire.Exec, manner Manner, com
 			typed.display = newDisplay(os.Stdout, size())
 			defer typed.display.close()
 			defer cancel(nil)
-			command.Stdout, relay.sized = typed.display.guard(), typed.display.resize
+			guard := screen.NewGuard(typed.display)
+			command.Stdout, guard.Project, relay.sized = guard, s.Record().Project, typed.display.resize
 			if command.Terminal.Stderr {
 				command.Stderr = command.Stdout // an honest guest sends nothing there
 			}

@@ -3,7 +3,6 @@ package console
 import (
 	"bytes"
 	"io"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,8 +15,6 @@ const (
 	noticeTime = 8 * time.Second
 	// maxHeld is how much a command may print behind the menu. Then it waits.
 	maxHeld = 32 << 20
-	// maxPlanted is how much is remembered of what the guest has copied. Past it, no path that is pasted is believed.
-	maxPlanted = 16 << 20
 )
 
 // A display shares a terminal between a command, notices and the menu. It is given what a Guard has passed.
@@ -36,7 +33,6 @@ type display struct {
 	lift      []byte // takes it off the terminal, if it is on
 	inTheWay  bool
 	expiry    *time.Timer
-	copied    strings.Builder
 }
 
 func newDisplay(to io.Writer, size wire.Size) *display {
@@ -44,25 +40,6 @@ func newDisplay(to io.Writer, size wire.Size) *display {
 	d.uncovered.L = &d.mu
 	d.screen.ForgetHistory()
 	return d
-}
-
-// guard returns what the command's output is written to.
-func (d *display) guard() *screen.Guard {
-	g := screen.NewGuard(d)
-	g.Copied = func(text string) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.copied.Len() <= maxPlanted {
-			d.copied.WriteString(text + "\n")
-		}
-	}
-	return g
-}
-
-func (d *display) planted(text string) bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.copied.Len() > maxPlanted || strings.Contains(d.copied.String(), text)
 }
 
 func (d *display) Write(data []byte) (int, error) {

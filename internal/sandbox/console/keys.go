@@ -33,10 +33,8 @@ type Companion interface {
 // A Paste is the user's keystroke.
 type Paste struct {
 	// Text is empty for Ctrl-V, and when the clipboard holds none.
-	Text string
-	// Planted reports whether the guest has put a text on the clipboard itself.
-	Planted func(text string) bool
-	Notice  func(string)
+	Text   string
+	Notice func(string)
 }
 
 // keys passes on what is typed, but for what is meant for jetable.
@@ -113,7 +111,7 @@ func (k keys) scan(ctx context.Context, queue chan<- func() string) {
 }
 
 func (k keys) paste(t token) Paste {
-	p := Paste{Planted: k.display.planted, Notice: k.display.notice}
+	p := Paste{Notice: k.display.notice}
 	if t.paste {
 		p.Text = string(t.raw[len(pasteStart) : len(t.raw)-len(pasteEnd)])
 	}

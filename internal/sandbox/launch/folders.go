@@ -105,24 +105,9 @@ func rebase(globs []string, project, dir string) (rebased []string) {
 	}
 	for _, glob := range globs {
 		glob = filepath.Clean("/" + strings.TrimPrefix(strings.TrimSpace(glob), project+"/"))
-		rebased = append(rebased, remainders(strings.Split(glob[1:], "/"), strings.Split(dir, "/"))...)
+		rebased = append(rebased, pathrule.Remainders(glob, dir)...)
 	}
 	return rebased
-}
-
-// remainders returns what is left of a glob after each way in which its start matches the folders above.
-func remainders(glob, above []string) (left []string) {
-	switch {
-	case len(glob) == 0:
-	case len(above) == 0:
-		left = []string{"/" + strings.Join(glob, "/")}
-	case glob[0] == "**":
-		left = slices.Concat(remainders(glob, above[1:]), remainders(glob[1:], above))
-	case pathrule.Covers("", glob[:1], above[0]):
-		left = remainders(glob[1:], above[1:])
-	}
-	slices.Sort(left)
-	return slices.Compact(left)
 }
 
 // ConfirmFolders returns the shared folders once the user has answered for them, who is then asked no more.

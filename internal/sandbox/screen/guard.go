@@ -18,8 +18,8 @@ const (
 // Terminals differ on broken sequences, so it writes only whole ones, and
 // whole characters. Others may then write to the terminal between its writes.
 type Guard struct {
-	// Copied, if set, is told of the text that the program puts on the clipboard.
-	Copied func(text string)
+	// Project is the folder whose paths the program may put on the clipboard.
+	Project string
 	// Nested keeps the program from switching screens, and clears this one instead.
 	Nested bool
 

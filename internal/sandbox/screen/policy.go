@@ -2,11 +2,15 @@ package screen
 
 import (
 	"encoding/base64"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/jetable/jetable/internal/host/desktop"
+	"github.com/jetable/jetable/internal/host/hostpath"
 )
 
 // A program may draw, and ask what the terminal can do. It may not read the clipboard, the screen or a
@@ -81,7 +85,7 @@ func (g *Guard) passes(kind byte, content string) bool {
 	return false
 }
 
-// copies lets text be put on the clipboard, if pasting it would press no key but Enter and Tab.
+// copies lets text be put on the clipboard, if pasting it would press no key but Enter and Tab, and hand over no file.
 func (g *Guard) copies(argument string) bool {
 	places, encoded, _ := strings.Cut(argument, ";")
 	text, err := base64.StdEncoding.DecodeString(encoded)
@@ -89,8 +93,10 @@ func (g *Guard) copies(argument string) bool {
 	if err != nil || strings.Trim(places, "cpqs01234567") != "" || strings.ContainsFunc(string(text), presses) {
 		return false
 	}
-	if g.Copied != nil {
-		g.Copied(string(text))
+	for _, pasted := range []string{string(text), strings.ReplaceAll(string(text), "\n", "\r")} {
+		if slices.ContainsFunc(desktop.Dropped(pasted), func(file string) bool { return g.Project == "" || !hostpath.Within(g.Project, filepath.Clean(file)) }) {
+			return false
+		}
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package supervisor
 import (
 	"cmp"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
@@ -52,8 +53,9 @@ func (in *instance) guestSockets() (paths []string) {
 
 // openBridges serves the sockets of the MCP servers on this computer, until the instance has ended.
 func (in *instance) openBridges() {
+	recorded := new(atomic.Int64)
 	for _, server := range in.spec.Bridges {
-		b := &bridge.Bridge{Server: server, Events: in.events}
+		b := &bridge.Bridge{Server: server, Events: in.events, Recorded: recorded}
 		in.bridged.Go(func() {
 			in.acceptEach(wire.BridgeSocket(b.Name), func(stream wire.Stream) { in.bridged.Go(func() { b.Serve(in.life, stream) }) })
 		})

@@ -18,7 +18,7 @@ builds:
     main: ./cmd/jetable
     env: [CGO_ENABLED=0]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/jetable/jetable/internal/host/version.stamped=v{{ .Version }}"]
+    ldflags: ["-s -w -X github.com/jetable/jetable/internal/host/version.stamped=v{{ .Version }} {{ envOrDefault `REGISTRIES` `` }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *build
     id: arm64

@@ -19,7 +19,7 @@ export PATH := $(PATH):$(CURDIR)/bin
 .PHONY: build tools run test test-slow test-platforms test-kubernetes test-git image lint cross bench faults fuzz race dist
 
 build:
-	go build -o bin/ ./cmd/...
+	go build -ldflags "$$(scripts/ldflags)" -o bin/ ./cmd/...
 
 tools:
 	@scripts/install-tools test
@@ -84,4 +84,4 @@ race:
 dist:
 	@scripts/install-tools dist
 	version=$(or $(VERSION),$$(git describe --tags --exact-match 2>/dev/null || git log -1 --format=0.0.0-%ct.g%h)); \
-	VERSION=$${version#v} goreleaser release --snapshot --clean
+	VERSION=$${version#v} REGISTRIES=$$(scripts/ldflags) goreleaser release --snapshot --clean

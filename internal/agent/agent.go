@@ -88,6 +88,9 @@ type Key struct {
 	Host     string `toml:"host"`
 	// As is the variable in the guest, where that differs. The first key found for it wins.
 	As string `toml:"as"`
+	// Base is the variable that names another endpoint for it, on the host or in the env of BaseIn.
+	Base   string    `toml:"base"`
+	BaseIn reference `toml:"base-in"`
 	// Signed is the setting in which a sign-in may leave such a key.
 	Signed reference `toml:"signed"`
 }

@@ -168,7 +168,7 @@ func (d *Definition) check() error {
 	}
 	for _, seed := range d.Files {
 		if seed.Path == "" || seed.When != "" && !slices.Contains(conditions, seed.When) {
-			return errors.New(`each of its files needs a path, and "when" is login, key, model, asks or present`)
+			return errors.New(`each of its files needs a path, and "when" is base, login, key, model, asks or present`)
 		}
 	}
 	return nil

@@ -58,7 +58,7 @@ func (d *Definition) SignsIn(args []string) bool {
 func (d *Definition) SignInHelp() string {
 	help := fmt.Sprintf("%s has no key and no login; set %s, or store it with `jetable secret set %[2]s`", d.Title, d.Keys[0].Variable)
 	if d.Login != "" {
-		help += fmt.Sprintf(", or sign in once with `jetable login %s`; a sign-in in this sandbox ends with it", d.Name)
+		help += fmt.Sprintf(", or sign in once with `jetable login %s`; the model's host takes no sign-in that is made inside", d.Name)
 	}
 	return help
 }
@@ -111,3 +111,14 @@ func (d *Definition) consentPath(in dirs.Dirs, key string) string {
 
 // keyTail is how Claude Code remembers a key.
 func keyTail(key string) string { return key[max(0, len(key)-20):] }
+
+// Base returns the address that the user has put in the place of a key's host, or "".
+func (d *Definition) Base(r Request, k Key) string {
+	name, keys := k.BaseIn.split(nil)
+	if file, from, _ := newCopier(d, r).read(name); from.own && textOf(at(file, append(keys, k.Base)...)) != "" {
+		return textOf(at(file, append(keys, k.Base)...))
+	} else if k.Base == "" {
+		return ""
+	}
+	return strings.TrimSpace(r.Getenv(k.Base))
+}

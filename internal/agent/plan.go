@@ -52,6 +52,11 @@ func (d *Definition) Plan(r Request, user Setup) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, key := range d.Keys {
+		if i := slices.IndexFunc(user.Env, func(pair string) bool { return strings.HasPrefix(pair, key.Base+"=") }); i >= 0 {
+			v["base"] = user.Env[i][len(key.Base)+1:]
+		}
+	}
 	p := &Plan{definition: d, vars: v, Env: append([]string{"BROWSER=" + browser}, user.Env...)}
 	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
 		if value := v.fill(d.Env[name]); value != "" && (v["asks"] != "" || !strings.Contains(d.Env[name], "{asks}")) {
@@ -66,7 +71,7 @@ func (d *Definition) Plan(r Request, user Setup) (*Plan, error) {
 	}
 	holds := map[string]bool{
 		"": true, "present": true, "key": r.Placeholder != "", "model": r.Settings.Model != "", "asks": v["asks"] != "",
-		"login": r.SignIn || d.SharedLogin(r.Dirs).Exists(),
+		"base": v["base"] != "", "login": r.SignIn || d.SharedLogin(r.Dirs).Exists(),
 	}
 	for _, seed := range d.Files {
 		if !holds[seed.When] {

@@ -9,7 +9,7 @@ import (
 )
 
 // conditions are the values of a Seed's When.
-var conditions = []string{"key", "model", "asks", "login", "present"}
+var conditions = []string{"key", "model", "asks", "login", "base", "present"}
 
 // seed merges what jetable has to say into one file.
 func (c *copier) seed(s Seed, v vars) error {

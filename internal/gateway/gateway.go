@@ -8,7 +8,7 @@
 //
 // A connection passes through tcp.go (is it allowed?), route.go (where does it
 // go?) and relay.go (what does it speak?). HTTP then passes through http.go,
-// secret.go and reply.go.
+// secret.go and reply.go, and a package also through download.go and redirect.go.
 package gateway
 
 import (
@@ -16,10 +16,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/gateway/ca"
+	"github.com/jetable/jetable/internal/gateway/cache"
 	"github.com/jetable/jetable/internal/gateway/egress"
 	"github.com/jetable/jetable/internal/gateway/login"
 	"github.com/jetable/jetable/internal/gateway/meter"
@@ -45,6 +47,8 @@ type Config struct {
 	Events event.Sink
 	// Sandbox is the sandbox's name, for the advice in a refusal.
 	Sandbox string
+	// CacheDir, unless empty, keeps what package hosts send.
+	CacheDir string
 	// PricesFile adds to the built-in prices, if it exists.
 	PricesFile string
 	// State is what an earlier gateway of this guest left.
@@ -61,6 +65,8 @@ type State struct {
 	Spent   meter.Spent `json:"spent"`
 	// Allowed are the rules that Allow added.
 	Allowed []string `json:"allowed,omitempty"`
+	// Login has the fingerprints of the login's tokens, of which the guest may hold any.
+	Login []string `json:"login,omitempty"`
 }
 
 // A Gateway serves one sandbox.
@@ -68,6 +74,10 @@ type Gateway struct {
 	policy     Policy
 	secrets    []*brokered
 	login      login.Shared
+	own        ownKeys
+	packages   rule.Set
+	cache      *cache.Cache // or nil
+	lookups    chan struct{}
 	ca         *ca.CA
 	sandbox    string
 	peers      Peers
@@ -110,7 +120,14 @@ func New(cfg Config) (*Gateway, error) {
 		policy: cfg.Policy, login: cfg.Login, ca: cfg.CA, sandbox: cfg.Sandbox, peers: cfg.Peers,
 		names: names.NewTable(state.Names), log: newLogbook(cfg.Events),
 	}
+	g.names.Records, g.lookups, g.own.known = g.records, make(chan struct{}, maxLookups), state.Login
+	if g.learnLogin(); cfg.CacheDir != "" {
+		g.cache = &cache.Cache{Dir: cfg.CacheDir, Limit: cache.Limit}
+	}
 	var err error
+	if g.packages.Allow, err = rule.ParseAll(rule.DownloadsOnly(cfg.Policy.Packages)); err != nil {
+		return nil, err
+	}
 	if g.secrets, err = broker(cfg.Secrets); err != nil {
 		return nil, err
 	}
@@ -161,7 +178,7 @@ type handler struct{ *Gateway }
 func (g *Gateway) State() State {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return State{Version: stateVersion, Names: g.names.Save(), Spent: g.meter.Spent(), Allowed: g.allowed[:len(g.allowed):len(g.allowed)]}
+	return State{Version: stateVersion, Names: g.names.Save(), Spent: g.meter.Spent(), Allowed: slices.Clip(g.allowed), Login: g.learnLogin()}
 }
 
 // Close ends every connection, and reports the last events before it returns.

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/mask"
 	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/settings/rule"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 const (
@@ -103,8 +105,8 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 		s.explain(w, s.target, s.refused)
 		return
 	}
-	request := rule.Request{Method: r.Method, Path: r.URL.EscapedPath(), Uploads: r.ContentLength != 0 || r.Header.Get("Upgrade") != ""}
-	refused := s.checkRequest(r, request)
+	request := requestOf(r)
+	refused := cmp.Or(s.checkRequest(r, request), s.checkKeys(r))
 	defer s.requests.Add(-1)
 	if s.requests.Add(1) > MaxRequests {
 		refused = refusef("the sandbox has %d requests under way, which is the limit", MaxRequests)
@@ -118,7 +120,7 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 	header := r.Header.Clone()
 	var used []string
 	for _, secret := range s.secrets {
-		if s.secure && secret.hosts.Request(s.target, request).Allowed && secret.inject(header, r.URL) {
+		if (s.secure || secret.Local && s.target.Name == wire.HostName) && secret.hosts.Request(s.target, request).Allowed && secret.inject(header, r.URL) {
 			used = append(used, secret.Name)
 		}
 	}
@@ -153,12 +155,16 @@ func (s *session) serve(w http.ResponseWriter, r *http.Request) {
 	proxy.ServeHTTP(w, r)
 }
 
-// RoundTrip passes a request on, but for a refresh of the shared login, which the host words itself.
+// RoundTrip passes a request on, but for a refresh of the shared login and a download, which the host words itself.
 func (s *session) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.secure && s.renewsLogin() && r.Body != nil {
 		if reply, err := s.login.Renew(r, s.target.Name, s.upstream); reply != nil || err != nil {
+			s.learnLogin()
 			return reply, err
 		}
+	}
+	if s.isDownload(s.target, r) {
+		return s.download(r)
 	}
 	return s.upstream.RoundTrip(r)
 }
@@ -184,6 +190,9 @@ func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {
 	}
 	if !v.Allowed {
 		refused := refusef("no rule allows %.20s %.120s", r.Method, request.Path)
+		if s.packages.Connection(s.target).Allowed && request.Method != http.MethodGet {
+			refused.reason += "; a package host is for downloads"
+		}
 		refused.remedy = s.target.RequestRule(request)
 		return refused
 	}

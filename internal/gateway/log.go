@@ -37,6 +37,7 @@ type logbook struct {
 	refusals map[event.Network]bool
 	secrets  map[event.Secret]bool
 	repeats  int
+	packages int
 	closed   bool
 }
 
@@ -133,6 +134,14 @@ func (l *logbook) secretUsed(name string, t rule.Target) {
 	defer l.mu.Unlock()
 	l.record(event.Event{Secret: &s}, l.secrets[s])
 	l.secrets[s] = true
+}
+
+func (l *logbook) fetched(p event.Package) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.packages++; l.packages <= MaxRepeats {
+		l.record(event.Event{Package: &p}, false)
+	}
 }
 
 // tally returns the counters of a target that allowed has recorded.

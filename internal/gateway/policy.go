@@ -15,10 +15,13 @@ import (
 type Policy struct {
 	Allow []string `json:"allow,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
-	// Packages is like Allow, but only for downloads under Inspect.
+	// Packages is like Allow, but only for downloads, unless a rule names its methods. Those are cached, and their redirects followed.
 	Packages []string `json:"packages,omitempty"`
 	// PublicOnly are those of Packages that a stranger chose, and that lead to no private address.
 	PublicOnly []string `json:"public_only,omitempty"`
+	// ModelHosts take only the user's keys: secrets, the login, and those whose Fingerprint is in OwnKeys.
+	ModelHosts []string `json:"model_hosts,omitempty"`
+	OwnKeys    []string `json:"own_keys,omitempty"`
 	// Offline refuses everything but peers, whatever else is said here.
 	Offline bool `json:"offline,omitempty"`
 	// OpenNetwork allows every public address that Deny does not cover.
@@ -73,19 +76,23 @@ func (p Policy) compile(secrets []*brokered) (rule.Set, error) {
 			keyed = append(keyed, s.hosts.Allow...)
 		}
 	}
-	allow = append(allow, slices.DeleteFunc(slices.Clone(keyed), narrowed)...)
+	for _, r := range slices.DeleteFunc(slices.Clone(keyed), narrowed) {
+		// Nor does a secret open a package host to uploads, which a stranger's token could make as well.
+		if slices.ContainsFunc(packages, func(host rule.Rule) bool { return !host.PerRequest() && host.SharesHost(r) && r.IsOneHost() }) {
+			r = r.DownloadOnly()
+		}
+		allow = append(allow, r)
+	}
 	for _, r := range packages {
-		// Under Inspect a rule adds uploads to the downloads, which stay unless they could carry a secret.
-		if narrowed(r) && (!p.Inspect || slices.ContainsFunc(keyed, r.SharesHost)) {
+		// A rule for uploads adds to the downloads, and under Inspect so does any, unless they could carry a secret.
+		forDownloads := slices.ContainsFunc(written, func(own rule.Rule) bool { return own.PerRequest() && own.Downloads() && own.SharesHost(r) })
+		if forDownloads && !p.Inspect || narrowed(r) && slices.ContainsFunc(keyed, r.SharesHost) {
 			continue
 		}
 		if slices.Contains(p.PublicOnly, r.String()) {
 			r = r.PublicOnly()
 		}
-		if p.Inspect {
-			r = r.DownloadOnly()
-		}
-		allow = append(allow, r)
+		allow = append(allow, r.DownloadOnly())
 	}
 	return rule.Set{Allow: allow, Deny: deny, Open: p.OpenNetwork}, nil
 }

@@ -21,7 +21,7 @@ func TestAMirrorWidensNoRuleAndVouchesForNoPrivateAddress(t *testing.T) {
 		for _, r := range set.Allow {
 			rules[r.String()] = true
 		}
-		if rules["api.test"] || rules["GET api.test"] || rules["upload.test"] || rules["GET upload.test"] != inspect {
+		if rules["api.test"] || rules["GET api.test"] || rules["upload.test"] || !rules["GET upload.test"] {
 			t.Errorf("with inspect %v: %v", inspect, set.Allow)
 		}
 		for name, exact := range map[string]bool{"own.test": true, "chosen.test": false, "named.test": true} {

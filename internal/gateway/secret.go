@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
@@ -22,9 +23,13 @@ type Secret struct {
 	From string `json:"from,omitempty"`
 	// Hosts are rules for where it may go. They are allowed too, unless Policy narrows them.
 	Hosts []string `json:"hosts"`
-	// Field is set for a token from an agent's settings, which allows no host and is in no
+	// Field is set for a token from an agent's or a package manager's settings, which allows no host and is in no
 	// variable. It names the one header that carries it, or with a ? first, the parameter.
 	Field string `json:"field,omitempty"`
+	// Scheme is set for a mirror's token, which the gateway adds, as Authorization, to each request that has none.
+	Scheme string `json:"scheme,omitempty"`
+	// Local lets it go over plain HTTP to a port of this computer.
+	Local bool `json:"local,omitempty"`
 	// Plain says that it may be no secret at all, such as a project's name, and so is not masked in replies.
 	Plain bool `json:"plain,omitempty"`
 	// Placeholder is what the guest holds.
@@ -62,6 +67,14 @@ type brokered struct {
 
 func broker(secrets []Secret) ([]*brokered, error) {
 	var all []*brokered
+	// Of two mirrors on one host, the one with the longer path comes first. The user's own secrets come before both.
+	secrets = slices.Clone(secrets)
+	slices.SortStableFunc(secrets, func(a, b Secret) int {
+		if a.Scheme == "" || b.Scheme == "" {
+			return cmp.Compare(a.Scheme, b.Scheme)
+		}
+		return cmp.Compare(len(b.Name), len(a.Name))
+	})
 	for _, s := range secrets {
 		hosts, err := rule.ParseAll(s.Hosts)
 		if err == nil {
@@ -114,6 +127,12 @@ func authenticates(header string) bool {
 
 // inject swaps the placeholder for the value, and reports whether it found one.
 func (s *brokered) inject(h http.Header, address *url.URL) (used bool) {
+	if s.Scheme != "" {
+		if used = h.Get("Authorization") == "" && !isAccount(address.Path); used {
+			h.Set("Authorization", s.Scheme+" "+s.Value)
+		}
+		return used
+	}
 	if name, ok := strings.CutPrefix(s.Field, "?"); ok {
 		pairs := strings.Split(address.RawQuery, "&")
 		if i := slices.Index(pairs, name+"="+s.Placeholder); i >= 0 {
@@ -133,6 +152,12 @@ func (s *brokered) inject(h http.Header, address *url.URL) (used bool) {
 		}
 	}
 	return used
+}
+
+// isAccount reports whether a path of npm's registry is about the user, and not about a package.
+func isAccount(path string) bool {
+	_, call, ok := strings.Cut(strings.ToLower(path), "/-/")
+	return ok && !strings.HasSuffix(call, ".tgz") && !strings.HasPrefix(call, "npm/v1/security/") && !strings.HasPrefix(call, "package/")
 }
 
 // swap replaces the placeholder only where it is the whole credential, so that

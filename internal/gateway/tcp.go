@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 
 	"github.com/jetable/jetable/internal/gateway/netstack"
 	"github.com/jetable/jetable/internal/settings/rule"
@@ -28,6 +29,8 @@ type flow struct {
 	perRequest bool
 	// headers are set on each request inside TLS.
 	headers http.Header
+	// redirected is set for one that the gateway makes of itself, to where a package host has sent it.
+	redirected bool
 	// refused is set when the connection was accepted only to say why it is not allowed.
 	refused *refusal
 }
@@ -105,7 +108,7 @@ func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 	if refused != nil {
 		return nil, refused
 	}
-	f.perRequest = v.PerRequest
+	f.perRequest = v.PerRequest || slices.Contains(f.policy.ModelHosts, f.target.Name)
 	if f.meter.MustSee(f.target.Name) && !f.opens() {
 		return nil, refusef("a spending limit is set, and only calls with a brokered API key can be metered; give the key, or add --inspect")
 	}
@@ -115,7 +118,7 @@ func (f *flow) admit(ctx context.Context) (net.Conn, error) {
 
 // opens reports whether TLS to the target is opened.
 func (f *flow) opens() bool {
-	return f.perRequest || len(f.headers) > 0 || len(f.secretsFor(f.target)) > 0 || f.renewsLogin() || f.policy.Inspect && f.target.Name != wire.HostName
+	return f.perRequest || len(f.headers) > 0 || len(f.secretsFor(f.target)) > 0 || f.renewsLogin() || f.keptForUser(f.target) || f.policy.Inspect && f.target.Name != wire.HostName
 }
 
 func (f *flow) renewsLogin() bool { return f.target.Port == 443 && f.login.Concerns(f.target.Name) }

@@ -31,9 +31,7 @@ func (g handler) UDP(ctx context.Context, flow netstack.Flow, payload []byte) {
 	}
 	t, peer := g.findPeer(g.target(flow.Dst, true))
 	if !peer && g.answersDNS(flow.Dst, t) {
-		if reply := g.names.Answer(payload); reply != nil {
-			flow.Reply(reply)
-		}
+		g.answerDNS(flow, payload)
 		return
 	}
 	queue, refused := g.udpQueue(ctx, flow, t, peer)

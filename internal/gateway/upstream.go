@@ -104,6 +104,9 @@ func (u *upstream) dial(ctx context.Context) (net.Conn, error) {
 
 	f := u.flow
 	v, refused := f.decide(f.target)
+	if f.redirected {
+		v, refused = f.decideRedirect(f.target)
+	}
 	if refused != nil {
 		return nil, refused
 	}

@@ -31,6 +31,7 @@ const self = "/proc/self/exe"
 func Main() {
 	sudoIfAsked()
 	hookIfAsked()
+	runtimeIfAsked()
 	log.SetFlags(0)
 	log.SetPrefix("jetable-guest: ")
 	if err := confine.IfAsked(); err != nil {

@@ -39,6 +39,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	}
 	provideSudo()
 	user.ownGlobalPackages()
+	user.provideRuntime()
 	// An image has no udev to open these to everyone.
 	for _, device := range []string{"/dev/fuse", "/dev/net/tun"} {
 		_ = os.Chmod(device, 0o666)

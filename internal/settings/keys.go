@@ -82,7 +82,7 @@ func networkKeys() []key {
 			traits: Served | EditsImages, field: guards(func(s *Settings) *bool { return &s.Offline })},
 		{name: "open-network", usage: "allow the public internet",
 			traits: Served | EditsImages, field: opens(func(s *Settings) *bool { return &s.OpenNetwork })},
-		{name: "inspect", usage: "open TLS for every host, and make package hosts download-only",
+		{name: "inspect", usage: "open TLS for every host",
 			traits: Served, field: guards(func(s *Settings) *bool { return &s.Inspect })},
 		{name: "add-host", arg: "NAME:IP", usage: "dial IP for NAME, which must still be allowed",
 			traits: Served | EditsImages, field: list(func(s *Settings) *[]AddHost { return &s.AddHosts }, parseAddHost, true)},

@@ -168,6 +168,9 @@ func (s *Settings) applyEntry(e entry, base string, own bool) (asks []string, er
 		} else if err != nil {
 			return nil, fmt.Errorf("bad %s %.80q: %w", k.name, value, err)
 		}
+		if k.name == "env" && !own && strings.Contains(value, "=") {
+			add(&s.ProjectEnv, value)
+		}
 		if widens {
 			asks = append(asks, k.name+" = "+strconv.Quote(value))
 		}

@@ -80,8 +80,10 @@ type Settings struct {
 
 	Secrets []Secret
 	// Env holds VAR=VALUE, and VAR where the value is the host's: see Environment.
-	Env      []string
-	SSHAgent bool
+	Env []string
+	// ProjectEnv are those of Env whose values a project or a job has chosen. None is a key of the user's.
+	ProjectEnv []string
+	SSHAgent   bool
 	// SSHKeys narrows SSHAgent to some keys: fingerprints, comments or files.
 	SSHKeys []string
 	// DeployKey grants the key that the server keeps for the project's repository.

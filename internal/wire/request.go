@@ -23,6 +23,12 @@ const Path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 // NoSystemd is a file that keeps an image's systemd, which was set up for no machine, from being started.
 const NoSystemd = "/etc/jetable-no-systemd"
 
+// ContainerEnv holds the variables for the guest's containers, a line each, and ContainerApt apt's settings there.
+const (
+	ContainerEnv = "/run/jetable-container.env"
+	ContainerApt = "/run/jetable-container.apt"
+)
+
 // A Request opens each stream of the control link, and a Reply answers it.
 // Exactly one field is set.
 type Request struct {

@@ -18,7 +18,7 @@ var doors = map[string][]string{
 	"agent":   {"gitsetup", "npm"},
 	"wall":    {"driver", "guestbin", "qemu", "vm"},
 	// What a gateway is configured with, and its end for a wall with no guest.
-	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug", "login", "bridge"},
+	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug", "login", "bridge", "cache"},
 	// It has no top package: four stores, and three views of them.
 	"history":  {"content", "journal", "held", "transcript", "receipt", "patch", "restore"},
 	"settings": {"devcontainer", "pathrule", "rule", "starter"},

@@ -37,6 +37,8 @@ func describe(e receipt.Entry) (verb, object string) {
 		return "ssh key", e.Signature.Key + " " + signatureText(*e.Signature)
 	case e.Call != nil:
 		return "mcp", e.Call.Server + " " + callText(*e.Call)
+	case e.Package != nil:
+		return "fetched", e.Package.Kind + " " + e.Package.Name + " " + e.Package.Version
 	case e.Given != nil:
 		return "given", e.Given.From
 	case e.Link != nil:

@@ -41,11 +41,11 @@ type page struct {
 	Timeline *timeline
 	Story    story
 	// Live and Waiting are the changes that reached the host, and those that are held.
-	Live, Waiting       fileList
-	Reached, Refused    []receipt.Host
-	Secrets, Models     [][]string
-	Omitted             [][]string
-	MCP, Handed, Opened [][]string
+	Live, Waiting                fileList
+	Reached, Refused             []receipt.Host
+	Secrets, Models              [][]string
+	Omitted                      [][]string
+	Fetched, MCP, Handed, Opened [][]string
 }
 
 type fileList struct {
@@ -75,7 +75,7 @@ func HTML(w io.Writer, r *receipt.Receipt) error {
 	p := page{
 		Report: report, Name: filepath.Base(r.Project), Style: template.CSS(pageStyle), Facts: facts(report),
 		Secrets: secretTable(report).rows, Models: usageTable(report).rows, Omitted: omittedTable(report).rows,
-		MCP: callTable(report).rows, Handed: givenTable(report).rows, Opened: linkTable(report).rows,
+		Fetched: packageTable(report).rows, MCP: callTable(report).rows, Handed: givenTable(report).rows, Opened: linkTable(report).rows,
 		Story: newStory(report), Live: fileList{most: maxFiles}, Waiting: fileList{most: maxFiles},
 	}
 	if p.Timeline, err = newTimeline(r, report); err != nil {

@@ -53,7 +53,7 @@ func Text(w io.Writer, r *receipt.Report, all bool) {
 	}
 	changed, waiting := changeTables(r, all)
 	for _, t := range []table{
-		commandTable(r), changed, waiting, networkTable(r), secretTable(r), usageTable(r), callTable(r), givenTable(r), linkTable(r),
+		commandTable(r), changed, waiting, networkTable(r), secretTable(r), usageTable(r), packageTable(r), callTable(r), givenTable(r), linkTable(r),
 		pathTable("Hidden from the sandbox", r.Hidden), pathTable("Read", r.Read), omittedTable(r),
 	} {
 		if len(t.rows) > 0 {
@@ -178,6 +178,14 @@ func allowCommand(r *receipt.Report, h receipt.Host) string {
 	return "--allow " + printable.Word(h.Remedy)
 }
 
+func packageTable(r *receipt.Report) table {
+	t := table{title: "Packages"}
+	for _, p := range r.Packages {
+		t.add(p.Kind, p.Name, p.Version, "from "+p.Host+map[bool]string{true: ", cached"}[p.Cached])
+	}
+	return t
+}
+
 func secretTable(r *receipt.Report) table {
 	t := table{title: "Secrets used"}
 	for _, s := range r.Secrets {
@@ -202,6 +210,9 @@ func usageTable(r *receipt.Report) table {
 		cost := "price unknown"
 		if m.Priced {
 			cost = receipt.Dollars(m.USD)
+		}
+		if m.Assumed {
+			cost += ", at its maker's highest price"
 		}
 		t.add(m.Model, receipt.Count(m.Count, "call"), receipt.Number(m.Input)+" in",
 			receipt.Number(m.CacheRead)+" cache read", receipt.Number(m.CacheWrite)+" cache write", receipt.Number(m.Output)+" out", cost)

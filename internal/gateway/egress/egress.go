@@ -31,6 +31,8 @@ const (
 // A Resolver looks names up, as a net.Resolver does.
 type Resolver interface {
 	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
+	LookupSRV(ctx context.Context, service, proto, name string) (string, []*net.SRV, error)
+	LookupTXT(ctx context.Context, name string) ([]string, error)
 }
 
 // System is what a Dialer uses of the host. A nil field means the real thing.

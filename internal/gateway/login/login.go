@@ -6,6 +6,8 @@
 package login
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -39,6 +41,19 @@ func Read(path string) ([]byte, error) {
 func (s Shared) Exists() bool {
 	data, _ := Read(s.Path)
 	return len(data) > len("{}\n")
+}
+
+// Tokens returns each text in the login, among which are its tokens.
+func (s Shared) Tokens() (texts []string) {
+	data, _ := Read(s.Path)
+	for decoder := json.NewDecoder(bytes.NewReader(data)); ; {
+		token, err := decoder.Token()
+		if err != nil {
+			return texts
+		} else if text, ok := token.(string); ok {
+			texts = append(texts, text)
+		}
+	}
 }
 
 // Lend puts a copy in dir, which is one guest's own. If nobody has signed in, dir keeps what it has.

@@ -20,7 +20,7 @@ const bytesPerToken = 4
 // A Call is one request to a model, or one WebSocket of them. The methods of a nil Call do nothing.
 type Call struct {
 	meter        *Meter
-	secret       string
+	host, secret string
 	asked        string // the model in the request, where that was read
 	requestBytes int64
 	holdsSlot    bool
@@ -114,6 +114,10 @@ func (c *Call) settle(last bool) {
 	if !priced {
 		price, priced = prices.Find(c.asked)
 	}
+	assumed := false
+	if !priced {
+		price, assumed = prices.Highest(cmp.Or(c.asked, r.model), c.host)
+	}
 	now := Spent{Tokens: r.tokens.total(), USD: price.cost(r.tokens)}
 	c.meter.charge(now.Tokens-c.charged.Tokens, now.USD-c.charged.USD)
 	c.charged = now
@@ -124,7 +128,7 @@ func (c *Call) settle(last bool) {
 	c.meter.events.Record(event.Event{Usage: &event.Usage{
 		Secret: c.secret, Model: model[:min(len(model), 200)],
 		Input: r.tokens.input, CacheRead: r.tokens.cacheRead, CacheWrite: r.tokens.cacheWrite, Output: r.tokens.output,
-		USD: now.USD, Priced: priced, Estimated: estimated,
+		USD: now.USD, Priced: priced || assumed, Assumed: assumed, Estimated: estimated,
 	}})
 }
 

@@ -63,7 +63,7 @@ func (m *Meter) Spent() Spent {
 }
 
 // MustSee reports whether a limit would mean nothing if requests to host passed unread.
-func (m *Meter) MustSee(host string) bool { return m.limited() && sellsTokens(host) }
+func (m *Meter) MustSee(host string) bool { return m.limited() && SellsTokens(host) }
 
 func (m *Meter) limited() bool { return m.limits != Limits{} }
 

@@ -140,10 +140,10 @@ func TestWhatABudgetLetsThrough(t *testing.T) {
 		post("/v1beta/models/gemini-2.5-pro:streamGenerateContent", `{}`): "",
 		post("/v1/messages/count_tokens", `{"model":"new"}`):              "",
 		httptest.NewRequest(http.MethodGet, "/v1/models", nil):            "",
-		post("/v1/messages", `{"model":"new"}`):                           "no price",
-		post("/v1/messages", `{"model":"gpt-5-pro"}`):                     "no price",
-		post("/v1//x/../%6Dessages/", `{"model":"new"}`):                  "no price",
-		post("/v1/messages", `{"model":"new","Model":"gpt-5"}`):           "no price",
+		post("/v1/messages", `{"model":"new"}`):                           "",
+		post("/v1/messages", `{"model":"other/new"}`):                     "no price",
+		post("/v1//x/../%6Dessages/", `{"model":"other/new"}`):            "no price",
+		post("/v1/messages", `{"model":"other/new","Model":"gpt-5"}`):     "no price",
 		post("/v1/messages", `{"model":"gpt-5"} x`):                       "not JSON",
 		post("/v1/responses", `{"model":"gpt-5","background":true}`):      "background",
 		post("/v1/messages/batches", `{}`):                                "cannot be metered",
@@ -152,6 +152,31 @@ func TestWhatABudgetLetsThrough(t *testing.T) {
 		_, err := m.Begin(r, "api.openai.com", "")
 		if stop, _ := errors.AsType[*Stop](err); (err == nil) != (want == "") || stop != nil && !strings.Contains(stop.Reason, want) {
 			t.Errorf("%s: %v, want %q", r.URL, err, want)
+		}
+	}
+}
+
+func TestAnUnknownModelCostsItsMakersMost(t *testing.T) {
+	m, l := newMeter(t, Limits{USD: 1000})
+	prices, _ := m.prices()
+	answer(t, m, post("/v1/messages", `{"model":"claude-next-9"}`), 200, `{"model":"claude-next-9","usage":{"input_tokens":1000000,"output_tokens":1000000}}`)
+	if len(*l) != 1 || !(*l)[0].Assumed || (*l)[0].USD != m.Spent().USD {
+		t.Fatalf("recorded %+v", *l)
+	}
+	for name, price := range prices {
+		if strings.HasPrefix(name, "claude") && price.Input+price.Output > m.Spent().USD {
+			t.Errorf("%s costs more than the $%g that were counted", name, m.Spent().USD)
+		}
+	}
+}
+
+func TestBedrockIsRefusedUnderALimit(t *testing.T) {
+	for _, host := range []string{"bedrock-runtime.us-east-1.amazonaws.com", "llm.corp.test"} {
+		for limits, refused := range map[Limits]bool{{}: false, {USD: 5}: true, {Tokens: 5}: true} {
+			m, _ := newMeter(t, limits)
+			if _, err := m.Begin(post("/model/us.anthropic.claude-x/invoke-with-response-stream", `{}`), host, ""); (err != nil) != refused {
+				t.Errorf("%s, under %+v: %v", host, limits, err)
+			}
 		}
 	}
 }

@@ -68,6 +68,9 @@ func (p Prices) Find(model string) (Price, bool) {
 	}
 	for name = name[strings.LastIndexByte(name, '/')+1:]; len(name) <= 200; {
 		price, ok := p[name]
+		if !ok { // OpenRouter writes Anthropic's versions with a dot
+			price, ok = p[strings.ReplaceAll(name, ".", "-")]
+		}
 		shorter := release().ReplaceAllString(name, "")
 		if ok || shorter == name {
 			return price, ok

@@ -18,11 +18,12 @@ import (
 // MaxBody bounds a request that is read under a limit, and a reply or event that is searched for usage.
 const MaxBody = 64 << 20
 
-// sellsTokens reports whether host is a model API, where any POST may cost money.
-func sellsTokens(host string) bool {
+// SellsTokens reports whether host is a model API, where any POST may cost money.
+func SellsTokens(host string) bool {
 	return slices.Contains([]string{
 		"api.anthropic.com", "api.openai.com", "chatgpt.com", "generativelanguage.googleapis.com", "cloudcode-pa.googleapis.com", "openrouter.ai",
-	}, host) || strings.HasSuffix(host, "aiplatform.googleapis.com")
+	}, host) || strings.HasSuffix(host, "aiplatform.googleapis.com") ||
+		strings.Contains(host, "bedrock") && endsWith(host, ".amazonaws.com", ".amazonaws.com.cn", ".api.aws")
 }
 
 func endsWith(s string, suffixes ...string) bool {
@@ -33,6 +34,11 @@ func endsWith(s string, suffixes ...string) bool {
 func isModelCall(path string) bool {
 	return endsWith(path, "/v1/messages", "/responses", "/responses/compact", "/completions", "/embeddings",
 		":generatecontent", ":streamgeneratecontent", ":rawpredict", ":streamrawpredict")
+}
+
+// isBedrocks reports whether a path is that of a call to Bedrock, at any host. Its replies are in a form that is not read.
+func isBedrocks(path string) bool {
+	return strings.Contains(path, "/model/") && endsWith(path, "/invoke", "/invoke-with-response-stream", "/converse", "/converse-stream")
 }
 
 // isFree reports whether a POST to a model API costs nothing: counting tokens, or an agent's housekeeping.
@@ -51,14 +57,14 @@ func (m *Meter) Begin(r *http.Request, host, secret string) (*Call, error) {
 		return nil, nil
 	}
 	if !isModelCall(cleaned) {
-		if m.MustSee(host) && (socket || !isFree(cleaned)) {
+		if m.MustSee(host) && (socket || !isFree(cleaned)) || m.limited() && isBedrocks(cleaned) {
 			return nil, stopf("a spending limit is set, and the cost of %.20s %.80s cannot be metered", r.Method, r.URL.Path)
 		}
 		return nil, nil
 	}
-	call := &Call{meter: m, secret: secret, asked: modelInPath(cleaned), requestBytes: max(r.ContentLength, 0)}
+	call := &Call{meter: m, host: host, secret: secret, asked: modelInPath(cleaned), requestBytes: max(r.ContentLength, 0)}
 	if !m.limited() {
-		if secret == "" && !sellsTokens(host) {
+		if secret == "" && !SellsTokens(host) {
 			return nil, nil // or any server could have the host gather its replies
 		}
 		return call, nil
@@ -99,14 +105,14 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 		err = json.Unmarshal(plain, &fields)
 	}
 	// The server may read what this cannot, and bill the secret's owner.
-	if err != nil && (sellsTokens(host) || c.secret != "") {
+	if err != nil && (SellsTokens(host) || c.secret != "") {
 		return false, stopf("a spending limit is set, and the request is not JSON that can be read")
 	}
 	if c.requestBytes = int64(len(plain)); c.asked == "" {
 		_ = json.Unmarshal(fields["model"], &c.asked)
 	}
 	// This is another service with a path of the same name, or one that chooses the model itself.
-	unnamed := c.asked == "" && !sellsTokens(host)
+	unnamed := c.asked == "" && !SellsTokens(host)
 	if unnamed && c.secret == "" {
 		return false, nil
 	}
@@ -118,7 +124,8 @@ func (c *Call) admit(r *http.Request, host string) (isModel bool, err error) {
 	}
 	if c.meter.limits.USD > 0 && !unnamed {
 		prices, _ := c.meter.prices()
-		if _, ok := prices.Find(c.asked); !ok {
+		_, known := prices.Find(c.asked)
+		if _, assumed := prices.Highest(c.asked, host); !known && !assumed {
 			return false, stopf("a budget is set, and the model %.80q has no price; add it to prices.toml in jetable's configuration folder", c.asked)
 		}
 	}

@@ -3,6 +3,7 @@ package names
 import (
 	"encoding/binary"
 	"io"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -15,14 +16,25 @@ import (
 )
 
 const (
-	ttl      = 60 // seconds
-	maxQuery = 4096
-	idle     = 10 * time.Second
+	ttl         = 60 // seconds
+	maxQuery    = 4096
+	maxDatagram = 512
+	idle        = 10 * time.Second
 )
 
-// Answer returns the reply to a DNS message, or nil if it is no query. Only A
-// and PTR questions have answers; for the rest the name exists, and has none.
-func (t *Table) Answer(query []byte) []byte {
+// Answer returns the reply to a DNS message, or nil if it is no query. Only A, PTR, SRV
+// and TXT questions have answers; for the rest the name exists, and has none.
+func (t *Table) Answer(query []byte) []byte { return t.answer(query, maxDatagram) }
+
+// Waits reports whether the answer to a query may take a lookup.
+func Waits(query []byte) bool {
+	var parser dnsmessage.Parser
+	_, _ = parser.Start(query)
+	question, _ := parser.Question()
+	return question.Type == dnsmessage.TypeSRV || question.Type == dnsmessage.TypeTXT
+}
+
+func (t *Table) answer(query []byte, most int) []byte {
 	var parser dnsmessage.Parser
 	head, err := parser.Start(query)
 	if err != nil || head.Response {
@@ -36,22 +48,25 @@ func (t *Table) Answer(query []byte) []byte {
 		reply.RCode = dnsmessage.RCodeFormatError
 	} else if reply.Questions = []dnsmessage.Question{question}; head.OpCode != 0 || question.Class != dnsmessage.ClassINET {
 		reply.RCode = dnsmessage.RCodeNotImplemented
-	} else if body, exists := t.lookUp(question); !exists {
+	} else if bodies, exists := t.lookUp(question); !exists {
 		reply.RCode = dnsmessage.RCodeNameError
-	} else if body != nil {
-		reply.Answers = []dnsmessage.Resource{{
-			Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: ttl},
-			Body:   body,
-		}}
+	} else {
+		for _, body := range bodies {
+			reply.Answers = append(reply.Answers, dnsmessage.Resource{Header: dnsmessage.ResourceHeader{Name: question.Name, Class: question.Class, TTL: ttl}, Body: body})
+		}
 	}
 	packed, err := reply.Pack()
+	if len(packed) > most {
+		reply.Truncated, reply.Answers = true, nil
+		packed, err = reply.Pack()
+	}
 	if err != nil {
 		return nil
 	}
 	return packed
 }
 
-func (t *Table) lookUp(question dnsmessage.Question) (body dnsmessage.ResourceBody, exists bool) {
+func (t *Table) lookUp(question dnsmessage.Question) (bodies []dnsmessage.ResourceBody, exists bool) {
 	name, err := rule.Name(question.Name.String())
 	if err != nil {
 		return nil, false
@@ -65,15 +80,17 @@ func (t *Table) lookUp(question dnsmessage.Question) (body dnsmessage.ResourceBo
 		if owner == "" || err != nil || question.Type != dnsmessage.TypePTR {
 			return nil, owner != ""
 		}
-		return &dnsmessage.PTRResource{PTR: pointer}, true
+		return append(bodies, &dnsmessage.PTRResource{PTR: pointer}), true
 	}
 	switch {
+	case t.Records != nil && (question.Type == dnsmessage.TypeSRV || question.Type == dnsmessage.TypeTXT):
+		return t.Records(name, question.Type), true
 	case question.Type != dnsmessage.TypeA:
 		return nil, true
 	case name == "localhost" || strings.HasSuffix(name, ".localhost"):
-		return &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}}, true
+		return append(bodies, &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}}), true
 	}
-	return &dnsmessage.AResource{A: t.Addr(name).As4()}, true
+	return append(bodies, &dnsmessage.AResource{A: t.Addr(name).As4()}), true
 }
 
 // Serve answers queries over TCP until the guest stops asking.
@@ -88,7 +105,7 @@ func (t *Table) Serve(conn net.Conn) {
 		if _, err := io.ReadFull(conn, buf[:size]); err != nil {
 			return
 		}
-		reply := t.Answer(buf[:size])
+		reply := t.answer(buf[:size], math.MaxUint16)
 		if reply == nil {
 			return
 		}

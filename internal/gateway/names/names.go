@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+
+	"golang.org/x/net/dns/dnsmessage"
 )
 
 const (
@@ -31,6 +33,9 @@ type Saved struct {
 
 // A Table pairs names with addresses.
 type Table struct {
+	// Records, if set, finds a name's SRV or TXT records.
+	Records func(name string, kind dnsmessage.Type) []dnsmessage.ResourceBody
+
 	mu     sync.Mutex
 	saved  Saved
 	serial map[string]uint64

@@ -2,6 +2,7 @@ package preset
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // Rules are a sandbox's rules, with every preset spelled out.
 type Rules struct {
 	Allow, Deny []string
-	// Packages are allowed too, but only for downloads when TLS is inspected.
+	// Packages are allowed too, but only for downloads.
 	Packages []string
 }
 
@@ -58,6 +59,10 @@ func Network(s settings.Settings, p Packages, more map[string][]string, defaults
 	}
 	if r.Packages, err = rule.Expand(packages, presets); err != nil {
 		return Rules{}, err
+	}
+	// GitHub's API is no package host to any other project, which is told plainly that it is refused.
+	if !exists(filepath.Join(s.Project, "composer.json")) && !slices.Contains(s.Allow, "@composer") {
+		r.Packages = slices.DeleteFunc(r.Packages, func(text string) bool { return text == composerArchives })
 	}
 	r.Allow = append(r.Allow, stillNarrowing(s, r.Packages, presets)...)
 	r.Deny, err = rule.Expand(s.Deny, presets)

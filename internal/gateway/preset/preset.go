@@ -1,28 +1,28 @@
-// Package preset works out what @apt, @npm, @go, @pip and @cargo stand for on
+// Package preset works out what @apt, @npm and the other package presets stand for on
 // this computer, from the package managers' own configuration, and which rules
 // a sandbox starts with.
 //
 // Only the user's and the system's files are read, never a project's: a cloned
 // repository must not open a host by naming it as its mirror. No program is
-// run, and no password or token is carried over.
+// run, and no password or token is given to the guest.
 package preset
 
 import (
-	"fmt"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/host/textfile"
 	"github.com/jetable/jetable/internal/settings/rule"
 )
 
 // Image holds the addresses that an image's own package managers are set to use.
 type Image struct {
-	Apt, NPM, Pip, Go []string
+	Apt, NPM, Pip, Go, Conda []string
+	// Foreign is set for an image that jetable did not build.
+	Foreign bool
+	// Shared are the folders that its sandbox can write.
+	Shared []string
 }
 
 // Packages are the package presets, and what makes the guest use the same mirrors.
@@ -34,7 +34,8 @@ type Packages struct {
 	// Files holds the content of files by their absolute path in the guest.
 	Files map[string]string
 	// NPM holds npm's registries by scope, and the default under "".
-	NPM map[string]string
+	NPM    map[string]string
+	Tokens []Token
 	// err is for a file that could not be decoded. Network returns it.
 	err error
 }
@@ -42,7 +43,7 @@ type Packages struct {
 // Resolve reads the host's configuration. Where the host says nothing, the image's holds.
 func Resolve(image Image, getenv func(string) string) Packages {
 	p := Packages{Rules: map[string][]string{}, Files: map[string]string{}}
-	p.resolve(host{root: "/", getenv: getenv}, image)
+	p.resolve(host{root: "/", getenv: getenv, shared: image.Shared}, image)
 	return p
 }
 
@@ -52,6 +53,17 @@ func (p *Packages) resolve(h host, image Image) {
 	p.golang(h, image)
 	p.pip(h, image)
 	p.cargo(h)
+	p.uv(h)
+	p.yarn(h)
+	p.maven(h)
+	p.gradle(h)
+	p.rubygems(h)
+	p.nuget(h)
+	p.composer(h)
+	p.conda(h, image)
+	p.dnf(h, image)
+	p.containers(h)
+	p.variables(h)
 }
 
 // allow adds the hosts of some addresses to a preset.
@@ -63,6 +75,25 @@ func (p *Packages) allow(preset string, addresses ...string) {
 		}
 	}
 	p.Rules[preset] = rules
+}
+
+// rule adds rules as they are.
+func (p *Packages) rule(preset string, rules ...string) {
+	for _, r := range rules {
+		if !slices.Contains(p.Rules[preset], r) {
+			p.Rules[preset] = append(p.Rules[preset], r)
+		}
+	}
+}
+
+// beneath allows a request that sends something, at a path beneath a mirror.
+func (p *Packages) beneath(preset, method, address, path string) {
+	if u := mirror(address); u != nil {
+		text := method + " " + ruleFor(u) + strings.TrimSuffix(u.EscapedPath(), "/") + path
+		if _, err := rule.Parse(text); err == nil {
+			p.rule(preset, text)
+		}
+	}
 }
 
 func (p *Packages) setenv(value string, names ...string) {
@@ -96,73 +127,4 @@ func mirrors(addresses ...string) []string {
 		}
 	}
 	return usable
-}
-
-// host is the computer whose configuration is read.
-type host struct {
-	root   string
-	getenv func(string) string
-}
-
-// env returns the first of the variables that is set.
-func (h host) env(names ...string) string {
-	for _, name := range names {
-		if value := h.getenv(name); value != "" {
-			return value
-		}
-	}
-	return ""
-}
-
-func (h host) system(path string) string { return filepath.Join(h.root, path) }
-
-func (h host) home(path string) string { return filepath.Join(h.getenv("HOME"), path) }
-
-// program returns the real path of a program in PATH, or "".
-func (h host) program(name string) string {
-	for _, dir := range filepath.SplitList(h.getenv("PATH")) {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-			path, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
-			return path
-		}
-	}
-	return ""
-}
-
-// read returns a configuration file's text. One that cannot be opened says nothing, as to its
-// package manager. One in another encoding may name a mirror, which must not be passed over.
-func (p *Packages) read(path string) string {
-	if !filepath.IsAbs(path) {
-		return ""
-	}
-	data, _ := textfile.Read(path, 1<<20)
-	text, err := textfile.Decode(data)
-	if err != nil {
-		p.err = fmt.Errorf("cannot read the package mirrors in %s: %w", path, err)
-	}
-	return text
-}
-
-// readINI merges files of key=value lines, later files winning. A key under
-// [section] is returned as section.key, and an indented line continues a value.
-func (p *Packages) readINI(paths ...string) map[string]string {
-	values := map[string]string{}
-	for _, path := range paths {
-		var section, last string
-		for line := range strings.Lines(p.read(path)) {
-			text := strings.TrimSpace(line)
-			name, value, assigns := strings.Cut(text, "=")
-			switch {
-			case text == "" || text[0] == '#' || text[0] == ';':
-			case text[0] == '[':
-				section, last = strings.Trim(text, "[]")+".", ""
-			case last != "" && (line[0] == ' ' || line[0] == '\t') && (!assigns || strings.Contains(name, "://")):
-				values[last] += " " + text
-			case assigns:
-				last = section + strings.TrimSpace(name)
-				values[last] = strings.Trim(strings.TrimSpace(value), `"'`)
-			}
-		}
-	}
-	return values
 }

@@ -28,9 +28,13 @@ func (a *adder) finish() {
 	a.discountUnreached()
 	slices.SortStableFunc(a.Network, compareHosts)
 	slices.SortStableFunc(a.Unreached, compareHosts)
+	slices.SortFunc(a.Packages, func(x, y Package) int {
+		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Version, y.Version))
+	})
 	for _, m := range a.Usage.Models {
 		u := &a.Usage
 		u.Calls, u.USD, u.Priced = u.Calls+m.Count, u.USD+m.USD, u.Priced && m.Priced
+		u.Assumed = u.Assumed || m.Assumed
 		u.Input, u.CacheRead, u.CacheWrite, u.Output = u.Input+m.Input, u.CacheRead+m.CacheRead, u.CacheWrite+m.CacheWrite, u.Output+m.Output
 	}
 }
@@ -71,6 +75,8 @@ func (a *adder) add(e Entry) {
 		addUsage(&m.Usage, *e.Usage)
 	case e.Call != nil:
 		place(a.places, about, &a.Calls, Call{Call: *e.Call}).count(e)
+	case e.Package != nil:
+		place(a.places, about, &a.Packages, Package{Package: *e.Package}).count(e)
 	case e.Given != nil:
 		place(a.places, about, &a.Given, Given{Given: *e.Given}).count(e)
 	case e.Link != nil:

@@ -12,7 +12,7 @@ import (
 
 // limits bound a receipt's events. The sizes are in bytes, for each start of a sandbox.
 type limits struct {
-	reads   int64 // for the files read, and for the calls to servers on the host
+	reads   int64 // for the files read, the packages, and the calls to servers on the host
 	others  int64 // for the distinct events of each other kind
 	repeats int64 // for repeats, before they are added up
 	story   int64 // for prompts, and for an agent's commands
@@ -22,7 +22,7 @@ type limits struct {
 var defaultLimits = limits{reads: 128 << 20, others: 2 << 20, repeats: 4 << 20, story: 8 << 20, delay: time.Second}
 
 func (l limits) of(kind string) int64 {
-	if kind == "read" || kind == "mcp call" {
+	if kind == "read" || kind == "mcp call" || kind == "package" {
 		return l.reads
 	}
 	return l.others
@@ -60,6 +60,8 @@ func subjectOf(e event.Event) subject {
 		return subject{kind: "command", name: strings.Join(e.Command.Args, "\x00")}
 	case e.Call != nil:
 		return subject{kind: "mcp call", name: e.Call.Server, detail: strings.Join([]string{e.Call.Method, e.Call.Name, e.Call.Arguments, e.Call.Refused}, "\x00")}
+	case e.Package != nil:
+		return subject{kind: "package", name: e.Package.Name, detail: e.Package.Kind + " " + e.Package.Version + " " + e.Package.Host}
 	case e.Given != nil:
 		return subject{kind: "given", name: e.Given.Path}
 	case e.Link != nil:
@@ -109,7 +111,7 @@ func addUsage(sum *event.Usage, u event.Usage) {
 	sum.CacheWrite += u.CacheWrite
 	sum.Output += u.Output
 	sum.USD += u.USD
-	sum.Priced = sum.Priced && u.Priced
+	sum.Priced, sum.Assumed = sum.Priced && u.Priced, sum.Assumed || u.Assumed
 }
 
 // tidy returns a copy of e that the Writer may keep and change, with its text fit to store.
@@ -144,6 +146,9 @@ func tidy(e event.Event) event.Event {
 	}
 	if e.Given = clone(e.Given); e.Given != nil {
 		e.Given.From, e.Given.Path = text(e.Given.From), text(e.Given.Path)
+	}
+	if e.Package = clone(e.Package); e.Package != nil {
+		e.Package.Name, e.Package.Version = text(e.Package.Name), text(e.Package.Version)
 	}
 	e.Traffic, e.Secret, e.Call, e.Link = clone(e.Traffic), clone(e.Secret), clone(e.Call), clone(e.Link)
 	return e

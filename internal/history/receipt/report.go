@@ -30,6 +30,7 @@ type Report struct {
 	Secrets    []Secret    `json:"secrets"`
 	Signatures []Signature `json:"signatures"`
 	Usage      Usage       `json:"usage"`
+	Packages   []Package   `json:"packages,omitempty"`
 	// Calls went to MCP servers on the host. Given is what the user pasted or dropped, and Links what the guest asked to open.
 	Calls []Call  `json:"mcp_calls,omitempty"`
 	Given []Given `json:"given,omitempty"`
@@ -93,6 +94,11 @@ type Signature struct {
 
 // These are events, each with its tally.
 type (
+	// A Package was downloaded.
+	Package struct {
+		event.Package
+		Tally
+	}
 	// A Call went to an MCP server on the host.
 	Call struct {
 		event.Call
@@ -119,8 +125,10 @@ type Usage struct {
 	Output     int64   `json:"output_tokens"`
 	USD        float64 `json:"usd"`
 	// Priced is false when USD leaves out a model whose price is not known.
-	Priced bool    `json:"priced"`
-	Models []Model `json:"models"`
+	Priced bool `json:"priced"`
+	// Assumed is set when USD counts a model at its maker's highest price.
+	Assumed bool    `json:"assumed,omitempty"`
+	Models  []Model `json:"models"`
 }
 
 // Tokens returns the tokens of all kinds.

@@ -42,6 +42,9 @@ func (r *Report) Summary() []string {
 	if reached = slices.Compact(reached); len(reached) > 0 {
 		did = append(did, "reached "+Count(len(reached), "host"))
 	}
+	if len(r.Packages) > 0 {
+		did = append(did, "fetched "+Count(len(r.Packages), "package"))
+	}
 	var calls int64
 	for _, c := range r.Calls {
 		calls += c.Count
@@ -57,6 +60,9 @@ func (r *Report) Summary() []string {
 	say := func(format string, args ...any) { lines = append(lines, printable.Line(fmt.Sprintf(format, args...))) }
 	if len(did) > 0 {
 		say("%s in %s", strings.Join(did, ", "), r.Duration())
+	}
+	if i := slices.IndexFunc(r.Usage.Models, func(m Model) bool { return m.Assumed }); i >= 0 {
+		say("%s has no known price, and is counted at its maker's highest; prices.toml can give it one", r.Usage.Models[i].Model)
 	}
 	if len(r.Hidden) > 0 {
 		say("hid %s from the sandbox; --show %s shares it", Some(r.Hidden), printable.Word(r.Hidden[0]))
@@ -165,6 +171,8 @@ func (r *Report) Duration() time.Duration {
 // String gives the tokens and their cost.
 func (u Usage) String() string {
 	switch tokens := Count(u.Tokens(), "token"); {
+	case u.Priced && u.Assumed:
+		return fmt.Sprintf("%s (up to %s)", tokens, Dollars(u.USD))
 	case u.Priced:
 		return fmt.Sprintf("%s (%s)", tokens, Dollars(u.USD))
 	case u.USD > 0:

@@ -37,6 +37,7 @@ type Event struct {
 	Shell     *Shell     `json:"shell,omitempty"`
 	Exit      *Exit      `json:"exit,omitempty"`
 	Call      *Call      `json:"mcp_call,omitempty"`
+	Package   *Package   `json:"package,omitempty"`
 	Given     *Given     `json:"given,omitempty"`
 	Link      *Link      `json:"link,omitempty"`
 }
@@ -93,8 +94,10 @@ type Usage struct {
 	CacheWrite int64   `json:"cache_write_tokens"`
 	Output     int64   `json:"output_tokens"`
 	USD        float64 `json:"usd"`
-	// Priced is false when the price table lacks the model, and USD is then zero.
+	// Priced is false when neither the model nor its maker has a price, and USD is then zero.
 	Priced bool `json:"priced"`
+	// Assumed is set when the table lacks it, and USD is by its maker's highest price.
+	Assumed bool `json:"assumed,omitempty"`
 	// Estimated is set when the reply ended before it told its usage.
 	Estimated bool `json:"estimated,omitempty"`
 }
@@ -128,6 +131,16 @@ type Turn struct {
 type Shell struct {
 	Turn    int    `json:"turn"`
 	Command string `json:"command"`
+}
+
+// Package says that one was downloaded.
+type Package struct {
+	Kind    string `json:"kind"`
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	Host    string `json:"host"`
+	// Cached says that this computer had it.
+	Cached bool `json:"cached,omitempty"`
 }
 
 // Call is one request to an MCP server on the host.

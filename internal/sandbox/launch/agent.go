@@ -5,6 +5,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/jetable/jetable/internal/settings/rule"
+
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -38,6 +40,11 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 	}
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
 	r.login, r.bridges, r.manuals, r.quiet = d.SharedLogin(r.Dirs), setup.Bridges, d.Readable(), supervisor.Quiet{Always: d.Quiet, AtStart: d.QuietAtStart}
+	for _, host := range d.Hosts {
+		if name, err := rule.Name(host); err == nil && !r.SignIn && len(d.Keys) > 0 {
+			r.modelHosts = append(r.modelHosts, name)
+		}
+	}
 	if script := d.InstallScript(); script != "" {
 		r.Installs = append(r.Installs, Install{Title: "installing " + d.Title, Script: script})
 	}
@@ -72,7 +79,7 @@ func (r *Request) gather(d *agent.Definition) (wanted agent.Request, setup agent
 	if r.SignIn {
 		return wanted, setup, nil
 	}
-	if wanted.Placeholder, err = r.addKeys(d, wanted); err != nil {
+	if err = r.addKeys(d, &wanted); err != nil {
 		return wanted, setup, err
 	}
 	if f := r.Forwarded; f != nil {
@@ -82,9 +89,10 @@ func (r *Request) gather(d *agent.Definition) (wanted agent.Request, setup agent
 	for _, s := range r.Secrets {
 		wanted.Secrets, wanted.Placeholders[s.Name] = append(wanted.Secrets, s.Value), s.Placeholder
 	}
+	wanted.Settings = r.Settings
 	denials, denyErr := d.Deny(&wanted)
 	setup, err = d.Gather(wanted)
-	setup.Report = append(setup.Report, denials...)
+	setup.Report, setup.Env = append(setup.Report, denials...), append(setup.Env, r.bases...)
 	r.Settings, r.Secrets = wanted.Settings, append(r.Secrets, setup.Secrets...)
 	return wanted, setup, errors.Join(denyErr, err)
 }

@@ -43,7 +43,7 @@ func (r Request) completeImported(ctx context.Context, spec *supervisor.Spec, ba
 	if err := r.connect(spec, base); err != nil {
 		return err
 	}
-	spec.Env, spec.Files, spec.Publish = nil, nil, r.published()
+	spec.Env, spec.Files, spec.Secrets, spec.Publish = nil, nil, nil, r.published()
 	r.Settings.Disk = max(s.Disk, settings.Size(base.Size))
 	return r.enclose(ctx, spec, base)
 }

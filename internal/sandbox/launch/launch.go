@@ -45,9 +45,14 @@ type Request struct {
 	// Notices are for the user, after Begin or Forward.
 	Notices []string
 
-	login   login.Shared
-	bridges []bridge.Server
-	manuals []string
+	login      login.Shared
+	bridges    []bridge.Server
+	manuals    []string
+	modelHosts []string
+	// bases are the variables that name the user's own endpoints.
+	bases []string
+	// staging is set for a sandbox that makes an image.
+	staging bool
 	quiet   supervisor.Quiet
 }
 
@@ -111,7 +116,7 @@ func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image
 	return r.enclose(ctx, spec, base)
 }
 
-// Stage describes a sandbox whose disk may become an image. It has no secret, and no folder unless the settings have a project.
+// Stage describes a sandbox whose disk may become an image. It has no secret but the mirrors', and no folder unless the settings have a project.
 func (r Request) Stage(machine driver.Plan) (spec supervisor.Spec, err error) {
 	spec = supervisor.Spec{Name: sandbox.NewName("image"), Dirs: r.Dirs, Machine: machine, Project: r.Settings.Project, Image: r.ImageName()}
 	if spec.Project != "" {
@@ -119,6 +124,7 @@ func (r Request) Stage(machine driver.Plan) (spec supervisor.Spec, err error) {
 			return spec, err
 		}
 	}
+	r.staging = true
 	err = r.connect(&spec, machine.Image)
 	spec.Env = slices.Concat(spec.Env, r.Env)
 	return spec, err

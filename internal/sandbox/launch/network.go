@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/gateway"
@@ -25,11 +26,7 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 	if err != nil {
 		return err
 	}
-	mirrors := preset.Image{Apt: base.Mirrors.Apt, Pip: base.Mirrors.Pip}
-	if base.Mirrors.Npm != "" {
-		mirrors.NPM = []string{base.Mirrors.Npm}
-	}
-	packages := preset.Resolve(mirrors, os.Getenv)
+	packages := r.packages(base)
 	rules, err := preset.Network(s, packages, agents.Presets(), r.Hosts)
 	if err != nil {
 		return err
@@ -43,21 +40,28 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 		OpenNetwork: s.OpenNetwork, Inspect: s.Inspect, HostPorts: s.HostPorts,
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
+	spec.Policy.ModelHosts = r.modelHosts
+	for _, pair := range s.Environment() {
+		if _, value, _ := strings.Cut(pair, "="); !slices.Contains(s.ProjectEnv, pair) {
+			spec.Policy.OwnKeys = append(spec.Policy.OwnKeys, gateway.Fingerprint(value))
+		}
+	}
+	if r.Settings.Project != "" || r.staging { // a stranger's sandbox has neither
+		spec.Secrets = append(spec.Secrets, mirrorSecrets(packages)...)
+	}
 	if base.Digest != "" { // whoever made the OCI image chose its mirrors
 		own, _ := r.Store().Get(image.DefaultName) // without it, none is known
 		spec.Policy.PublicOnly = packages.Unfamiliar(own.Mirrors.Apt)
 	}
 	spec.Presets = packages.All(nil)
-	if s.Inspect {
-		for name, list := range spec.Presets {
-			spec.Presets[name] = rule.DownloadsOnly(list)
-		}
+	for name, list := range spec.Presets {
+		spec.Presets[name] = rule.DownloadsOnly(list)
 	}
 	maps.Copy(spec.Presets, agents.Presets())
 	for _, host := range s.AddHosts {
 		spec.Policy.AddHosts[host.Name] = host.Addr
 	}
-	spec.Env, spec.Files = slices.Concat(base.Env, ca.GuestEnv(), packages.Env), nil
+	spec.Env, spec.Files = slices.Concat(base.Env, ca.GuestEnv(), packages.Env), trustFiles(packages, base)
 	for _, path := range slices.Sorted(maps.Keys(packages.Files)) {
 		spec.Files = append(spec.Files, wire.File{Path: path, Data: []byte(packages.Files[path])})
 	}

@@ -1,12 +1,14 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/jetable/jetable/internal/agent/npm"
 	"github.com/jetable/jetable/internal/gateway/preset"
@@ -37,10 +39,24 @@ func (b *Builder) offerPackage(ctx context.Context, script string, base image.Im
 		}
 		defer conn.Close()
 		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}}, os.Getenv)
-		source := npm.Source{Client: http.DefaultClient, Registries: packages.NPM, Arch: base.Arch}
+		source := npm.Source{Client: &http.Client{Transport: withTokens(packages.Tokens)}, Registries: packages.NPM, Arch: base.Arch}
 		fmt.Fprintln(remarks, "downloading", spec)
 		if err := source.Archive(ctx, spec, conn); err != nil {
 			fmt.Fprintf(remarks, "leaving %s to npm: %v\n", spec, err)
 		}
 	}()
+}
+
+// withTokens adds a private registry's token to the requests beneath its address, and so to no redirect out of it.
+type withTokens []preset.Token
+
+func (tokens withTokens) RoundTrip(r *http.Request) (*http.Response, error) {
+	place := net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "443")) + r.URL.EscapedPath() + "/"
+	r = r.Clone(r.Context())
+	for _, t := range tokens {
+		if r.URL.Scheme == "https" && strings.HasPrefix(place, t.Place+"/") {
+			r.Header.Set("Authorization", t.Scheme+" "+t.Value)
+		}
+	}
+	return http.DefaultTransport.RoundTrip(r)
 }

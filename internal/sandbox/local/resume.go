@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/jetable/jetable/internal/sandbox/launch"
+
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -44,12 +46,14 @@ func (s *Sandbox) ResumeWith(ctx context.Context, getenv func(string) string) er
 // renew finds what a stored Spec lacks.
 func renew(spec *supervisor.Spec, getenv func(string) string) (err error) {
 	earlier := agent.Earlier{Dirs: spec.Dirs, Folders: spec.Folders, Getenv: getenv}
+	others, mirrors := launch.RenewMirrors(spec.Secrets)
+	spec.Secrets = others
 	for i, wanted := range spec.Secrets {
 		if spec.Secrets[i].Value, err = earlier.Secret(cmp.Or(wanted.From, wanted.Name)); err != nil {
 			return err
 		}
 	}
-	spec.Secrets = slices.DeleteFunc(spec.Secrets, func(s gateway.Secret) bool { return s.Value == "" })
+	spec.Secrets = append(slices.DeleteFunc(spec.Secrets, func(s gateway.Secret) bool { return s.Value == "" }), mirrors...)
 	if spec.Agent == "" {
 		return nil
 	}

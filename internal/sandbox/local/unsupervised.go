@@ -58,7 +58,7 @@ func (h Host) RunUnsupervised(ctx context.Context, r sandbox.Request) (status in
 	h.Say("on macOS the process wall keeps no receipt, and nothing can be undone")
 	status, err = runner.Run(ctx, spec.Machine, driver.Command{
 		Folders: spec.Folders, Subfolder: spec.Subfolder, Files: append(spec.Files, authority.GuestFiles()...), Env: spec.Env, Args: spec.Args,
-		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, Login: spec.Login, CA: authority, PricesFile: filepath.Join(d.Config, meter.PricesName)},
+		Gateway: gateway.Config{Policy: spec.Policy, Secrets: spec.Secrets, Login: spec.Login, CA: authority, CacheDir: d.Packages(), PricesFile: filepath.Join(d.Config, meter.PricesName)},
 	})
 	if os.IsTimeout(ctx.Err()) {
 		status = sandbox.StatusTimeout

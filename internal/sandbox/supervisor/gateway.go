@@ -23,7 +23,7 @@ func (in *instance) openGateway() error {
 	in.advice.Sink, in.advice.quiet = in.events, in.spec.Quiet
 	in.gateway, err = gateway.New(gateway.Config{
 		Policy: in.spec.Policy, Secrets: in.spec.Secrets, Login: in.spec.Login, CA: authority, Events: &in.advice, Sandbox: in.spec.Name,
-		Peers: in.peers(), Narrowing: in.spec.narrowing(),
+		CacheDir: in.spec.Dirs.Packages(), Peers: in.peers(), Narrowing: in.spec.narrowing(),
 		PricesFile: cmp.Or(in.spec.PricesFile, filepath.Join(in.spec.Dirs.Config, meter.PricesName)), State: in.state.Gateway,
 	})
 	return err

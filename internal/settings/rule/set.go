@@ -3,6 +3,7 @@ package rule
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -75,6 +76,12 @@ func (r Rule) DownloadOnly() Rule {
 	}
 	return r
 }
+
+// Downloads reports whether r is about GET.
+func (r Rule) Downloads() bool { return r.methods == nil || slices.Contains(r.methods, "GET") }
+
+// IsOneHost reports whether r has no wildcard.
+func (r Rule) IsOneHost() bool { return !r.wildcard }
 
 // PublicOnly returns r as a rule that makes no Verdict Exact. String does not show it.
 func (r Rule) PublicOnly() Rule {

@@ -1,0 +1,117 @@
+// Package container edits what an OCI runtime is about to start, so that it trusts the gateway and uses the sandbox's mirrors.
+//
+// The files go in /dev, where they become no part of a layer, and stand in the way of no package that updates the system's own.
+package container
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/jetable/jetable/internal/wire"
+)
+
+const (
+	certificates, inside = "/etc/ssl/certs/", "/dev/jetable/"
+	bundle               = "ca-certificates.crt"
+	// redHatBundle is the only one that dnf reads.
+	redHatBundle = "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"
+)
+
+type object = map[string]json.RawMessage
+
+type mount struct {
+	Destination string   `json:"destination"`
+	Type        string   `json:"type"`
+	Source      string   `json:"source"`
+	Options     []string `json:"options"`
+}
+
+// Equip takes runc's arguments.
+func Equip(args []string) error {
+	variables, err := os.ReadFile(wire.ContainerEnv)
+	if err != nil { // the sandbox is older than this program
+		return nil
+	}
+	env := strings.Split(strings.ReplaceAll(string(variables), certificates, inside), "\n")
+	env = append(env, "GIT_SSL_CAINFO="+inside+bundle, "APT_CONFIG="+inside+"apt.conf")
+	switch process := option(args, "--process", "-p"); {
+	case slices.Contains(args, "exec") && process != "":
+		return edit(process, func(p object) error { return addVariables(p, env) })
+	case slices.Contains(args, "create") || slices.Contains(args, "run"):
+		dir := cmp.Or(option(args, "--bundle", "-b"), ".")
+		return edit(filepath.Join(dir, "config.json"), func(config object) error { return equip(config, dir, env) })
+	}
+	return nil
+}
+
+func option(args []string, names ...string) string {
+	for i, arg := range args {
+		if name, value, joined := strings.Cut(arg, "="); joined && slices.Contains(names, name) {
+			return value
+		} else if slices.Contains(names, arg) && i+1 < len(args) {
+			return args[i+1]
+		}
+	}
+	return ""
+}
+
+func edit(path string, change func(object) error) error {
+	var o object
+	data, err := os.ReadFile(path)
+	if err := cmp.Or(err, json.Unmarshal(data, &o)); err != nil {
+		return err
+	}
+	if err := change(o); err != nil {
+		return err
+	}
+	data, _ = json.Marshal(o)
+	return os.WriteFile(path, data, 0o600)
+}
+
+// addVariables leaves those that the container has as they are.
+func addVariables(process object, more []string) error {
+	var env []string
+	_ = json.Unmarshal(process["env"], &env)
+	for _, pair := range more {
+		if name, _, ok := strings.Cut(pair, "="); ok && !slices.ContainsFunc(env, func(own string) bool { return strings.HasPrefix(own, name+"=") }) {
+			env = append(env, pair)
+		}
+	}
+	var err error
+	process["env"], err = json.Marshal(env)
+	return err
+}
+
+func equip(config object, dir string, env []string) (err error) {
+	var process object
+	var root struct{ Path string }
+	var mounts []json.RawMessage
+	if err := errors.Join(json.Unmarshal(config["process"], &process), json.Unmarshal(config["root"], &root), json.Unmarshal(config["mounts"], &mounts)); err != nil {
+		return err
+	}
+	if !filepath.IsAbs(root.Path) {
+		root.Path = filepath.Join(dir, root.Path)
+	}
+	files := [][2]string{{certificates + bundle, inside + bundle}, {certificates + "java/cacerts", inside + "java/cacerts"}, {wire.ContainerApt, inside + "apt.conf"}}
+	if _, err := os.Lstat(filepath.Join(root.Path, redHatBundle)); err == nil {
+		files = append(files, [2]string{certificates + bundle, redHatBundle})
+	}
+	for _, file := range files {
+		if _, err := os.Stat(file[0]); err == nil {
+			added, _ := json.Marshal(mount{file[1], "bind", file[0], []string{"bind", "ro"}})
+			mounts = append(mounts, added)
+		}
+	}
+	err = addVariables(process, env)
+	config["mounts"], _ = json.Marshal(mounts)
+	config["process"], _ = json.Marshal(process)
+	return err
+}
+
+// Apt is the content of wire.ContainerApt.
+const Apt = `Acquire::https::CaInfo "` + inside + bundle + `";` + "\n"

@@ -1,0 +1,53 @@
+//go:build linux
+
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/guest/container"
+	"github.com/jetable/jetable/internal/wire"
+)
+
+// This program stands in front of runc, for Docker, BuildKit and Podman, and gives each container the sandbox's authority and mirrors.
+const (
+	runtimeProgram = "/run/jetable-runc"
+	runtimeLink    = "/usr/local/sbin/runc"
+)
+
+// provideRuntime leaves only a link and a setting on the disk, which may become an image. Nothing here is worth failing a start for.
+func (a account) provideRuntime() {
+	if os.WriteFile(runtimeProgram, nil, 0o755) != nil || unix.Mount(self, runtimeProgram, "", unix.MS_BIND, "") != nil {
+		return
+	}
+	_ = os.WriteFile(wire.ContainerApt, []byte(container.Apt), 0o644)
+	_ = a.makeDir(filepath.Dir(runtimeLink))
+	_ = os.Symlink(runtimeProgram, runtimeLink) // unless the image has its own there
+	_ = a.write(wire.File{Path: "/etc/containers/containers.conf.d/50-jetable.conf", Data: []byte("[engine]\nruntime = \"" + runtimeLink + "\"\n")})
+}
+
+// runtimeIfAsked becomes the real runtime, if this process was started as one.
+func runtimeIfAsked() {
+	if filepath.Base(os.Args[0]) != "runc" {
+		return
+	}
+	if err := container.Equip(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "jetable: the container may not trust the sandbox's gateway:", err)
+	}
+	err := errors.New("neither runc nor crun is installed")
+	for _, name := range []string{"runc", "crun"} {
+		for _, dir := range []string{"/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin"} {
+			if failed := syscall.Exec(filepath.Join(dir, name), os.Args, os.Environ()); !errors.Is(failed, syscall.ENOENT) {
+				err = failed
+			}
+		}
+	}
+	fmt.Fprintln(os.Stderr, "jetable:", err)
+	os.Exit(127)
+}

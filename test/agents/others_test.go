@@ -112,3 +112,13 @@ func TestEveryAgentTakesAPastedImage(t *testing.T) {
 		t.Run(a.name, a.takesAnImage)
 	}
 }
+
+func TestEveryAgentUsesACompanysEndpoint(t *testing.T) {
+	for _, c := range [][3]string{
+		{"codex", "OPENAI_API_KEY", "OPENAI_BASE_URL=https://llm.corp.test/v1"},
+		{"opencode", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL=https://llm.corp.test/v1"},
+		{"gemini", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL=https://llm.corp.test"},
+	} {
+		t.Run(c[0], func(t *testing.T) { companyEndpoint(t, c[0], c[1], c[2]) })
+	}
+}

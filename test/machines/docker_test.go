@@ -41,7 +41,7 @@ func probeLayer(t *testing.T) []byte {
 	return layer.Bytes()
 }
 
-// serveRegistry serves one image at registry.test. Like the public ones, it sends blobs from another host.
+// serveRegistry serves one image at ghcr.io. Like the public ones, it sends blobs from another host.
 func serveRegistry(outside *internet.Internet, layer []byte) (blobs *internet.Server) {
 	const oci = "application/vnd.oci.image."
 	content := map[string][]byte{}
@@ -54,7 +54,7 @@ func serveRegistry(outside *internet.Internet, layer []byte) (blobs *internet.Se
 	manifest := fmt.Appendf(nil, `{"schemaVersion":2,"mediaType":%q,"config":%s,"layers":[%s]}`,
 		oci+"manifest.v1+json", describe("config.v1+json", config), describe("layer.v1.tar", layer))
 
-	outside.Site("registry.test", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	outside.Site("ghcr.io", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case strings.Contains(r.URL.Path, "/blobs/"):
 			http.Redirect(w, r, "https://blobs.test/"+path.Base(r.URL.Path), http.StatusTemporaryRedirect)
@@ -72,9 +72,8 @@ func serveRegistry(outside *internet.Internet, layer []byte) (blobs *internet.Se
 
 func TestDockerRunsInASandbox(t *testing.T) {
 	const (
-		probe  = " registry.test/probe "
-		bundle = "/etc/ssl/certs/ca-certificates.crt"
-		token  = "the-real-token-0123456789"
+		probe = " ghcr.io/probe "
+		token = "the-real-token-0123456789"
 	)
 	outside := internet.InNamespace(t, filepath.Dir(box.Roots()))
 	blobs := serveRegistry(outside, probeLayer(t))
@@ -85,9 +84,8 @@ func TestDockerRunsInASandbox(t *testing.T) {
 	b := box.New(t)
 	b.Env = append(b.Env, "TOKEN="+token)
 	b.Write("page", "a page of the project")
-	// With a secret, the registry's TLS is opened: dockerd must trust the gateway.
 	s := b.Start("--image", box.ToolsImage, "--name", "docker", "--network", "lab", "-p", "18080:8080",
-		"--allow", "ok.test,blobs.test", "--secret", "TOKEN@api.test", "--secret", "TOKEN@registry.test")
+		"--allow", "ok.test", "--secret", "TOKEN@api.test")
 
 	s.Must("docker pull" + probe)
 	if blobs.Arrivals() == 0 {
@@ -120,15 +118,14 @@ func TestDockerRunsInASandbox(t *testing.T) {
 		want(t, s.For(t).Must("docker build -t plain plain >&2; docker cp $(docker create plain none):/fetched -"), "fetched from outside")
 	})
 
-	t.Run("the documented recipe reaches a host that has a secret", func(t *testing.T) {
+	t.Run("a container and a build trust the gateway by themselves", func(t *testing.T) {
 		s := s.For(t)
 		const fetch = probe + "get https://api.test/run /dev/stdout"
-		want(t, s.Sh("docker run -e TOKEN"+fetch).Stderr, "unknown authority")
-		want(t, s.Must("docker run -e TOKEN -v "+bundle+":"+bundle+":ro"+fetch), "welcome")
+		want(t, s.Must("docker run -e TOKEN"+fetch), "welcome")
 
 		b.For(t).Write("secret/Dockerfile", "FROM"+probe+`
-			RUN --mount=type=secret,id=ca,target=`+bundle+` --mount=type=secret,id=TOKEN ["/probe", "get", "https://api.test/build", "/fetched"]`)
-		s.Must("docker build --secret id=ca,src=" + bundle + " --secret id=TOKEN secret")
+			RUN --mount=type=secret,id=TOKEN ["/probe", "get", "https://api.test/build", "/fetched"]`)
+		s.Must("docker build --secret id=TOKEN secret")
 		requests := api.Requests()
 		if len(requests) != 2 {
 			t.Fatalf("api.test got %+v", requests)

@@ -56,7 +56,7 @@ func (d Dirs) Images() string { return filepath.Join(d.Data, "images") }
 func (d Dirs) Templates() string { return filepath.Join(d.Data, "templates") }
 
 // Packages is the cache of what package hosts have sent.
-func (d Dirs) Packages() string { return filepath.Join(d.Data, "packages") }
+func (d Dirs) Packages() string { return filepath.Join(d.State, "packages") }
 
 // CA holds the authority that guests trust for the hosts whose TLS the gateway opens.
 func (d Dirs) CA() string { return filepath.Join(d.Data, "ca") }

@@ -2,6 +2,7 @@ package gateway_test
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -82,7 +83,7 @@ func TestARedirectIsFollowedForThatAddressAlone(t *testing.T) {
 	if h := cdn.Last().Header; h.Get("Authorization")+h.Get("Cookie")+h.Get("X-Api-Key")+h.Get("Referer") != "" {
 		t.Errorf("the CDN got %v", h)
 	}
-	for _, to := range []string{"https://inside.test/", "https://10.0.0.5/", "https://127.0.0.1/", "https://denied.test/", "https://cdn.test/closed", "http://cdn.test/file"} {
+	for _, to := range []string{"https://inside.test/", "https://10.0.0.5/", "https://127.0.0.1/", "https://denied.test/", "https://cdn.test/closed", "http://cdn.test/file", "http://npm.test/file"} {
 		w.want(403, "GET https://npm.test/x?to="+to, "")
 	}
 	if r, err := w.try("GET https://cdn.test/file", ""); err == nil && r.StatusCode != http.StatusForbidden {
@@ -94,6 +95,26 @@ func TestARedirectIsFollowedForThatAddressAlone(t *testing.T) {
 
 	start(gateway.Policy{AddHosts: map[string]netip.Addr{"inside.test": w.net.Addr("inside.test")}})
 	w.wantText("private", "GET https://npm.test/x?to=https://inside.test/")
+	for _, p := range []gateway.Policy{
+		{Allow: []string{"GET inside.test/docs"}},
+		{Allow: []string{"inside.test:5432"}, AddHosts: map[string]netip.Addr{"inside.test": w.net.Addr("inside.test")}},
+	} {
+		start(p)
+		w.want(403, "GET https://npm.test/x?to=https://inside.test/admin", "")
+	}
+}
+
+func TestAMirrorDoesNotHandItsPasswordBack(t *testing.T) {
+	w := newWorld(t)
+	npm := w.net.Site("npm.test", internet.Text("hunter2-hunter2 aHVudGVyMi1odW50ZXIy"))
+	login := base64.StdEncoding.EncodeToString([]byte("me:hunter2-hunter2"))
+	w.sandboxes()(gateway.Policy{}, gateway.Secret{Name: "mirror", Hosts: []string{"GET npm.test"}, Field: "Authorization", Scheme: "Basic", Placeholder: "none", Value: login})
+	for path, signed := range map[string]bool{"/api/npm/r/pad": true, "/api/npm/r/auth/team": false, "/api/npm//auth": false, "/-/npm/v1/tokens": false} {
+		text := w.want(200, "GET https://npm.test"+path, "").text
+		if strings.Contains(text, "hunter2") || strings.Contains(text, "aHVudGVy") || (npm.Last().Header.Get("Authorization") != "") != signed {
+			t.Errorf("%s was asked for with %v, and gave %s", path, npm.Last().Header, text)
+		}
+	}
 }
 
 func TestAFileIsFetchedOnceAndAnIndexIsCheckedEachTime(t *testing.T) {

@@ -166,7 +166,11 @@ func (s *session) RoundTrip(r *http.Request) (*http.Response, error) {
 	if s.isDownload(s.target, r) {
 		return s.download(r)
 	}
-	return s.upstream.RoundTrip(r)
+	reply, err := s.upstream.RoundTrip(r)
+	if err == nil {
+		s.learnUpload(reply)
+	}
+	return reply, err
 }
 
 func (s *session) checkRequest(r *http.Request, request rule.Request) *refusal {

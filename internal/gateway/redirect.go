@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,14 +29,15 @@ func (s *session) follow(r *http.Request) (reply *http.Response, hops []cache.Ho
 			break
 		}
 		onward := (&http.Request{Method: r.Method, URL: next, Host: next.Host, ProtoMajor: 1, Header: http.Header{"User-Agent": {"jetable"}}}).WithContext(r.Context())
-		if len(hops) == 0 && (t == s.target || s.isDownload(t, onward)) { // the client may go there itself, and links in an index start from there
+		if at.Scheme == "https" && next.Scheme != "https" {
+			_ = reply.Body.Close()
+			return nil, nil, refusef("it redirects from HTTPS to plain HTTP, at %s", t)
+		} else if len(hops) == 0 && (t == s.target || s.isDownload(t, onward)) { // the client may go there itself, and links in an index start from there
 			break
 		}
 		_ = reply.Body.Close()
 		if len(hops) == maxRedirects {
 			return nil, nil, errors.New("it redirects too often")
-		} else if at.Scheme == "https" && next.Scheme != "https" {
-			return nil, nil, refusef("it redirects from HTTPS to plain HTTP, at %s", t)
 		}
 		for _, name := range []string{"Accept", "Accept-Encoding", "Range", "If-Range", "If-None-Match", "If-Modified-Since"} {
 			if value := r.Header.Get(name); value != "" {
@@ -90,8 +92,15 @@ func (g *Gateway) decideRedirect(t rule.Target) (rule.Verdict, *refusal) {
 // routeOnward judges one hop, by its name, its path and its addresses.
 func (g *Gateway) routeOnward(ctx context.Context, t rule.Target, address *url.URL) (route, error) {
 	v, refused := g.decideRedirect(t)
-	if by := (rule.Set{Deny: g.rules.Load().Deny, Open: true}).Request(t, rule.Request{Method: http.MethodGet, Path: address.EscapedPath()}).DeniedBy; by != "" {
+	rules, request := g.rules.Load(), rule.Request{Method: http.MethodGet, Path: address.EscapedPath()}
+	if by := (rule.Set{Deny: rules.Deny, Open: true}).Request(t, request).DeniedBy; by != "" {
 		refused = deniedBy(by)
+	} else if !rules.Request(t, request).Allowed { // a rule for part of a private host, or of one that --add-host gives, opens no more of it
+		written, _ := rule.ParseAll(g.policy.Allow)
+		_, added := g.policy.AddHosts[t.Name]
+		if v.Exact = false; t.Name == wire.HostName || added && slices.ContainsFunc(written, func(r rule.Rule) bool { return r.CoversHost(t) }) {
+			refused = cmp.Or(refused, refusef("the rules for that host do not allow it"))
+		}
 	}
 	if refused != nil {
 		return route{}, refused

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -107,6 +108,10 @@ func (g *Gateway) maskerFor(t rule.Target) (m mask.Masker, needed bool) {
 	for _, s := range g.secrets {
 		if !s.Plain && slices.ContainsFunc(s.hosts.Allow, func(r rule.Rule) bool { return r.CoversHost(t) }) {
 			m, needed = m.With(s.Value), true
+			if login, err := base64.StdEncoding.DecodeString(s.Value); s.Scheme == "Basic" && err == nil {
+				user, password, _ := strings.Cut(string(login), ":")
+				m = m.With(cmp.Or(password, user))
+			}
 		}
 	}
 	return m, needed
@@ -154,9 +159,15 @@ func (s *brokered) inject(h http.Header, address *url.URL) (used bool) {
 	return used
 }
 
-// isAccount reports whether a path of npm's registry is about the user, and not about a package.
-func isAccount(path string) bool {
-	_, call, ok := strings.Cut(strings.ToLower(path), "/-/")
+// isAccount reports whether a path of npm's registry is about the user, and not about a package. Artifactory's auth gives out a token.
+func isAccount(asked string) bool {
+	cleaned := strings.ToLower(path.Clean(asked))
+	if parts := strings.Split(cleaned, "/"); strings.Contains(cleaned, "/api/npm/") {
+		if at := slices.Index(parts, "npm"); slices.Contains(parts[at+1:min(at+3, len(parts))], "auth") && !strings.HasSuffix(cleaned, ".tgz") {
+			return true
+		}
+	}
+	_, call, ok := strings.Cut(cleaned, "/-/")
 	return ok && !strings.HasSuffix(call, ".tgz") && !strings.HasPrefix(call, "npm/v1/security/") && !strings.HasPrefix(call, "package/")
 }
 

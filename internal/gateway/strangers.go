@@ -20,8 +20,8 @@ func Fingerprint(key string) string { return fmt.Sprintf("%.16x", sha256.Sum256(
 
 // ownKeys gathers the fingerprints of the user's, which include each that the login has had while the guest lived.
 type ownKeys struct {
-	mu    sync.Mutex
-	known []string
+	mu             sync.Mutex
+	known, uploads []string
 }
 
 // keptForUser reports whether t takes only the user's keys.
@@ -41,13 +41,28 @@ func (g *Gateway) learnLogin() []string {
 	return slices.Clone(g.own.known)
 }
 
+// learnUpload notes the address that Google gives for the rest of an upload, which stands in for the key that began it.
+func (s *session) learnUpload(reply *http.Response) {
+	if next, err := url.Parse(reply.Header.Get("X-Goog-Upload-Url")); err == nil && next.Query().Has("upload_id") && s.keptForUser(s.target) {
+		s.own.mu.Lock()
+		defer s.own.mu.Unlock()
+		s.own.uploads = append(s.own.uploads[max(0, len(s.own.uploads)-1000):], Fingerprint(next.Query().Get("upload_id")))
+	}
+}
+
+func (s *session) isUpload(print string) bool {
+	s.own.mu.Lock()
+	defer s.own.mu.Unlock()
+	return slices.Contains(s.own.uploads, print)
+}
+
 func (s *session) isUsers(credential string) bool {
 	if scheme, rest, _ := strings.Cut(credential, " "); strings.EqualFold(scheme, "Bearer") {
 		credential = strings.TrimSpace(rest)
 	}
 	print := Fingerprint(credential)
 	// OpenCode's free models take the word "public".
-	return credential == "" || credential == "public" || slices.Contains(s.policy.OwnKeys, print) ||
+	return credential == "" || credential == "public" || slices.Contains(s.policy.OwnKeys, print) || s.isUpload(print) ||
 		slices.ContainsFunc(s.secrets, func(b *brokered) bool { return b.Placeholder == credential }) || slices.Contains(s.learnLogin(), print)
 }
 
@@ -64,7 +79,7 @@ func (s *session) checkKeys(r *http.Request) *refusal {
 	}
 	for pair := range strings.FieldsFuncSeq(r.URL.RawQuery, func(r rune) bool { return r == '&' || r == ';' }) {
 		name, value, _ := strings.Cut(pair, "=")
-		if name, _ = url.QueryUnescape(name); authenticates(name) || slices.Contains([]string{"key", "$key", "oauth_token", "bearer_token"}, strings.ToLower(name)) {
+		if name, _ = url.QueryUnescape(name); authenticates(name) || slices.Contains([]string{"key", "$key", "oauth_token", "bearer_token", "$httpheaders", "upload_id"}, strings.ToLower(name)) {
 			credentials = append(credentials, value)
 		}
 	}

@@ -76,7 +76,7 @@ func (h *Host) prepare(o sandbox.Request, in *job.Instructions) (*plan, error) {
 			return nil, err
 		}
 	}
-	p.task, p.start.Forwarded = &Task{record: r}, forwarded
+	p.task, p.start.Forwarded, s.Allow = &Task{record: r}, forwarded, forwarded.Allow
 	p.start.Prices, _ = os.ReadFile(filepath.Join(h.Dirs.Config, meter.PricesName))
 	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Subfolder: s.Subfolder, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
 	if o.WithAgent {

@@ -33,6 +33,8 @@ type Request struct {
 
 // Forwarded is what a Request takes from the user's computer, when it is carried out on a server.
 type Forwarded struct {
+	// Allow is the setting, with the endpoints that the user's computer names. It goes with the other settings.
+	Allow []string `json:"-"`
 	// Folders have the user's paths, which the guest sees too.
 	Folders    []share.Folder   `json:"folders"`
 	Secrets    []gateway.Secret `json:"secrets,omitempty"`

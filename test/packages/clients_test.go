@@ -20,7 +20,7 @@ import (
 
 func TestMain(m *testing.M) {
 	box.Main(m, box.Image("clients", strings.Fields(`zip bzip2 maven gradle bundler composer php-curl elixir erlang-hex rustup python3-pip golang-go
-		dnf rpm createrepo-c docker.io docker-cli podman`)...))
+		dnf rpm createrepo-c docker.io docker-cli podman nftables`)...))
 }
 
 // serveSite serves each host from a folder. Like the public ones, they send a package itself from a host that no rule allows.

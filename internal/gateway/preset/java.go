@@ -81,11 +81,11 @@ func (p *Packages) maven(h host) {
 
 var gradleWords = sync.OnceValue(func() (m struct{ address, credential *regexp.Regexp }) {
 	m.address = regexp.MustCompile(`["'](https?://[^"'\s$]+)["']`)
-	m.credential = regexp.MustCompile(`(?i)credentials|password|token|secret|://[^/\s]*@`)
+	m.credential = regexp.MustCompile(`(?i)credential|passw|pwd|token|secret|key|auth|bearer|://[^/\s]*@|://\S*\?`)
 	return m
 })
 
-// gradle allows the addresses in the user's init scripts, which come along unless they may hold a credential.
+// gradle allows the addresses in the user's init scripts, which come along to a project unless they may hold a credential.
 func (p *Packages) gradle(h host) {
 	dir := cmp.Or(h.env("GRADLE_USER_HOME"), h.home(".gradle"))
 	for _, pattern := range []string{"init.gradle*", "init.d/*.gradle*"} {
@@ -96,7 +96,7 @@ func (p *Packages) gradle(h host) {
 			for _, match := range found {
 				p.use(h, "gradle", match[1])
 			}
-			if len(found) > 0 && !gradleWords().credential.MatchString(text) {
+			if len(found) > 0 && !gradleWords().credential.MatchString(text) && len(h.shared) > 0 {
 				p.Files[wire.Home+"/.gradle"+strings.TrimPrefix(script, dir)] = text
 			}
 		}

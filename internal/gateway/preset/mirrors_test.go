@@ -77,3 +77,15 @@ func TestNoTokenGoesOverPlainHTTPNorToAnotherMachine(t *testing.T) {
 		t.Errorf("%+v", p.Tokens)
 	}
 }
+
+func TestNoCredentialGoesWhereTheUserDidNotSendIt(t *testing.T) {
+	p := resolve(t, map[string]string{
+		"node/bin/node":       "",
+		"node/etc/npmrc":      "@a:registry=https://me:${TOKEN}@planted.test/\n//planted.test/:_authToken=${TOKEN}",
+		".bundle/config":      "BUNDLE_GITLAB__COM: me:hunter2",
+		".gradle/init.gradle": "develocity { server = 'https://m.test'; accessKey = 'hunter2' }",
+	}, map[string]string{"TOKEN": "hunter2"})
+	if expect(t, p, map[string]string{"npm": "npm-default.test", "rubygems": "rubygems.org index.rubygems.org"}); len(p.Tokens) > 0 {
+		t.Errorf("%+v", p.Tokens)
+	}
+}

@@ -17,11 +17,10 @@ var builtNPM string
 
 func (p *Packages) npm(h host, image Image) {
 	prefix := cmp.Or(h.env("npm_config_prefix", "NPM_CONFIG_PREFIX"), filepath.Dir(filepath.Dir(h.program("node"))))
-	rc := p.readINI(
-		h.system("etc/npmrc"),
-		cmp.Or(h.env("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), filepath.Join(prefix, "etc/npmrc")),
-		cmp.Or(h.env("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), h.home(".npmrc")),
-	)
+	rc := p.readINI(h.system("etc/npmrc"), cmp.Or(h.env("npm_config_globalconfig", "NPM_CONFIG_GLOBALCONFIG"), filepath.Join(prefix, "etc/npmrc")))
+	// PATH may lead into another project, so what it finds can ask for no variable of the user's.
+	maps.DeleteFunc(rc, func(_, value string) bool { return strings.Contains(value, "$") })
+	maps.Copy(rc, p.readINI(cmp.Or(h.env("npm_config_userconfig", "NPM_CONFIG_USERCONFIG"), h.home(".npmrc"))))
 	registry := p.use(h, "npm", cmp.Or(h.env("npm_config_registry", "NPM_CONFIG_REGISTRY"), h.expandURL(rc["registry"])))
 	if len(registry) > 0 {
 		p.setenv(registry[0], "npm_config_registry")
@@ -38,10 +37,12 @@ func (p *Packages) npm(h host, image Image) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(rc)) {
 		scope, isRegistry := strings.CutSuffix(name, ":registry")
-		if scoped := mirrors(h.expandURL(rc[name])); len(scoped) > 0 && isRegistry && strings.HasPrefix(scope, "@") {
-			p.NPM[scope] = scoped[0]
-			p.allow("npm", scoped...)
-			p.Files["/home/agent/.npmrc"] += name + "=" + scoped[0] + "\n"
+		if !isRegistry || !strings.HasPrefix(scope, "@") {
+			continue
+		}
+		for _, address := range p.use(h, "npm", h.expandURL(rc[name])) {
+			p.NPM[scope] = address
+			p.Files["/home/agent/.npmrc"] += name + "=" + address + "\n"
 		}
 	}
 	for _, scope := range slices.Sorted(maps.Keys(p.NPM)) {

@@ -69,10 +69,10 @@ func (p *Packages) rubygems(h host) {
 	p.rule("rubygems", "rubygems.org", "index.rubygems.org")
 }
 
-// isServersName tells Bundler's setting for a host's credentials from its others that have a dot.
+// isServersName tells Bundler's setting for a registry's credentials from its others that have a dot, and from a git host's.
 func isServersName(setting string) bool {
 	first, _, _ := strings.Cut(setting, "__")
-	return !slices.Contains([]string{"BUILD", "LOCAL", "GEM", "GITHUB", "HTTPS:"}, first) && !strings.ContainsAny(setting, ":/")
+	return !slices.Contains([]string{"BUILD", "LOCAL", "GEM", "BITBUCKET", "CODEBERG", "DEV"}, first) && !strings.HasPrefix(first, "GIT") && !strings.ContainsAny(setting, ":/")
 }
 
 type nugetPair struct {

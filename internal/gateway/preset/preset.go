@@ -98,7 +98,7 @@ func (p *Packages) beneath(preset, method, address, path string) {
 
 func (p *Packages) setenv(value string, names ...string) {
 	for _, name := range names {
-		p.Env = append(p.Env, name+"="+value)
+		p.Env = append(slices.DeleteFunc(p.Env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }), name+"="+value)
 	}
 }
 

@@ -28,7 +28,7 @@ func resolve(t *testing.T, files, env map[string]string) Packages {
 	}
 	base := map[string]string{"HOME": home, "PATH": home + "/go/bin:" + home + "/node/bin", "GOENV": home + "/go.user"}
 	p := Packages{Rules: map[string][]string{}, Files: map[string]string{}}
-	p.resolve(host{root: home, getenv: func(name string) string { return env[name] + base[name] }}, image)
+	p.resolve(host{root: home, shared: []string{home + "/project"}, getenv: func(name string) string { return env[name] + base[name] }}, image)
 	return p
 }
 

@@ -2,8 +2,10 @@ package launch
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/jetable/jetable/internal/settings/rule"
 
@@ -40,8 +42,12 @@ func (r *Request) AddAgent() (sandbox.Agent, error) {
 	}
 	r.Hosts, r.Env, r.Files = append(r.Hosts, d.Hosts...), append(r.Env, plan.Env...), append(r.Files, plan.Files...)
 	r.login, r.bridges, r.manuals, r.quiet = d.SharedLogin(r.Dirs), setup.Bridges, d.Readable(), supervisor.Quiet{Always: d.Quiet, AtStart: d.QuietAtStart}
-	for _, host := range d.Hosts {
-		if name, err := rule.Name(host); err == nil && !r.SignIn && len(d.Keys) > 0 {
+	r.ownValues = slices.Collect(maps.Values(d.Env))
+	for _, pair := range setup.Env {
+		r.ownValues = append(r.ownValues, pair[strings.Index(pair, "=")+1:])
+	}
+	for _, host := range d.Hosts { // a login that is renewed unseen could not be told from a stranger's
+		if name, err := rule.Name(host); err == nil && !r.SignIn && len(d.Keys) > 0 && (d.Login == "" || len(d.Refresh) > 0) {
 			r.modelHosts = append(r.modelHosts, name)
 		}
 	}

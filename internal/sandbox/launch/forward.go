@@ -37,7 +37,7 @@ func (r *Request) Forward() (f sandbox.Forwarded, err error) {
 		})
 	}
 	f.Secrets, err = r.secrets()
-	f.Locale = r.locale()
+	f.Locale, f.Allow = r.locale(), r.Settings.Allow
 	return f, err
 }
 

@@ -49,6 +49,8 @@ type Request struct {
 	bridges    []bridge.Server
 	manuals    []string
 	modelHosts []string
+	// ownValues are what the user's own set-up gives the agent in its variables, and so may be their keys.
+	ownValues []string
 	// bases are the variables that name the user's own endpoints.
 	bases []string
 	// staging is set for a sandbox that makes an image.

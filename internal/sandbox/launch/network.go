@@ -41,6 +41,9 @@ func (r Request) connect(spec *supervisor.Spec, base image.Image) error {
 		AddHosts: map[string]netip.Addr{}, MaxTokens: s.MaxTokens, BudgetUSD: s.Budget,
 	}
 	spec.Policy.ModelHosts = r.modelHosts
+	for _, value := range r.ownValues {
+		spec.Policy.OwnKeys = append(spec.Policy.OwnKeys, gateway.Fingerprint(value))
+	}
 	for _, pair := range s.Environment() {
 		if _, value, _ := strings.Cut(pair, "="); !slices.Contains(s.ProjectEnv, pair) {
 			spec.Policy.OwnKeys = append(spec.Policy.OwnKeys, gateway.Fingerprint(value))

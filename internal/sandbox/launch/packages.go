@@ -46,7 +46,9 @@ func RenewMirrors(secrets []gateway.Secret) (others, mirrors []gateway.Secret) {
 	if len(others) == len(secrets) {
 		return others, nil
 	}
-	return others, mirrorSecrets(preset.Resolve(preset.Image{}, os.Getenv))
+	return others, slices.DeleteFunc(mirrorSecrets(preset.Resolve(preset.Image{}, os.Getenv)), func(today gateway.Secret) bool {
+		return !slices.ContainsFunc(secrets, func(s gateway.Secret) bool { return s.Name == today.Name })
+	})
 }
 
 // trustFiles are for containers in the guest, and for the systems that keep their authorities elsewhere than Debian.

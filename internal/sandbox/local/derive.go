@@ -72,7 +72,7 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if recipe.agent {
-		maker.offerPackage(ctx, recipe.Script, base, step)
+		maker.offerPackage(ctx, recipe.Script, base, b.SharedPaths(), step)
 	}
 	w, err := maker.openStage(ctx, plan)
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 // it installs one, for the sandbox that b is about to start. The network is
 // many times faster into an emulated guest than a command's input is.
 // The offer ends with ctx, and without it the script falls back on npm.
-func (b *Builder) offerPackage(ctx context.Context, script string, base image.Image, remarks io.Writer) {
+func (b *Builder) offerPackage(ctx context.Context, script string, base image.Image, shared []string, remarks io.Writer) {
 	spec := npm.Installs(script)
 	if spec == "" {
 		return
@@ -38,7 +38,7 @@ func (b *Builder) offerPackage(ctx context.Context, script string, base image.Im
 			return
 		}
 		defer conn.Close()
-		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}}, os.Getenv)
+		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}, Shared: shared}, os.Getenv)
 		source := npm.Source{Client: &http.Client{Transport: withTokens(packages.Tokens)}, Registries: packages.NPM, Arch: base.Arch}
 		fmt.Fprintln(remarks, "downloading", spec)
 		if err := source.Archive(ctx, spec, conn); err != nil {

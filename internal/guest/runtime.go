@@ -37,7 +37,11 @@ func runtimeIfAsked() {
 	if filepath.Base(os.Args[0]) != "runc" {
 		return
 	}
-	if err := container.Equip(os.Args[1:]); err != nil {
+	if len(os.Args) == 3 && os.Args[1] == container.TakeBackArg {
+		container.TakeBack(os.Args[2])
+		os.Exit(0)
+	}
+	if err := container.Equip(runtimeProgram, os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "jetable: the container may not trust the sandbox's gateway:", err)
 	}
 	err := errors.New("neither runc nor crun is installed")

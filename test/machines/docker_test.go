@@ -125,7 +125,9 @@ func TestDockerRunsInASandbox(t *testing.T) {
 
 		b.For(t).Write("secret/Dockerfile", "FROM"+probe+`
 			RUN --mount=type=secret,id=TOKEN ["/probe", "get", "https://api.test/build", "/fetched"]`)
-		s.Must("docker build --secret id=TOKEN secret")
+		s.Must("docker build -t secret --secret id=TOKEN secret")
+		bundle := s.Must("docker cp $(docker create secret none):/etc/ssl/certs/ca-certificates.crt - | tar xO")
+		box.Equal(t, bundle+"\n", string(box.Authority().PEM()))
 		requests := api.Requests()
 		if len(requests) != 2 {
 			t.Fatalf("api.test got %+v", requests)

@@ -18,8 +18,6 @@ import (
 const (
 	certificates, inside = "/etc/ssl/certs/", "/dev/jetable/"
 	bundle               = "ca-certificates.crt"
-	// redHatBundle is the only one that dnf reads.
-	redHatBundle = "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"
 )
 
 type object = map[string]json.RawMessage
@@ -31,8 +29,8 @@ type mount struct {
 	Options     []string `json:"options"`
 }
 
-// Equip takes runc's arguments.
-func Equip(args []string) error {
+// Equip takes the path of the program that stands in for runc, and its arguments.
+func Equip(program string, args []string) error {
 	variables, err := os.ReadFile(wire.ContainerEnv)
 	if err != nil { // the sandbox is older than this program
 		return nil
@@ -44,7 +42,7 @@ func Equip(args []string) error {
 		return edit(process, func(p object) error { return addVariables(p, env) })
 	case slices.Contains(args, "create") || slices.Contains(args, "run"):
 		dir := cmp.Or(option(args, "--bundle", "-b"), ".")
-		return edit(filepath.Join(dir, "config.json"), func(config object) error { return equip(config, dir, env) })
+		return edit(filepath.Join(dir, "config.json"), func(config object) error { return equip(config, dir, program, env) })
 	}
 	return nil
 }
@@ -87,7 +85,7 @@ func addVariables(process object, more []string) error {
 	return err
 }
 
-func equip(config object, dir string, env []string) (err error) {
+func equip(config object, dir, program string, env []string) (err error) {
 	var process object
 	var root struct{ Path string }
 	var mounts []json.RawMessage
@@ -98,8 +96,8 @@ func equip(config object, dir string, env []string) (err error) {
 		root.Path = filepath.Join(dir, root.Path)
 	}
 	files := [][2]string{{certificates + bundle, inside + bundle}, {certificates + "java/cacerts", inside + "java/cacerts"}, {wire.ContainerApt, inside + "apt.conf"}}
-	if _, err := os.Lstat(filepath.Join(root.Path, redHatBundle)); err == nil {
-		files = append(files, [2]string{certificates + bundle, redHatBundle})
+	if absolute, err := filepath.Abs(root.Path); err == nil {
+		lend(config, absolute, program)
 	}
 	for _, file := range files {
 		if _, err := os.Stat(file[0]); err == nil {

@@ -173,7 +173,7 @@ publish_npm() {
 	source_file package/code && echo '{"name": "pad", "version": "1.0.0"}' >package/package.json
 	tar cz package | put npm.test/pad/-/pad-1.0.0.tgz
 	echo '{"name": "pad", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"name": "pad", "version": "1.0.0",
-		"dist": {"tarball": "https://npm.test/pad/-/pad-1.0.0.tgz"}}}}' | put npm.test/pad/index.html
+		"dist": {"tarball": "https://npm.test/pad/-/pad-1.0.0.tgz", "shasum": "'"$(sha1sum <"$SITE/npm.test/pad/-/pad-1.0.0.tgz" | cut -d' ' -f1)"'"}}}}' | put npm.test/pad/index.html
 }
 fetch_npm() { npm install pad && cat node_modules/pad/code; }
 publish_pnpm() { publish_npm; }

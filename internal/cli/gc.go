@@ -13,6 +13,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
+	"github.com/jetable/jetable/internal/share/lasting"
 )
 
 func init() {
@@ -47,7 +48,8 @@ func newGCCommand(a *app) *cobra.Command {
 
 A receipt goes %d days after its last use, or after one day while all of them
 take over %s, oldest first. One whose sandbox still exists always stays.
-One with held changes is listed, and stays unless --force is given.`,
+One with held changes is listed, and stays unless --force is given.
+A project's guest-only folders go as many days after its last sandbox.`,
 			receipt.DefaultRetention.MaxAge/day, receipt.Bytes(receipt.DefaultRetention.MaxBytes)),
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
@@ -97,6 +99,7 @@ func (a *app) collectDaily() {
 	if !receipt.CollectDue(a.dirs.Receipts()) {
 		return
 	}
+	_, _ = lasting.Collect(a.dirs, receipt.DefaultRetention.MaxAge, false)
 	done, _ := receipt.Collect(a.dirs.Receipts(), a.retention())
 	if a.sayUndoDataWent("removed", done.Changed); len(done.Changed) > 0 {
 		a.say("`jetable gc --help` says how long receipts are kept")

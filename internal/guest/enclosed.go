@@ -129,7 +129,7 @@ func (d *daemon) setupEnclosed(s wire.Setup) error {
 	d.env = provideLanguage(s.Env)
 	d.mu.Unlock()
 	files := append(s.Files, wire.File{Path: "/etc/resolv.conf", Data: []byte("nameserver " + wire.GatewayIP + "\n")})
-	if e.HostFiles {
+	if files = append(pnpmSettings(), files...); e.HostFiles {
 		if err := makeRoomFor(files); err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ func (d *daemon) prepare(p wire.Prepare) error {
 	d.mu.Unlock()
 
 	resolver := wire.File{Path: "/etc/resolv.conf", Data: []byte("nameserver " + wire.GatewayIP + "\n")}
-	if err := user.writeAll(append(p.Files, resolver)); err != nil {
+	if err := user.writeAll(slices.Concat(p.Files, pnpmSettings(), []wire.File{resolver})); err != nil {
 		return err
 	}
 	provideSudo()

@@ -67,8 +67,12 @@ func shareKeys() []key {
 			field: list(func(s *Settings) *[]string { return &s.Show }, parsePattern, true)},
 		{name: "hold", arg: "GLOB", usage: "hold writes to matching files until jetable apply",
 			field: list(func(s *Settings) *[]string { return &s.Hold }, parsePattern, false)},
-		{name: "guest-only", arg: "GLOB", usage: "keep matching paths on the guest's own disk",
+		{name: "guest-only", arg: "GLOB", usage: "give the guest its own files at matching paths",
 			traits: NeedsSupervisor, field: list(func(s *Settings) *[]string { return &s.GuestOnly }, parsePattern, false)},
+		{name: "share-dependencies", usage: "share ignored folders such as node_modules like any other",
+			field: opens(func(s *Settings) *bool { return &s.ShareDependencies })},
+		{name: "guest-disk", usage: "put guest-only folders on the machine's disk: faster, but they do not last",
+			traits: NeedsMachine, field: single(func(s *Settings) *bool { return &s.GuestDisk }, parseBool, func(_, _ bool) bool { return false })},
 	}
 }
 

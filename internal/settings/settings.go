@@ -60,6 +60,9 @@ type Settings struct {
 	Show      []string
 	Hold      []string
 	GuestOnly []string
+	// ShareDependencies lifts the default that makes folders of dependencies guest-only.
+	ShareDependencies bool
+	GuestDisk         bool
 
 	// Allow and Deny hold rules and @presets.
 	Allow []string

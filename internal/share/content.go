@@ -25,7 +25,7 @@ func (f *folder) read(at *spot, req *fsproto.Request, reply *fsproto.Message) er
 		return err
 	}
 	defer file.Close()
-	if origin := f.origins.of(at.path); !at.entry.Scratch {
+	if origin := f.origins.of(at.path); !at.entry.Scratch && !f.keepsInGuest(at.path) {
 		f.reportRead(at.path, origin)
 	} else if origin != at.path {
 		f.reportRead(origin)
@@ -171,6 +171,7 @@ func (f *folder) modifyHeld(at *spot, req *fsproto.Request) error {
 	if err := f.hold(at, kept(req)); err != nil {
 		return err
 	}
+	f.noteChange(at.path)
 	st, _ := f.source(at).stat()
 	f.store.Touch(at.path, st.Nlink > 1 && at.kind().IsRegular())
 	if err := f.source(at).modify(req); err != nil {
@@ -188,8 +189,7 @@ func (f *folder) hold(at *spot, limit int64) error {
 	if err != nil {
 		return err
 	}
-	entry.Base = f.baseOf(at)
-	if err := f.store.Commit(held.Edit{Path: at.path, Entry: &entry}); err != nil {
+	if err := f.store.Commit(f.holding(at, entry)); err != nil {
 		return err
 	}
 	return f.look(at)
@@ -233,7 +233,7 @@ func (p place) modify(req *fsproto.Request) error {
 		return err
 	}
 	if req.Flags&fsproto.FlagMode != 0 {
-		if err := p.chmod(permitted(req.Mode, kindOf(uint32(st.Mode)))); err != nil {
+		if err := p.chmod(permitted(req.Mode) | folderBits(&st)); err != nil {
 			return err
 		}
 	}
@@ -282,10 +282,13 @@ func alterData(file *os.File, req *fsproto.Request) error {
 }
 
 // permitted returns the part of a mode that the guest may set: never a program
-// that runs with the host user's rights.
-func permitted(mode uint32, kind fs.FileMode) uint32 {
-	if kind == fs.ModeDir {
-		return mode & 0o3777
+// that runs with the host user's rights. The guest keeps the other bits for itself.
+func permitted(mode uint32) uint32 { return mode & 0o777 }
+
+// folderBits are those that the user gave a folder, which the guest cannot take from it.
+func folderBits(st *unix.Stat_t) uint32 {
+	if !fileMode(st).IsDir() {
+		return 0
 	}
-	return mode & 0o777
+	return uint32(st.Mode) & (unix.S_ISGID | unix.S_ISVTX)
 }

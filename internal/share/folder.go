@@ -88,8 +88,13 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 	if f.store.Apart = spec.Review; !spec.Plain {
 		f.rules, err = pathrule.New(spec.Host, pathrule.Config{
 			ReadOnly: spec.ReadOnly, Review: spec.Review, GitDir: spec.GitDir,
-			Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly,
+			Hide: spec.Hide, Show: spec.Show, Hold: spec.Hold, GuestOnly: spec.GuestOnly, Dependencies: spec.Dependencies,
 		})
+	}
+	for path, e := range f.store.Scratch() {
+		if f.rules != nil && e.Type == fs.ModeDir {
+			f.rules.KeepInGuest(path)
+		}
 	}
 	if err != nil || spec.ReadOnly || spec.Uncached {
 		return f, err
@@ -109,7 +114,7 @@ func (f *folder) mayChange(path string, info nofollow.Info) bool {
 
 func (f *folder) close() (err error) {
 	if f.store != nil {
-		if !f.server.cfg.Keep {
+		if !f.server.cfg.Keep && !f.server.spared {
 			err = f.store.DropScratch()
 		}
 		// On a full disk the held changes are whole, and only their past is not.
@@ -129,23 +134,24 @@ func (f *folder) close() (err error) {
 
 // rule returns the rule for a file of the given type at path.
 func (f *folder) rule(path string, kind fs.FileMode) pathrule.Rule {
-	if f.rules == nil {
+	if path == fsproto.TraitsFile {
+		return pathrule.GuestOnly
+	} else if f.rules == nil {
 		return pathrule.Live
 	}
 	return f.rules.Of(path, pathrule.KindOf(kind))
 }
 
 // hides reports whether the host's file at path is a secret.
-func (f *folder) hides(path string) bool { return f.rules != nil && f.rules.Hides(path) }
-
-// keepsInGuest reports whether the path has nothing to do with the host's file.
-func (f *folder) keepsInGuest(path string) bool {
-	return len(f.GuestOnly) > 0 && f.rule(path, 0) == pathrule.GuestOnly
+func (f *folder) hides(path string) bool {
+	return f.rules != nil && path != fsproto.TraitsFile && f.rules.Hides(path)
 }
 
 // baseOf returns what the host has at a spot, with its content if the spot is about to be held.
 func (f *folder) baseOf(at *spot) held.Stamp {
-	if at.standIn != nil && !at.isHeld {
+	if at.standIn != nil && at.standIn.lasted {
+		return held.StampOf(at.standIn.version().Info) // it is never merged
+	} else if at.standIn != nil && !at.isHeld {
 		return held.Keep(f.server.content, at.standIn.version())
 	} else if !at.onHost || at.isHeld || f.record == nil {
 		return at.base()
@@ -163,6 +169,9 @@ func (f *folder) commit(edits ...held.Edit) error {
 		return err
 	}
 	for _, edit := range edits {
+		if f.noteChange(edit.Path); edit.Path == fsproto.TraitsFile {
+			continue
+		}
 		dir, _ := fsproto.Split(edit.Path)
 		f.touched[dir] = time.Now().UnixNano()
 		delete(f.touched, edit.Path)

@@ -23,7 +23,7 @@ func (f *folder) create(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	case kind == fs.ModeSymlink && (len(req.Data) > fsproto.MaxPath || bytes.IndexByte(req.Data, 0) >= 0):
 		return unix.EINVAL
 	}
-	if err := f.make(at, blueprint{kind: kind, perm: permitted(req.Mode, kind), target: string(req.Data)}); err != nil {
+	if err := f.make(at, blueprint{kind: kind, perm: permitted(req.Mode), target: string(req.Data)}); err != nil {
 		return err
 	}
 	if kind.IsRegular() {
@@ -94,7 +94,7 @@ func (f *folder) holding(at *spot, entry held.Entry) held.Edit {
 // vacating returns the edit that leaves the guest seeing nothing at a spot.
 func (f *folder) vacating(at *spot) held.Edit {
 	if f.isBeneathEntry(at) {
-		return held.Edit{Path: at.path, Entry: &held.Entry{Base: f.baseOf(at)}}
+		return held.Edit{Path: at.path, Entry: &held.Entry{Base: f.baseOf(at), Scratch: f.keepsInGuest(at.path) || f.onlyShelters(at)}}
 	}
 	return held.Edit{Path: at.path}
 }

@@ -112,7 +112,7 @@ func (f *folder) movesWhole(from *spot, to string, files *[]moved) (bool, error)
 
 // shelters reports whether the host's folder at a spot has a file at a guest-only path.
 func (f *folder) shelters(at *spot) bool {
-	if len(f.GuestOnly) == 0 {
+	if len(f.GuestOnly) == 0 && !f.Dependencies {
 		return false
 	}
 	l, err := f.openListing(at)
@@ -127,6 +127,22 @@ func (f *folder) shelters(at *spot) bool {
 		}
 	}
 	return err != nil
+}
+
+// onlyShelters reports whether the host's folder at a spot, which looks empty, stays only for what it
+// shelters. Its deletion is then nothing to apply, and goes with the sandbox.
+func (f *folder) onlyShelters(at *spot) bool {
+	if !at.onHost || at.hostKind() != fs.ModeDir || !f.isLive(at) {
+		return false
+	}
+	below := false
+	for name := range f.store.Names(at.path) {
+		e, _ := f.store.Get(fsproto.Join(at.path, name))
+		if below = true; !e.Scratch {
+			return false
+		}
+	}
+	return below || f.shelters(at)
 }
 
 func (f *folder) renameLive(from, to *spot) error {

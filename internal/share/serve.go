@@ -41,6 +41,9 @@ func (s *Server) reach() confine.Rules {
 	if s.cfg.Receipt != nil {
 		rules.Write = []string{s.cfg.Receipt.Dir, s.content.Dir()}
 	}
+	if !s.cfg.Lasting.Empty() {
+		rules.Read = []string{s.cfg.Lasting.Dir()}
+	}
 	for _, f := range s.cfg.Folders {
 		if f.ReadOnly || f.Review && !f.Plain {
 			rules.Read = append(rules.Read, f.Host)

@@ -24,6 +24,7 @@ import (
 	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/share/lasting"
 )
 
 // A Folder is one shared folder.
@@ -39,6 +40,8 @@ type Folder struct {
 	Show      []string `json:"show,omitempty"`
 	Hold      []string `json:"hold,omitempty"`
 	GuestOnly []string `json:"guest_only,omitempty"`
+	// Dependencies makes guest-only the folders of dependencies that git leaves out.
+	Dependencies bool `json:"dependencies,omitempty"`
 
 	// GitDir says that the folder is itself a repository's git directory.
 	GitDir bool `json:"git_dir,omitempty"`
@@ -63,6 +66,8 @@ type Config struct {
 	Private []string
 	// Keep says that the sandbox may start again, so its guest-only files outlive Close.
 	Keep bool
+	// Lasting, unless nil, has the guest-only files that the project's earlier sandboxes left.
+	Lasting *lasting.Tree
 	// MaxWatches limits the folders that the host's kernel watches, by default to
 	// most of what it allows. The rest are polled, as are those that it refuses.
 	MaxWatches int
@@ -84,6 +89,7 @@ type Server struct {
 	orphans  orphans
 	watcher  *watcher
 	out      outbox
+	spared   bool   // the guest-only files outlive Close
 	token    uint64 // what the guest must show to resume after a pause
 	data     []byte // room for the data of a reply
 }
@@ -119,7 +125,9 @@ func New(cfg Config) (*Server, error) {
 }
 
 // Close ends Serve, waits for the request in progress, and closes the journals.
-func (s *Server) Close() error {
+func (s *Server) Close() error { return s.close(false) }
+
+func (s *Server) close(leave bool) error {
 	s.connMu.Lock()
 	conn, again := s.conn, s.closed
 	s.closed = true
@@ -137,6 +145,9 @@ func (s *Server) Close() error {
 	s.out = outbox{}
 	s.orphans.releaseAll()
 	var err error
+	if leave && s.cfg.Lasting != nil {
+		err = s.leave()
+	}
 	for _, f := range s.folders {
 		err = errors.Join(err, f.close())
 	}

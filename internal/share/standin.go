@@ -22,6 +22,7 @@ type standIn struct {
 	names   map[string]bool // of those in it, if it is a folder
 	file    string          // where it is stored, once it is
 	size    int64
+	lasted  bool // it is a guest-only file of an earlier sandbox
 	failed  bool // it cannot be made, so the path stays hidden
 }
 

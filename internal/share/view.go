@@ -134,9 +134,13 @@ func missing(err error) bool {
 func (f *folder) look(at *spot) (err error) {
 	at.entry, at.isHeld = f.store.Get(at.path)
 	at.onHost, at.mark, at.veiled, at.standIn = false, unmarked, false, nil
-	if at.dir == noDir && f.inHiddenFolder(at.path) {
+	switch {
+	case f.keepsInGuest(at.path):
+		at.standIn = f.lasted(at.path)
+		return nil
+	case at.dir == noDir && f.inHiddenFolder(at.path):
 		return f.lookBehindVeil(at)
-	} else if at.dir == noDir || f.keepsInGuest(at.path) {
+	case at.dir == noDir:
 		return nil
 	}
 	if at.host, err = at.stat(); errors.Is(err, unix.ENOENT) {
@@ -219,7 +223,7 @@ func (f *folder) overlayDir(at *spot, attr *fsproto.Attr) {
 	if when, ok := f.touched[at.path]; ok {
 		attr.Mtime, attr.Ctime = max(attr.Mtime, when), max(attr.Ctime, when)
 	}
-	if at.entry.Scratch {
+	if at.entry.Scratch && f.onGuestDisk() {
 		attr.Mode |= fsproto.GuestOnly
 	}
 }
@@ -243,6 +247,7 @@ func (f *folder) openListing(at *spot) (*listing, error) {
 	} else if f.lockAt(fsproto.Join(at.path, lockName)) != nil {
 		l.more = []string{lockName}
 	}
+	l.more = append(l.more, f.lastedNames(at.path)...)
 	if !at.onHost || at.hostKind() != fs.ModeDir || at.mark == covered {
 		return l, nil
 	}
@@ -268,6 +273,9 @@ func (l *listing) each(visit func(*spot) error) (hidden bool, err error) {
 		if names, err = l.file.Readdirnames(0); err != nil {
 			return false, err
 		}
+	}
+	for _, name := range names {
+		l.folder.reportOwn(fsproto.Join(l.path, name))
 	}
 	names = slices.AppendSeq(append(names, l.more...), l.folder.store.Names(l.path))
 	slices.Sort(names)

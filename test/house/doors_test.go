@@ -22,6 +22,7 @@ var doors = map[string][]string{
 	// It has no top package: four stores, and three views of them.
 	"history":  {"content", "journal", "held", "transcript", "receipt", "patch", "restore"},
 	"settings": {"devcontainer", "pathrule", "rule", "starter"},
+	"share":    {"lasting"},
 	"image":    {"oci"},
 	"wire":     {"fsproto", "qcow2"},
 }

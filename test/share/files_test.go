@@ -26,7 +26,7 @@ func TestManyOperations(t *testing.T) {
 			skipped = append(skipped, match[1])
 		}
 		slices.Sort(skipped)
-		box.Equal(s, strings.Join(skipped, " "), "Tmpfile XAttr XAttrLarge")
+		box.Equal(s, strings.Join(skipped, " "), "Tmpfile")
 		if passed := strings.Count(out, "--- PASS"); passed < 25 {
 			s.Errorf("only %d passed:\n%s", passed, out)
 		}

@@ -23,7 +23,7 @@ func TestRulesHoldAgainstRoot(t *testing.T) {
 	b.Host("git init -q; git add app/code; git commit -qm first")
 	untouched := "for dir in node_modules vendor " + reference + "; do (cd $dir; " + fingerprint + "); done"
 	before := b.Host(untouched)
-	sandbox := b.Start("--offline", "--guest-only", "node_modules", "--share", reference+":ro", "--share", "vendor:ro")
+	sandbox := b.Start("--offline", "--guest-disk", "--guest-only", "node_modules", "--share", reference+":ro", "--share", "vendor:ro")
 	run := scenes(t, b, sandbox)
 	asRoot := func(s scene, script string) string {
 		return s.guest("cd ..; sudo bash -e <<'END'\n" + fails + script + "\nEND")

@@ -23,6 +23,8 @@ func describe(e receipt.Entry) (verb, object string) {
 		return "started", "the sandbox"
 	case e.Read != nil:
 		return "read", e.Read.Path
+	case e.Hidden != nil && e.Hidden.Dependencies:
+		return "own", e.Hidden.Path
 	case e.Hidden != nil:
 		return "hid", e.Hidden.Path
 	case e.Network != nil && e.Network.Allowed && e.Network.Reason != "":

@@ -54,7 +54,7 @@ func Text(w io.Writer, r *receipt.Report, all bool) {
 	changed, waiting := changeTables(r, all)
 	for _, t := range []table{
 		commandTable(r), changed, waiting, networkTable(r), secretTable(r), usageTable(r), packageTable(r), callTable(r), givenTable(r), linkTable(r),
-		pathTable("Hidden from the sandbox", r.Hidden), pathTable("Read", r.Read), omittedTable(r),
+		pathTable("Hidden from the sandbox", r.Hidden), pathTable("The sandbox's own", r.Dependencies), pathTable("Read", r.Read), omittedTable(r),
 	} {
 		if len(t.rows) > 0 {
 			fmt.Fprintln(w)

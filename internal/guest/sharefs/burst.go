@@ -81,6 +81,7 @@ func (s *server) removeBehind(e *entry, flags uint16) bool {
 	if !s.owe(&fsproto.Request{Op: fsproto.OpRemove, Flags: flags}, debt{node: e.node, parent: e.parent, name: e.name}) {
 		return false
 	}
+	e.dropTraits()
 	e.unlink()
 	return true
 }
@@ -147,6 +148,7 @@ func (s *server) awaitListing(id uint64) {
 // sync gets all replies, and returns a failure once.
 func (s *server) sync() error {
 	if !s.paused {
+		s.saveTraits()
 		s.host.settle()
 	}
 	failure := s.burst.failure

@@ -26,7 +26,7 @@ func (s *server) hear(m *fsproto.Message) {
 		}
 	default:
 		dir, name := fsproto.Split(m.Path)
-		if parent := f.find(dir); parent != nil && parent.dir != nil {
+		if parent := f.find(dir); parent != nil && parent.dir != nil && !parent.isTraitsFile(name) {
 			parent.update(&m.Dir)
 			parent.own = false
 			s.notices.attributes(parent)
@@ -48,7 +48,10 @@ func (s *server) takeListing(n *node, m *fsproto.Message) {
 		}
 	}
 	for name, attr := range fsproto.Entries(m.Data) {
-		if d.fresh {
+		if n.isTraitsFile(name) {
+			n.folder.traits.stored = true
+			continue
+		} else if d.fresh {
 			n.link(name, s.newNode(n.folder, attr))
 			continue
 		}
@@ -63,6 +66,7 @@ func (s *server) takeListing(n *node, m *fsproto.Message) {
 	}
 	d.unlisted, d.fresh, d.partial = nil, false, m.Flags&fsproto.Partial != 0
 	n.update(&m.Attr)
+	n.pruneTraits()
 }
 
 // refresh takes the present attributes of a name, which are zero if it is gone.
@@ -118,6 +122,7 @@ func (s *server) change(parent *node, name string, attr *fsproto.Attr, flags uin
 		return
 	}
 	if e != nil {
+		e.dropTraits()
 		e.unlink()
 		s.notices.deleted(e)
 		raise(deleted, e.node)

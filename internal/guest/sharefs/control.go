@@ -94,6 +94,7 @@ func (s *server) pause() error {
 	if s.paused {
 		return nil
 	}
+	s.saveTraits()
 	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpPause})
 	if !status.Ok() {
 		return errors.New("the host hung up")

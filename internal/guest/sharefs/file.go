@@ -38,13 +38,13 @@ func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 
 func (s *server) attrOut(n *node, attr *fsproto.Attr, out *fuse.AttrOut) {
 	out.AttrValid = n.folder.lifetime()
-	s.fillAttr(attr, &out.Attr)
+	s.fillAttr(n, attr, &out.Attr)
 	if len(n.names) == 0 && n != n.folder.root {
 		out.Nlink = 0
 	}
 }
 
-// SetAttr sets mode, size and times. A change of owner succeeds and does nothing.
+// SetAttr sets mode, size and times on the host, and the owner here.
 func (s *server) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOut) fuse.Status {
 	n := s.nodes[in.NodeId]
 	if n == nil {
@@ -70,6 +70,7 @@ func (s *server) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOu
 			return status
 		}
 	}
+	s.setOwnerAndBits(n, in)
 	s.attrOut(n, &n.attr, out)
 	return fuse.OK
 }
@@ -122,6 +123,9 @@ func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32
 	if appends {
 		req.Flags = fsproto.FlagAppend
 	}
+	if n != nil && in.WriteFlags&writeKills != 0 && n.killSetID() {
+		s.notices.attributes(n)
+	}
 	if s.writeBehind(n, &req) {
 		return uint32(len(data)), fuse.OK
 	}
@@ -148,6 +152,7 @@ func (s *server) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status 
 
 // Fsync has the host sync the file.
 func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
+	s.saveTraits()
 	n := s.nodes[in.NodeId]
 	if _, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpSync}); status != stale {
 		return n.outcome(status)

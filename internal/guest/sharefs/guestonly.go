@@ -15,7 +15,7 @@ import (
 )
 
 // The host keeps guest-only files apart from the user's, which is all that the
-// rule promises. For speed, a guest-only folder gets a folder of the guest's disk
+// rule promises. For speed, one that the host marks gets a folder of the guest's disk
 // mounted on it as soon as it is made. The mount can only follow the reply to
 // mkdir, so until then other lookups of the folder are postponed.
 

@@ -32,6 +32,9 @@ func (s *server) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, out *f
 	if len(name) > fsproto.MaxName {
 		return fuse.Status(unix.ENAMETOOLONG)
 	}
+	if parent.isTraitsFile(name) {
+		return fuse.EPERM
+	}
 	if parent.folder.uncached || parent.dir.partial && parent.child(name) == nil {
 		reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpStat})
 		if status == fuse.EACCES && !isGit(h.Pid) {
@@ -79,6 +82,7 @@ func (s *server) lookupFolder(name string, out *fuse.EntryOut) fuse.Status {
 			return status
 		}
 	}
+	s.loadTraits(root.folder)
 	s.entry(root, out)
 	out.EntryValid = forever
 	return fuse.OK
@@ -171,14 +175,15 @@ func (s *server) entry(n *node, out *fuse.EntryOut) {
 	if !n.mounting && (n.dir != nil || !n.attr.IsDir()) { // else the kernel must ask before it uses the name
 		out.EntryValid = out.AttrValid
 	}
-	s.fillAttr(&n.attr, &out.Attr)
+	s.fillAttr(n, &n.attr, &out.Attr)
 }
 
-func (s *server) fillAttr(attr *fsproto.Attr, out *fuse.Attr) {
+func (s *server) fillAttr(n *node, attr *fsproto.Attr, out *fuse.Attr) {
 	*out = fuse.Attr{
 		Ino: attr.Ino, Size: uint64(attr.Size), Blocks: uint64(attr.Blocks), Blksize: 64 << 10,
 		Mode: attr.Mode &^ fsproto.GuestOnly, Nlink: attr.Nlink, Owner: s.owner,
 	}
+	s.applyTraits(n.traits(), out)
 	out.Atime, out.Atimensec = splitTime(attr.Atime)
 	out.Mtime, out.Mtimensec = splitTime(attr.Mtime)
 	out.Ctime, out.Ctimensec = splitTime(attr.Ctime)

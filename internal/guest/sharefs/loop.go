@@ -35,6 +35,7 @@ type server struct {
 	reply           []byte
 
 	host     host
+	machine  bool // the guest has users of its own
 	paused   bool
 	token    uint64
 	owner    fuse.Owner
@@ -80,7 +81,7 @@ func serve(device, control, stream int, dirs Dirs, batch bool) error {
 		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
 	}
 	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid, in: make([]byte, 0, readRoom)}
-	s.burst.allowed = batch
+	s.burst.allowed, s.machine = batch, batch
 	s.eager = eagerness{allowed: batch && runtime.NumCPU() > 1, credit: -restFor}
 	s.events = startReplayer()
 	s.notices = startNotices(device)
@@ -90,8 +91,8 @@ func serve(device, control, stream int, dirs Dirs, batch bool) error {
 	}
 	s.protocol = fuse.NewProtocolServer(s, &fuse.MountOptions{
 		MaxWrite: fsproto.MaxData, MaxBackground: 32, Logger: log.New(io.Discard, "", 0),
-		DisableXAttrs: true, EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
-		ExtraCapabilities: fuse.CAP_NO_OPENDIR_SUPPORT, DisabledCapabilities: fuse.CAP_PASSTHROUGH,
+		EnableSymlinkCaching: true, ExplicitDataCacheControl: true,
+		ExtraCapabilities: fuse.CAP_NO_OPENDIR_SUPPORT | fuse.CAP_HANDLE_KILLPRIV_V2, DisabledCapabilities: fuse.CAP_PASSTHROUGH,
 		PanicHandler: func(cause any) fuse.Status {
 			log.Printf("%s: %v\n%s", childName, cause, debug.Stack())
 			return fuse.EIO
@@ -121,6 +122,10 @@ func (s *server) loop() error {
 				s.host.flush()
 			}
 		} else if !pollBriefly(ready[:], lull) {
+			if s.hasUnsavedTraits() && !s.paused {
+				s.saveTraits()
+				continue
+			}
 			pollLong(ready[:])
 		}
 		if ready[1].Revents != 0 {

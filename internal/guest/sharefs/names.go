@@ -51,6 +51,7 @@ func (s *server) create(h *fuse.InHeader, name string, mode uint32, target strin
 	parent.update(&reply.Dir)
 	s.unlink(parent, name, 0)
 	parent.link(name, n)
+	n.setTraits(s.newTraits(parent, h.Owner, mode))
 	if n.attr.Mode&^parent.attr.Mode&fsproto.GuestOnly != 0 {
 		s.mountGuestOnly(n)
 	}
@@ -71,8 +72,10 @@ func (s *server) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse
 	}
 	n.update(&reply.Attr)
 	parent.update(&reply.ToDir)
+	t := n.traits()
 	s.unlink(parent, name, 0)
 	parent.link(name, n)
+	n.setTraits(t)
 	s.entry(n, out)
 	return fuse.OK
 }
@@ -127,6 +130,7 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 // last name lives on by the host's handle until the kernel forgets it.
 func (s *server) unlink(parent *node, name string, handle uint64) {
 	if e := parent.child(name); e != nil {
+		e.dropTraits()
 		e.unlink()
 		n := e.node
 		n.attr.Nlink = max(n.attr.Nlink, 2) - 1
@@ -164,6 +168,11 @@ func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	newParent.update(&reply.ToDir)
 	s.unlink(newParent, newName, reply.Handle)
 	if e := parent.child(name); e != nil {
+		table := &parent.folder.traits
+		table.set(to, table.get(req.Path))
+		if table.set(req.Path, traits{}); e.node.attr.IsDir() {
+			table.moveBelow(req.Path, to)
+		}
 		e.unlink()
 		e.node.update(&reply.Attr)
 		newParent.link(newName, e.node)

@@ -19,6 +19,7 @@ type folder struct {
 	uncached bool
 	path     string // where it is attached
 	root     *node
+	traits   traitTable
 }
 
 type node struct {
@@ -32,6 +33,8 @@ type node struct {
 	target  string        // a symlink's, once it is known
 	own     bool          // the guest made it, and the host has not changed it
 	failure fsproto.Errno // of a write that did not wait, until a program is told
+	// lastTraits are those of a deleted file.
+	lastTraits *traits
 	// mounting is set while the guest's disk is being mounted on the folder.
 	mounting bool
 }

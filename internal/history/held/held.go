@@ -163,7 +163,7 @@ func appendTo(dir, root string, r record) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(locked(f, func() error { return appendLine(f, []record{r}) }), f.Close())
+	return errors.Join(locked(f, func() error { return appendLine(f, []record{r}, false) }), f.Close())
 }
 
 // A version identifies what the guest had at a path at one moment.

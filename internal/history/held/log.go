@@ -102,10 +102,14 @@ func (s *Store) readLine(line []byte) error {
 		s.root = string(h.Root)
 		return nil
 	}
+	if s.skims && line[0] == scratchMark {
+		return nil
+	}
 	var records []record
 	if err := json.Unmarshal(line, &records); err != nil {
 		return fmt.Errorf("is damaged at byte %d: %w", s.offset, err)
 	}
+	s.noteLine(line[0] == scratchMark, records)
 	for _, r := range records {
 		if s.replay(r); s.opened {
 			s.settled[string(r.Path)], s.past.noted = struct{}{}, nil
@@ -120,9 +124,11 @@ func (s *Store) write(records []record) error {
 		if err := s.catchUp(); err != nil {
 			return err
 		}
-		if err := appendLine(s.log, records); err != nil {
+		marked := s.onlyScratch(records)
+		if err := appendLine(s.log, records, marked); err != nil {
 			return err
 		}
+		s.noteLine(marked, records)
 		for _, r := range records {
 			s.replay(r)
 		}
@@ -147,15 +153,21 @@ func locked(f *os.File, do func() error) error {
 }
 
 // appendLine adds a line, in place of any that a full disk or a crash cut short.
-func appendLine(f *os.File, records []record) error {
+func appendLine(f *os.File, records []record, marked bool) error {
 	line, err := json.Marshal(records)
 	if err != nil {
 		return err
 	}
-	size, err := f.Seek(0, io.SeekEnd)
+	if marked {
+		line = append([]byte{scratchMark}, line...)
+	}
+	info, err := f.Stat()
 	if err != nil {
 		return err
+	} else if info.Sys().(*syscall.Stat_t).Nlink == 0 {
+		return errors.New("the sandbox has just ended, and rewritten its log; try again")
 	}
+	size := info.Size()
 	end := size
 	for last := []byte{0}; end > 0; end-- {
 		if _, err := f.ReadAt(last, end-1); err != nil {

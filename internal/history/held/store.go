@@ -55,6 +55,10 @@ type Store struct {
 	offset int64    // how much of the log is reflected below
 	opened bool     // any line that is read from now on is another process's news
 
+	skims  bool            // it leaves out the marked lines
+	marked bool            // the log has some
+	mixed  map[string]bool // paths that have had a scratch entry in a line that is not marked
+
 	entries  map[string]Entry
 	names    map[string]map[string]struct{} // the entries' names, by folder
 	beneath  map[string]int                 // how many entries lie anywhere below a folder
@@ -67,6 +71,7 @@ type Store struct {
 // Open opens the store for the shared folder root in a receipt's folder.
 func Open(dir, root string) (*Store, error) {
 	s := newStore(storeDir(dir, root), root)
+	s.skims = false
 	err := s.load(os.O_RDWR | os.O_APPEND)
 	s.opened = true
 	return s, err
@@ -79,7 +84,8 @@ func storeDir(dir, root string) string {
 
 func newStore(dir, root string) *Store {
 	return &Store{
-		dir: dir, root: root,
+		dir: dir, root: root, skims: true,
+		mixed:   map[string]bool{},
 		entries: map[string]Entry{},
 		names:   map[string]map[string]struct{}{},
 		beneath: map[string]int{},
@@ -187,17 +193,6 @@ func (s *Store) Sweep() ([]string, error) {
 	changed := slices.Collect(maps.Keys(s.settled))
 	clear(s.settled)
 	return changed, s.drop(paths)
-}
-
-// DropScratch deletes everything that belongs to the sandbox alone.
-func (s *Store) DropScratch() error {
-	var paths []string
-	for path, e := range s.entries {
-		if e.Scratch {
-			paths = append(paths, path)
-		}
-	}
-	return s.drop(paths)
 }
 
 func (s *Store) drop(paths []string) error {

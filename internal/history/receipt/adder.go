@@ -54,6 +54,8 @@ func (a *adder) add(e Entry) {
 		a.Omitted[e.Omitted] += 1 + e.Repeats
 	case e.Read != nil:
 		a.Read = append(a.Read, e.Read.Path)
+	case e.Hidden != nil && e.Hidden.Dependencies:
+		a.Dependencies = append(a.Dependencies, e.Hidden.Path)
 	case e.Hidden != nil:
 		a.Hidden = append(a.Hidden, e.Hidden.Path)
 	case e.Network != nil && e.Network.Unreached:

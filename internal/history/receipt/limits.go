@@ -120,7 +120,7 @@ func tidy(e event.Event) event.Event {
 		e.Read = &event.Read{Path: text(e.Read.Path)}
 	}
 	if e.Hidden != nil {
-		e.Hidden = &event.Hidden{Path: text(e.Hidden.Path)}
+		e.Hidden = &event.Hidden{Path: text(e.Hidden.Path), Dependencies: e.Hidden.Dependencies}
 	}
 	if e.Network = clone(e.Network); e.Network != nil {
 		e.Network.Host, e.Network.Reason = text(e.Network.Host), text(e.Network.Reason)

@@ -22,6 +22,9 @@ type Report struct {
 	ExitCode   *int   `json:"exit_code"`
 	ExitReason string `json:"exit_reason,omitempty"`
 
+	// Dependencies are the folders that were guest-only by default.
+	Dependencies []string `json:"dependencies,omitempty"`
+
 	Commands   []Command   `json:"commands"`
 	Read       []string    `json:"read"`
 	Hidden     []string    `json:"hidden"`
@@ -165,7 +168,7 @@ func (r *Receipt) Activity() (*Report, error) {
 		a.Ended = time.Now()
 	}
 	a.endRun()
-	for _, paths := range []*[]string{&a.Read, &a.Hidden} {
+	for _, paths := range []*[]string{&a.Read, &a.Hidden, &a.Dependencies} {
 		slices.Sort(*paths)
 		*paths = slices.Compact(*paths)
 	}

@@ -67,6 +67,9 @@ func (r *Report) Summary() []string {
 	if len(r.Hidden) > 0 {
 		say("hid %s from the sandbox; --show %s shares it", Some(r.Hidden), printable.Word(r.Hidden[0]))
 	}
+	if len(r.Dependencies) > 0 {
+		say("the sandbox has its own %s, apart from yours; --share-dependencies shares them", Some(r.Dependencies))
+	}
 	if refused, flags = slices.Compact(refused), slices.Compact(flags); len(flags) > 0 {
 		say("refused %s; to allow: %s", Some(refused), strings.Join(flags[:min(len(flags), few)], " "))
 	} else if len(refused) > 0 {

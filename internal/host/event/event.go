@@ -51,6 +51,8 @@ type Read struct {
 // Hidden says that a file was kept from the guest. Path is as in Read.
 type Hidden struct {
 	Path string `json:"path"`
+	// Dependencies says that it is a folder of those, and that the guest has its own there.
+	Dependencies bool `json:"dependencies,omitempty"`
 }
 
 // Network is one decision of the gateway.

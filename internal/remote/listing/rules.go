@@ -13,7 +13,7 @@ import (
 // The others that lie in it are listed by themselves, and the private ones not
 // at all, so both are left out as if they were guest-only.
 func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set, error) {
-	config := pathrule.Config{ReadOnly: f.ReadOnly, Hide: f.Hide, Show: f.Show, Hold: f.Hold, GuestOnly: slices.Clone(f.GuestOnly), GitDir: f.GitDir}
+	config := pathrule.Config{ReadOnly: f.ReadOnly, Hide: f.Hide, Show: f.Show, Hold: f.Hold, GuestOnly: slices.Clone(f.GuestOnly), GitDir: f.GitDir, Dependencies: f.Dependencies}
 	var apart []string
 	for _, other := range all {
 		if path, inside := share.Beneath(f.Host, other.Host); inside && path != "." {

@@ -40,6 +40,8 @@ func (r Request) folders() ([]share.Folder, error) {
 		if s.Fresh && len(folders) == 0 { // the job works in a clone
 			folder.ReadOnly = true
 		}
+		// What cannot be installed into is of more use as the host has it.
+		folder.Dependencies = !s.ShareDependencies && !folder.ReadOnly
 		folder.GitDir = filepath.Base(host) == ".git"
 		if host == "/" {
 			folder.Guest = "/host"

@@ -67,7 +67,7 @@ func (r *Request) Begin() (spec supervisor.Spec, err error) {
 	spec = supervisor.Spec{
 		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project, Subfolder: s.Subfolder,
 		Image: r.ImageName(), Agent: r.Agent, AgentCommand: r.AgentCommand, Args: r.Args, Timeout: s.Timeout,
-		Networks: s.Networks, Exclusive: r.Exclusive,
+		Networks: s.Networks, Exclusive: r.Exclusive, Lasting: r.Lasting(),
 		Keep: s.Keep, Idle: s.Idle, Login: r.login, SignIn: r.SignIn, Bridges: r.bridges, Quiet: r.quiet,
 	}
 	if f := r.Forwarded; f != nil {
@@ -121,7 +121,7 @@ func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image
 // Stage describes a sandbox whose disk may become an image. It has no secret but the mirrors', and no folder unless the settings have a project.
 func (r Request) Stage(machine driver.Plan) (spec supervisor.Spec, err error) {
 	spec = supervisor.Spec{Name: sandbox.NewName("image"), Dirs: r.Dirs, Machine: machine, Project: r.Settings.Project, Image: r.ImageName()}
-	if spec.Project != "" {
+	if spec.Lasting = r.stageLasting(); spec.Project != "" {
 		if spec.Folders, err = r.folders(); err != nil {
 			return spec, err
 		}

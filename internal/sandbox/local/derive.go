@@ -38,6 +38,9 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	if s := b.Settings; recipe.inProject { // what it could see and do may be in the result
 		key = fmt.Appendf(key, "%q %q %q %q %q %t", b.UsersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
 	}
+	if recipe.inProject && !recipe.readOnly { // it may have filled guest-only folders, which are kept apart from the image
+		key = fmt.Appendln(key, b.Lasting().Epoch(b.Dirs), b.Settings.ShareDependencies)
+	}
 	id := fmt.Sprintf("%.8x", sha256.Sum256(key))
 	if derived, err := store.ByID(id); !errors.Is(err, image.ErrNotFound) {
 		derived.Touch()

@@ -13,7 +13,7 @@ import (
 func fork(parent Spec, from state, name string, take capture) (spec Spec, err error) {
 	spec = parent
 	spec.Name, spec.Keep, spec.Again, spec.Publish = name, true, true, nil
-	spec.Folders = slices.Clone(spec.Folders)
+	spec.Folders, spec.Lasting.Apart = slices.Clone(spec.Folders), true
 	for i, shared := range spec.Folders {
 		spec.Folders[i].Review = !shared.Plain
 	}
@@ -43,6 +43,9 @@ func fork(parent Spec, from state, name string, take capture) (spec Spec, err er
 		if err := w.Close(); err != nil {
 			return spec, err
 		}
+	}
+	if err := spec.Lasting.PinLike(spec.Dirs, name, parent.Name); err != nil {
+		return spec, err
 	}
 	m, err := take(f.file(machineDir), holder)
 	if err != nil {

@@ -42,9 +42,10 @@ type instance struct {
 
 	exclusive []*os.File // locks
 
-	started bool        // it has all its parts
-	used    atomic.Bool // something may have written in the guest
-	excused atomic.Bool // the guest need not answer, since it is frozen or shutting down
+	started   bool        // it has all its parts
+	committed bool        // its disk has become an image
+	used      atomic.Bool // something may have written in the guest
+	excused   atomic.Bool // the guest need not answer, since it is frozen or shutting down
 }
 
 func (s *supervisor) newInstance() *instance {
@@ -199,7 +200,7 @@ func (in *instance) closeParts(exit *event.Exit) (err error) {
 	in.ports.close()
 	in.bridged.Wait()
 	if in.share != nil {
-		err = in.share.Close()
+		err = in.closeShare(exit != nil)
 	}
 	for _, lock := range in.exclusive {
 		_ = lock.Close()

@@ -9,6 +9,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/share/lasting"
 	"github.com/jetable/jetable/internal/wall/driver"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -51,6 +52,8 @@ type Spec struct {
 	Args []string `json:"args,omitempty"`
 	// Folders starts with the project.
 	Folders []share.Folder `json:"folders,omitempty"`
+	// Lasting says where their guest-only files are kept between sandboxes.
+	Lasting lasting.Terms `json:"lasting,omitzero"`
 	// Exclusive names those of Folders that two sandboxes must not have at once.
 	Exclusive []string `json:"exclusive,omitempty"`
 

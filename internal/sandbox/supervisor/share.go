@@ -14,9 +14,12 @@ func (in *instance) openShare() (err error) {
 	} else if !in.spec.Machine.AwaitsShare {
 		return nil
 	}
+	if err := in.openLasting(); err != nil {
+		return fmt.Errorf("cannot open the project's guest-only folders: %w", err)
+	}
 	in.share, err = share.New(share.Config{
 		Folders: in.spec.Folders, Receipt: r, UID: in.spec.Machine.UID, GID: in.spec.Machine.GID, Events: in.events,
-		Keep:    in.spec.Keep,
+		Keep: in.spec.Keep, Lasting: in.lasting,
 		Private: []string{in.spec.Dirs.Config, in.spec.Dirs.Data, in.spec.Dirs.State},
 	})
 	if err != nil {
@@ -26,4 +29,29 @@ func (in *instance) openShare() (err error) {
 		return fmt.Errorf("cannot show the sandbox what earlier ones hold: %w", err)
 	}
 	return nil
+}
+
+// openLasting gives a sandbox, for as long as it exists, the guest-only folders as they were when it was made.
+func (s *supervisor) openLasting() (err error) {
+	spec := s.given
+	if s.lasting != nil {
+		return nil
+	}
+	if !spec.Again {
+		err = spec.Lasting.Pin(spec.Dirs, spec.Name)
+	}
+	if err == nil {
+		s.lasting, err = spec.Lasting.Open(spec.Dirs, spec.Name)
+	}
+	return err
+}
+
+// closeShare is told whether the sandbox ends, or goes on with another instance.
+func (in *instance) closeShare(ends bool) error {
+	if !ends {
+		in.share.Spare()
+	} else if !in.spec.Lasting.Setup || in.committed {
+		return in.share.CloseAndLeave()
+	}
+	return in.share.Close()
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/jetable/jetable/internal/share/lasting"
 	"github.com/jetable/jetable/internal/wall/driver"
 )
 
@@ -29,6 +30,8 @@ type supervisor struct {
 	startWall func(in *instance, ctx context.Context, dir string, again bool) (*driver.Running, error)
 	*stopper
 	turnTime *rate.Limiter
+	// lasting is set by the first instance, and only the current one's share uses it.
+	lasting *lasting.Tree
 
 	// visitors are the clients that have a stream to the guest, and visits counts all there have been.
 	visitors, visits atomic.Int64

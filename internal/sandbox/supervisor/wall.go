@@ -78,5 +78,6 @@ func (in *instance) commit(c Commit) error {
 	}
 	plan := in.spec.Machine
 	_, err = image.Store{Dir: in.spec.Dirs.Images()}.Extend(c.ID, plan.Image, overlays, plan.Disk, c.Note)
+	in.committed = err == nil
 	return err
 }

@@ -88,16 +88,21 @@ func CheckPattern(pattern string) error {
 
 // cover reports whether a glob matches the path or a folder above it.
 func (gs globs) cover(names []string) bool {
-	return slices.ContainsFunc(gs, func(g glob) bool {
-		for i, subject := range names {
-			if g.anchored {
-				subject = strings.Join(names[:i+1], "/")
-			}
-			if doublestar.MatchUnvalidated(g.pattern, subject) {
-				return true
-			}
+	for i := range names {
+		if gs.match(names[:i+1]) {
+			return true
 		}
-		return false
+	}
+	return false
+}
+
+// match reports whether a glob matches the path itself, which is not the root.
+func (gs globs) match(names []string) bool {
+	return slices.ContainsFunc(gs, func(g glob) bool {
+		if g.anchored {
+			return doublestar.MatchUnvalidated(g.pattern, strings.Join(names, "/"))
+		}
+		return doublestar.MatchUnvalidated(g.pattern, names[len(names)-1])
 	})
 }
 

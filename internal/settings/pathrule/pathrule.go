@@ -26,7 +26,7 @@ const (
 	Held                  // writes wait for `jetable apply`
 	ReadOnly              // writes fail
 	Hidden                // the guest cannot see or make it
-	GuestOnly             // it is on the guest's own disk
+	GuestOnly             // the guest has its own, and never the host's
 )
 
 func (r Rule) String() string {
@@ -66,6 +66,8 @@ type Config struct {
 	Show      []string `json:"show,omitempty"`
 	Hold      []string `json:"hold,omitempty"`
 	GuestOnly []string `json:"guest_only,omitempty"`
+	// Dependencies makes guest-only the folders of dependencies that git leaves out.
+	Dependencies bool `json:"dependencies,omitempty"`
 	// GitDir says that the folder is itself a git directory.
 	GitDir bool `json:"git_dir,omitempty"`
 }
@@ -81,11 +83,14 @@ type Set struct {
 	// repositories are keyed by their folded paths, and have so many branches in all.
 	repositories map[string]*repository
 	branches     int
+	// own says, by folded path, whether a folder is the guest's own by default.
+	own     map[string]bool
+	tracked tracked
 }
 
 // New returns the rules of folder. It reads nothing there yet.
 func New(folder string, config Config) (*Set, error) {
-	s := &Set{folder: folder, config: config, found: newFindings(), repositories: map[string]*repository{}}
+	s := &Set{folder: folder, config: config, found: newFindings(), repositories: map[string]*repository{}, own: map[string]bool{}}
 	if resolved, err := filepath.EvalSymlinks(folder); err == nil {
 		s.folder = resolved
 	}
@@ -114,10 +119,10 @@ func New(folder string, config Config) (*Set, error) {
 func (s *Set) Of(path string, kind Kind) Rule {
 	names := split(path)
 	switch {
+	case s.guestTop(path, names) != "":
+		return GuestOnly
 	case s.hides(path, names):
 		return Hidden
-	case s.guestOnly.cover(names):
-		return GuestOnly
 	case s.config.ReadOnly:
 		return ReadOnly
 	case s.config.Review || s.hold.cover(names) || s.hostRuns(path, names, kind):
@@ -127,7 +132,10 @@ func (s *Set) Of(path string, kind Kind) Rule {
 }
 
 // Hides reports whether the rule of path is Hidden, and is quicker than Of.
-func (s *Set) Hides(path string) bool { return s.hides(path, split(path)) }
+func (s *Set) Hides(path string) bool {
+	names := split(path)
+	return s.hides(path, names) && s.guestTop(path, names) == ""
+}
 
 func (s *Set) hides(path string, names []string) bool {
 	return (s.hide.cover(names) || s.isSecret(path, names)) && !s.show.cover(names)

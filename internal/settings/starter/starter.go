@@ -20,21 +20,20 @@ import (
 // A kind of project is known by one of its files.
 type kind struct {
 	marks, check string
-	// packages are Debian's, and built the folders that hold programs for one platform.
+	// packages are Debian's, and built the folders of its output, which is for one platform.
 	packages, built string
 }
 
 var kinds = []kind{
 	{"go.mod", "go test ./...", "golang-go", ""},
 	{"Cargo.toml", "cargo test", "cargo", "target"},
-	{"pyproject.toml requirements.txt setup.py", "python -m pytest", "", ".venv"},
+	{"pyproject.toml requirements.txt setup.py", "python -m pytest", "", ""},
 	{"Gemfile", "bundle exec rake", "ruby-full bundler", ""},
 	{"pom.xml", "mvn -q test", "maven default-jdk-headless", ""},
 	{"build.gradle build.gradle.kts", "./gradlew test", "default-jdk-headless", ""},
 	{"composer.json", "composer test", "composer", ""},
 	{"mix.exs", "mix test", "elixir", "_build"},
 	{"CMakeLists.txt", "", "cmake", ""},
-	{"package.json", "", "", "node_modules"},
 }
 
 // servers are the programs that a project's scripts start, with their ports.

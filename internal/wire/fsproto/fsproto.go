@@ -24,6 +24,10 @@ const (
 	MaxFrame = MaxData + 1<<17
 )
 
+// TraitsFile, at the top of each folder, is guest-only. In it the guest keeps the owners, bits
+// and extended attributes that the host must not give effect to.
+const TraitsFile = ".jetable-traits"
+
 // Op says what a Request asks for, and which of its fields count.
 type Op uint8
 

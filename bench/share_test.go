@@ -133,11 +133,13 @@ func BenchmarkUnpack(t *testing.B) {
 	b.Write("packages.tar", archive.String())
 	sandbox := b.Start("--offline", "--guest-only", "node_modules")
 	sandbox.Must("mkdir shared node_modules /var/tmp/disk; cp packages.tar /var/tmp")
+	mounted := b.Start("--offline", "--guest-only", "node_modules", "--guest-disk")
+	mounted.Must("mkdir node_modules; cp packages.tar /var/tmp")
 	// Only root's tar would set each file's owner and mode.
 	const script = `tar xf /var/tmp/packages.tar --no-same-owner --no-same-permissions
 		git -c safe.directory='*' status -uall > /dev/null; rm -rf packages`
-	times := compare(t, 1, "git init -q", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "node_modules"}, side{sandbox, "shared"})
-	for i, where := range []string{"a guest-only folder", "the share"} {
+	times := compare(t, 1, "git init -q", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "node_modules"}, side{sandbox, "shared"}, side{mounted, "node_modules"})
+	for i, where := range []string{"a guest-only folder", "the share", "a guest-only folder on the guest's disk"} {
 		what := fmt.Sprintf("unpack, git status and delete %d files in %s", files, where)
 		figure{what: what, unit: "s", ours: times[i+1], peer: "the guest's disk", theirs: times[0]}.print()
 	}

@@ -29,7 +29,7 @@ func TestSetupRunsOnce(t *testing.T) {
 	b.Must("trust")
 	const look = "cat /etc/tool; echo ! >>~/mine; cat ~/mine; echo b >>cache/x; cat cache/x"
 	expect(t, b.Must("run", "--", "sh", "-c", look), "tool\n!\na\nb")
-	if again := b.Run("run", "--", "sh", "-c", look); again.Stdout != "tool\n!\na\nb\n" || strings.Contains(again.Stderr, "once") {
+	if again := b.Run("run", "--", "sh", "-c", look); again.Stdout != "tool\n!\na\nb\nb\n" || strings.Contains(again.Stderr, "once") {
 		t.Error("the second start made something again:", again)
 	}
 	expect(t, b.Host("cat runs; ls"), "ran\njetable.toml\nruns\ntool.in")
@@ -40,6 +40,7 @@ func TestSetupRunsOnce(t *testing.T) {
 	expect(t, count(), "1 <nil>")
 	b.Must("image", "rm", "--project")
 	expect(t, count(), "0 <nil>")
+	expect(t, b.Must("run", "--", "cat", "cache/x"), "a")
 }
 
 func TestADevContainer(t *testing.T) {

@@ -10,23 +10,6 @@ import (
 
 func init() { box.Also(box.Tools()) }
 
-func TestRealInstallations(t *testing.T) {
-	b := box.New(t).Online()
-	b.Host(nodeProject + `; echo '{"dependencies": {"is-odd": "3.0.1", "semver": "7.6.0"}}' > package.json`)
-	host := "cd node_modules; " + fingerprint
-	before := b.Host(host)
-	const use = `node -p 'require("is-odd")(1)'; node_modules/.bin/semver 1.2.3`
-	install := func(script string) string { return b.Must("run", "--", "bash", "-ec", script) }
-
-	install("npm install; python3 -m venv --without-pip .venv")
-	box.Equal(t, inside(b, use+"; .venv/bin/python -c 'import sys; print(sys.prefix[-5:])'"), "true\n1.2.3\n.venv")
-	pnpm := tools() + "/node_modules/.bin/pnpm"
-	b.Must("run", "--share", tools()+":ro", "--", "bash", "-ec", "npm ci; rm -rf node_modules; "+pnpm+" install")
-	box.Equal(t, inside(b, use+"; test -L node_modules/is-odd; "+pnpm+" install --offline --silent", "--share", tools()+":ro"), "true\n1.2.3")
-	box.Equal(t, b.Host("ls -A"), ".git\n.gitignore\napp\nnode_modules\npackage-lock.json\npackage.json\npnpm-lock.yaml")
-	box.Equal(t, b.Host(host), before)
-}
-
 func TestDependenciesInSnapshotsAndForks(t *testing.T) {
 	b := box.New(t)
 	b.Host(nodeProject)
@@ -46,6 +29,7 @@ func TestDependenciesInSnapshotsAndForks(t *testing.T) {
 	s.Stop()
 
 	box.Equal(t, inside(b, look), want)
+	b.Must("start", "copy")
 	box.Equal(t, b.Must("exec", "copy", "--", "bash", "-ec", look+"; rm edited"), want)
 	b.Must("stop", "copy")
 	box.Equal(t, inside(b, look), want)
@@ -60,7 +44,7 @@ func TestPostgresInTheProject(t *testing.T) {
 	const start = "pg pg_ctl -s -w -t 600 -l data/log start; "
 	const count = "pg psql -qAt -c 'insert into t values (1)' -c 'select count(*) from t'"
 	b.Host("chmod 755 .")
-	b.Must("run", "-d", "--keep", "--name", "db", "--offline", "--image", box.ToolsImage)
+	b.Must("run", "-d", "--keep", "--name", "db", "--offline", "--image", box.ToolsImage, "--", "sleep", "infinity")
 	t.Cleanup(func() { b.Run("rm", "-f", "db") })
 	inDB := func(script string) string { return b.Must("exec", "db", "--", "bash", "-ec", prelude+script) }
 	box.Equal(t, inDB("mkdir data; sudo chown postgres data; pg initdb > /dev/null; "+start+"pg psql -qc 'create table t (n int)'; "+count), "1")

@@ -31,8 +31,9 @@ func TestInitWritesAFileThatNeedsNoTrust(t *testing.T) {
 	b := box.New(t)
 	b.Write("package.json", `{"scripts": {"test": "vitest", "dev": "vite"}}`)
 	b.Write("infra/prod.tfvars", "")
+	b.Write("Cargo.toml", "")
 	b.Must("init")
-	box.Holds(t, b.Read("jetable.toml"), `guest-only = ["node_modules"]`, `hide = ["*.tfvars"]`, `check = "npm test"`, "# publish = [5173]")
+	box.Holds(t, b.Read("jetable.toml"), `guest-only = ["target"]`, `hide = ["*.tfvars"]`, `check = "npm test"`, "# publish = [5173]")
 	box.Holds(t, b.Run("trust").Stderr, "widens nothing")
 	box.Holds(t, b.Run("init").Stderr, "is there already")
 }

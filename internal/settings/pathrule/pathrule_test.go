@@ -72,9 +72,9 @@ func TestFlags(t *testing.T) {
 		GuestOnly: []string{"node_modules"}, Hold: []string{"Makefile"},
 	}
 	expect(t, newSet(t, nil, config), map[Rule]string{
-		Hidden:    "k.pem a/K.PEM secrets/ x/secrets/key top a/b/cafe\u0301 .env node_modules/k.pem",
+		Hidden:    "k.pem a/K.PEM secrets/ x/secrets/key top a/b/cafe\u0301 .env secrets/node_modules/x",
 		Live:      "a/top .env.test secrets/public pem",
-		GuestOnly: "node_modules/ a/node_modules/x/y",
+		GuestOnly: "node_modules/ a/node_modules/x/y node_modules/k.pem",
 		Held:      "a/makefile",
 	})
 	expect(t, newSet(t, nil, Config{Review: true}), map[Rule]string{Held: "./ a .git/HEAD", Hidden: ".env"})

@@ -141,17 +141,17 @@ func (p *plan) run(s *Server) (started link.Started, err error) {
 func (p *plan) send(s *Server) (err error) {
 	t := p.task
 	sent := make([]listing.Listing, len(t.Folders))
-	var hidden []string
+	var hidden []event.Hidden
 	for i, f := range t.Folders {
-		var paths []string
-		if sent[i], paths, err = t.upload(s, f); err != nil {
+		var kept []event.Hidden
+		if sent[i], kept, err = t.upload(s, f); err != nil {
 			return err
 		}
-		for _, path := range paths {
+		for _, h := range kept {
 			if i > 0 {
-				path = filepath.Join(f.Host, path)
+				h.Path = filepath.Join(f.Host, h.Path)
 			}
-			hidden = append(hidden, path)
+			hidden = append(hidden, h)
 		}
 	}
 	if t.Receipt, err = receipt.CreateCopy(s.dirs.Receipts(), p.header); err != nil {
@@ -160,8 +160,8 @@ func (p *plan) send(s *Server) (err error) {
 	for i, f := range t.Folders {
 		err = errors.Join(err, sent[i].Save(t.listingFile(f.Host, "sent")))
 	}
-	for _, path := range hidden[:min(len(hidden), 1000)] {
-		t.Receipt.Witness().Record(event.Event{Hidden: &event.Hidden{Path: path}})
+	for _, h := range hidden[:min(len(hidden), 1000)] {
+		t.Receipt.Witness().Record(event.Event{Hidden: &h})
 	}
 	if err = errors.Join(err, t.save()); err != nil {
 		_, t.Receipt = os.RemoveAll(t.Receipt.Dir), nil

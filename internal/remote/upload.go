@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/remote/link"
@@ -24,7 +25,7 @@ import (
 const maxRounds = 8
 
 // upload gives the server a copy of one folder. It returns what was sent, and the paths that were hidden.
-func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden []string, err error) {
+func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden []event.Hidden, err error) {
 	rules, err := t.rules(f)
 	if err != nil {
 		return nil, nil, err
@@ -41,8 +42,8 @@ func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden [
 		Folder: folder, Earlier: last,
 		Skip: func(path string) bool {
 			rule := rules.Of(path, pathrule.File)
-			if rule == pathrule.Hidden {
-				hidden = append(hidden, path)
+			if own := rule == pathrule.GuestOnly && rules.IsDependencies(path); own || rule == pathrule.Hidden {
+				hidden = append(hidden, event.Hidden{Path: path, Dependencies: own})
 			}
 			return rule == pathrule.Hidden || rule == pathrule.GuestOnly
 		},

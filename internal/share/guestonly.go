@@ -26,6 +26,14 @@ func (f *folder) guestTop(path string) string {
 // keepsInGuest reports whether the path has nothing to do with the host's file.
 func (f *folder) keepsInGuest(path string) bool { return f.guestTop(path) != "" }
 
+// expect comes before something of a kind is put at a spot, which may decide the spot's rule.
+func (f *folder) expect(at *spot, kind fs.FileMode) error {
+	if kind.IsRegular() && !at.exists() && !at.isHeld && f.rules != nil && f.rules.ExpectFile(at.path) {
+		return f.look(at)
+	}
+	return nil
+}
+
 // onGuestDisk reports whether the guest is to mount its disk on guest-only folders.
 func (f *folder) onGuestDisk() bool {
 	tree := f.server.cfg.Lasting

@@ -2,6 +2,7 @@ package share
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -178,7 +179,7 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	}
 	defer at.close()
 	if req.Op == fsproto.OpCreate {
-		if err := f.checkForeign(req.Op, at); err != nil {
+		if err := cmp.Or(f.checkForeign(req.Op, at), f.expect(at, kindOf(req.Mode))); err != nil {
 			return err
 		}
 		return f.create(at, req, reply)
@@ -221,7 +222,7 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 			return err
 		}
 		defer to.close()
-		if err := f.checkForeignTarget(at, to); err != nil {
+		if err := cmp.Or(f.checkForeignTarget(at, to), f.expect(to, at.kind())); err != nil {
 			return err
 		}
 		if req.Op == fsproto.OpLink {

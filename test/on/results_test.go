@@ -69,6 +69,16 @@ func TestEachTaskHasAFreshCopy(t *testing.T) {
 	w.lacks("litter")
 }
 
+func TestAServerKeepsItsOwnDependencies(t *testing.T) {
+	w := newWorld(t, settings.Process)
+	w.Host("git init -q; echo node_modules >.gitignore; mkdir node_modules; echo here >node_modules/f")
+	box.Holds(t, w.sh("test ! -e node_modules").Stderr, "has its own node_modules")
+	w.sh("mkdir node_modules; echo there >node_modules/f")
+	w.sh("echo reviewed >node_modules/f", "--review")
+	box.Equal(t, w.sh("cat node_modules/f").Stdout, "there\n")
+	box.Equal(t, w.Read("node_modules/f"), "here\n")
+}
+
 func TestASandboxIsNotPassedOverBeforeItsServerIsAsked(t *testing.T) {
 	w := newWorld(t, settings.Process)
 	w.Must("run", "--isolation", "process", "--", "sh", "-c", "echo here >first")

@@ -51,6 +51,9 @@ func TestDependenciesAreTheGuestsOwnAndLast(t *testing.T) {
 	}
 	box.Equal(t, b.Host("find app"), "app\napp/node_modules\napp/node_modules/f")
 
+	inside(b, "mkdir bin; echo script > bin/.venv")
+	box.Equal(t, b.Read("bin/.venv"), "script\n")
+
 	box.Holds(t, b.Run("gc", "--all").Stderr, "guest-only")
 	inside(b, "test ! -e .venv")
 	box.Equal(t, b.Host("find "+b.Dirs().State+"/guest-only -mindepth 2"), "")

@@ -82,6 +82,19 @@ func (s *Set) KeepInGuest(p string) {
 	}
 }
 
+// ExpectFile says that a file is about to be made at p, and reports whether that ends its being
+// guest-only. A script that is called venv is the user's work, and no environment.
+func (s *Set) ExpectFile(p string) bool {
+	names := split(p)
+	if candidate(names) != environment || !s.IsDependencies(p) || exists(filepath.Join(s.folder, p)) {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.own[strings.Join(names, "/")] = false
+	return true
+}
+
 // holdsDependencies decides once for a path, since its files cannot change sides while they are in use.
 // But while nothing is there, git may yet be told to ignore it.
 func (s *Set) holdsDependencies(p string, names []string) bool {

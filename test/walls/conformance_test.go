@@ -47,7 +47,7 @@ func TestConformance(t *testing.T) {
 				run  func(trial, *testing.T)
 			}{
 				{"commands", trial.commands}, {"share", trial.share}, {"network", trial.network}, {"secrets", trial.secrets},
-				{"terminal", trial.terminal}, {"receipt", trial.receipt}, {"undo", trial.undo}, {"job", trial.job},
+				{"terminal", trial.terminal}, {"receipt", trial.receipt}, {"undo", trial.undo}, {"job", trial.job}, {"dependencies", trial.dependencies},
 			} {
 				t.Run(step.name, func(t *testing.T) {
 					step.run(trial{c.For(t), wall, c.sandbox.For(t), c.world, c.before}, t)
@@ -83,6 +83,13 @@ func (c trial) share(t *testing.T) {
 	c.Write("read.txt", "new")
 	box.Await(t, "the host's edit", func() bool { return s.Must("cat read.txt") == "new" })
 	c.Write("read.txt", "old")
+}
+
+func (c trial) dependencies(t *testing.T) {
+	c.Host("echo node_modules >.gitignore; mkdir node_modules; echo host >node_modules/f")
+	c.Must("run", "--", "sh", "-ec", "mkdir node_modules; echo guest >node_modules/f; chmod +t node_modules")
+	box.Equal(t, c.Must("run", "--", "sh", "-ec", "cat node_modules/f; test -k node_modules; rm -r node_modules"), "guest")
+	box.Equal(t, c.Read("node_modules/f"), "host\n")
 }
 
 func (c trial) network(t *testing.T) {

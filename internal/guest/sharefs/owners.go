@@ -51,10 +51,13 @@ func (s *server) setOwnerAndBits(n *node, in *fuse.SetAttrIn) {
 	if in.Valid&fuse.FATTR_GID != 0 && s.machine {
 		t.GID = unless(s.owner.Gid, in.Gid)
 	}
+	was := t.Bits
 	if in.Valid&fuse.FATTR_MODE != 0 {
 		t.Bits = in.Mode & specialBits &^ n.attr.Mode // the rest are the host's own
 	}
-	n.setTraits(t)
+	if n.setTraits(t); !s.machine && t.Bits != was {
+		s.saveTraits() // behind gVisor nothing syncs before the end
+	}
 }
 
 // killSetID reports whether the file had such a bit.

@@ -2,6 +2,7 @@ package share
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -40,6 +41,9 @@ func (s *Server) reach() confine.Rules {
 	var rules confine.Rules
 	if s.cfg.Receipt != nil {
 		rules.Write = []string{s.cfg.Receipt.Dir, s.content.Dir()}
+	}
+	if !s.cfg.Lasting.Empty() {
+		rules.Read = []string{s.cfg.Lasting.Dir()}
 	}
 	for _, f := range s.cfg.Folders {
 		if f.ReadOnly || f.Review && !f.Plain {
@@ -175,7 +179,7 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	}
 	defer at.close()
 	if req.Op == fsproto.OpCreate {
-		if err := f.checkForeign(req.Op, at); err != nil {
+		if err := cmp.Or(f.checkForeign(req.Op, at), f.expect(at, kindOf(req.Mode))); err != nil {
 			return err
 		}
 		return f.create(at, req, reply)
@@ -218,7 +222,7 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 			return err
 		}
 		defer to.close()
-		if err := f.checkForeignTarget(at, to); err != nil {
+		if err := cmp.Or(f.checkForeignTarget(at, to), f.expect(to, at.kind())); err != nil {
 			return err
 		}
 		if req.Op == fsproto.OpLink {

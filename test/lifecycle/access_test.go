@@ -36,7 +36,7 @@ func TestCopyAndSSH(t *testing.T) {
 	u.Write(config, u.Must("ssh", "--config"))
 	u.run("ssh", func(u user) {
 		r := u.Run("ssh", "dev", "-F", "/dev/null", "echo $USER $PWD; echo bad >&2; exit 7")
-		u.want("a command", r.String(), "status 7\nstdout: agent /home/agent\n\nstderr: bad\n")
+		u.want("a command", r.String(), "status 7\nstdout: agent "+u.Project+"\n\nstderr: bad\n")
 		u.want("as root, with input", u.Host("echo in | ssh -F "+config+" root@dev.jetable 'cat; whoami'"), "in\nroot")
 		u.expect(125, "no sandbox is named", "ssh", "absent")
 

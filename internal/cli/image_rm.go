@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/wall"
 )
 
@@ -44,7 +45,7 @@ func newImageRemoveCommand(a *app) *cobra.Command {
 			return err
 		},
 	}
-	command.Flags().BoolVar(&project, "project", false, "remove what this project's Dockerfile and setup made, so that they run again")
+	command.Flags().BoolVar(&project, "project", false, "remove what this project's dev container, toolchain and setup made, so that they run again")
 	return command
 }
 
@@ -52,6 +53,9 @@ func newImageRemoveCommand(a *app) *cobra.Command {
 func (a *app) chooseImages(cmd *cobra.Command, args []string) (func(image.Image) bool, error) {
 	if len(args) == 0 {
 		dir, err := currentFolder()
+		if err == nil {
+			err = local.ForgetFetched(a.images(), dir)
+		}
 		return func(i image.Image) bool { return i.Project == dir }, err
 	}
 	version, err := versionArg(args)

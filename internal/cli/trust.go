@@ -13,7 +13,6 @@ import (
 	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/settings"
-	"github.com/jetable/jetable/internal/settings/devcontainer"
 )
 
 func init() { register(newTrustCommand) }
@@ -69,18 +68,27 @@ func (a *app) trustPolicy(path string) error {
 }
 
 func (a *app) trust(path string) error {
+	if w, err := settings.ForeignAsks(path); err != nil {
+		return err
+	} else if w != nil && len(w.Asks) == 0 {
+		a.say(path + " widens nothing here")
+		return nil
+	} else if w != nil {
+		a.say(w.Summary() + "\nTrusted, until the file changes.")
+		return w.File.Trust(a.dirs)
+	}
 	if settings.IsPolicy(path) {
 		return a.trustPolicy(path)
 	}
 	var more []*settings.File
-	if !strings.EqualFold(filepath.Base(path), settings.ProjectFile) && path != devcontainer.Find(settings.ProjectOf(path)) {
+	if !strings.EqualFold(filepath.Base(path), settings.ProjectFile) {
 		instructions, err := job.Read(path)
 		if err != nil {
 			return err
 		}
 		more = append(more, instructions.Settings)
 	}
-	widenings, err := settings.Widenings(a.dirs, settings.ProjectOf(path), more...)
+	widenings, err := settings.Widenings(a.dirs, filepath.Dir(path), more...)
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,8 @@ func Main() {
 		log.Fatal(serveEnclosed(os.Args[2]))
 	case wire.RoleShim:
 		exit(shim(os.Args[2], os.Args[3:]))
+	case wire.RoleWithin:
+		exit(within(os.Args[2:]))
 	case wire.RoleExport:
 		exit(exportDisk(os.Args[2]))
 	}

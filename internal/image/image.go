@@ -43,6 +43,8 @@ type Image struct {
 	Mirrors Mirrors  `json:"mirrors"`
 	// Digest is that of the OCI image that it began as, if any.
 	Digest string `json:"digest,omitempty"`
+	// DevContainer is that image's label devcontainer.metadata.
+	DevContainer string `json:"devcontainer,omitempty"`
 	// Project is the folder that it was derived for, if it is for only one.
 	Project string `json:"project,omitempty"`
 	// Agent is the script that installed an agent, if that is what made it from its parent.

@@ -52,7 +52,7 @@ func (s Store) Pull(ctx context.Context, p Pull) (Image, error) {
 	}
 	current, _ := s.Get(p.Name)
 	var pulled Image
-	err = s.withSource(ctx, p.Source, runtime.GOARCH, func(found *oci.Image) (err error) {
+	err = s.WithSource(ctx, p.Source, runtime.GOARCH, func(found *oci.Image) (err error) {
 		if pulled = current; found.Digest != current.Digest {
 			pulled, err = s.pull(ctx, p, found, current)
 			h = h.with(pulled)
@@ -66,7 +66,8 @@ func (s Store) Pull(ctx context.Context, p Pull) (Image, error) {
 	return pulled, s.writeHistory(h)
 }
 
-func (s Store) withSource(ctx context.Context, source oci.Source, arch string, use func(*oci.Image) error) error {
+// WithSource opens an image for as long as use runs, and stores nothing of it.
+func (s Store) WithSource(ctx context.Context, source oci.Source, arch string, use func(*oci.Image) error) error {
 	scratch, err := disk.NewWorkDir(filepath.Join(s.Dir, "work"))
 	if err != nil {
 		return err
@@ -117,6 +118,9 @@ func (s Store) pull(ctx context.Context, p Pull, found *oci.Image, earlier Image
 // unpack makes an image's disk from found. addKernel gives the image a kernel, whose modules go on the disk.
 func unpack(ctx context.Context, image *Image, found *oci.Image, output io.Writer, addKernel func(*rootfs.Tree) error) error {
 	image.Arch, image.Env, image.Digest, image.Layers = found.Arch, found.Env, found.Digest, 1
+	if label := found.Config.Labels["devcontainer.metadata"]; len(label) <= 256<<10 {
+		image.DevContainer = label
+	}
 	f, err := os.OpenFile(diskPath(image.Dir, 0), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func DebianImage() string { return cmp.Or(os.Getenv("JETABLE_DEBIAN_IMAGE"), "de
 func (s Store) Seed(ctx context.Context, source oci.Source, contents Contents) (seed Image, script string, err error) {
 	apt := readHostApt(ctx)
 	step := progress.Begin("fetching " + string(source) + " and a kernel")
-	err = s.withSource(ctx, source, runtime.GOARCH, func(found *oci.Image) (err error) {
+	err = s.WithSource(ctx, source, runtime.GOARCH, func(found *oci.Image) (err error) {
 		seed, err = s.Add(NewID(), func(dir string) (Image, error) {
 			image := Image{Note: string(source), Dir: dir}
 			err := unpack(ctx, &image, found, step, func(tree *rootfs.Tree) error {

@@ -57,6 +57,11 @@ func (s Store) Lock(ctx context.Context, key string) (*os.File, error) {
 	})
 }
 
+// ProjectDir is where the host keeps what goes into one project's images.
+func (s Store) ProjectDir(project string) string {
+	return filepath.Join(s.Dir, "projects", disk.NameFor(project))
+}
+
 // NewID returns an ID that no image has.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 

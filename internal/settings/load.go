@@ -100,6 +100,7 @@ func mergeAt(d dirs.Dirs, folders []string, flags *Flags, more []*File) (Setting
 	if err != nil {
 		return s, nil, err
 	}
+	s.adoptToolchain(d, folders)
 	s.settlePatterns()
 	policies, err := s.applyPolicies()
 	return s, slices.Concat(widenings, container, policies), err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/hostmem"
 	"github.com/jetable/jetable/internal/settings/devcontainer"
+	"github.com/jetable/jetable/internal/settings/toolchain"
 )
 
 // Settings describe a sandbox. Lists gather what every source says; for the
@@ -44,6 +45,11 @@ type Settings struct {
 	Image    string // empty for the default image
 	Packages []string
 	Setup    []string // shell scripts
+	// NoToolchain leaves the versions that the project's files ask for alone. Otherwise Toolchain has them.
+	NoToolchain bool
+	Toolchain   []toolchain.Tool
+	// DevContainerName chooses one of several.
+	DevContainerName string
 	// DevContainer is the project's, unless it has none or another image was chosen.
 	DevContainer *devcontainer.Config
 

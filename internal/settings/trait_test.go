@@ -16,7 +16,7 @@ import (
 
 // Traits reach a field through its key, so a field with none would be passed over by every check.
 func TestEachFieldHasOneKey(t *testing.T) {
-	derived := []string{"Project", "Subfolder", "Unreadable", "DevContainer", "Dropped", "NoPackages", "Notes", "User", "ProjectEnv"}
+	derived := []string{"Project", "Subfolder", "Unreadable", "DevContainer", "Toolchain", "Dropped", "NoPackages", "Notes", "User", "ProjectEnv"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[Settings]()) {
 		if !field.IsExported() || slices.Contains(derived, field.Name) {
 			continue

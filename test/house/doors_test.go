@@ -21,7 +21,7 @@ var doors = map[string][]string{
 	"gateway": {"ca", "meter", "preset", "secret", "sshagent", "plug", "login", "bridge", "cache"},
 	// It has no top package: four stores, and three views of them.
 	"history":  {"content", "journal", "held", "transcript", "receipt", "patch", "restore"},
-	"settings": {"devcontainer", "pathrule", "rule", "starter"},
+	"settings": {"devcontainer", "dockerfile", "pathrule", "rule", "starter", "toolchain"},
 	"share":    {"lasting"},
 	"image":    {"oci"},
 	"wire":     {"fsproto", "qcow2"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -59,7 +60,11 @@ ENV PATH="/opt/bin:$PATH" \
     # a comment
     BUILT="$FROM_BASE+$NAME"
 RUN echo dev:x:1000:1000::/:/bin/sh >>/etc/passwd && ! touch ` + b.Project + `/written
+FROM first AS maker
+RUN mkdir /out && echo made >/out/file && ln -s /out/file /out/link
 FROM first AS dev
+COPY --from=maker /out/* /copied/
+COPY --from=` + registry.Push("tool:1", layers.Image(runtime.GOARCH, nil, layers.Tar(layers.File("tool", "tool\n")))) + ` /tool /copied/
 COPY --chmod=755 tools /opt
 USER 1000
 WORKDIR /srv
@@ -78,13 +83,13 @@ RUN false
 	"remoteEnv": {"PATH": "${containerEnv:PATH}:/more"},
 	"forwardPorts": [8123],
 	"postCreateCommand": "greet \"again$LOCAL\" | tee /created >>created",
-	"features": {}, "initializeCommand": "touch on-the-host",
+	"features": {}, "runArgs": ["--gpus=all"], "initializeCommand": "touch /tmp/in-the-guest",
 }`)
 	fails(t, b.Run("run", "--", "true"), 125, "devcontainer.json widens", "OF_THE_HOST", "8123")
 	b.Must("trust")
 	s := b.Start()
-	got := b.Must("exec", s.Name, "--", "sh", "-ec", `echo $BUILT $LOCAL ${PATH%%:*} ${PATH##*:}; cat /srv/* /created; httpd -p 8123 -h /srv </dev/null >/dev/null 2>&1`)
-	expect(t, got, "base+me host /opt/bin /more\ncopied\nhello dev\nhello again")
+	got := b.Must("exec", s.Name, "--", "sh", "-ec", `echo $BUILT $LOCAL ${PATH%%:*} ${PATH##*:}; cat /srv/* /created /copied/* /tmp/in-the-guest; httpd -p 8123 -h /srv </dev/null >/dev/null 2>&1`)
+	expect(t, got, "base+me host /opt/bin /more\ncopied\nhello dev\nhello again\nmade\nmade\ntool")
 	expect(t, b.Host("ls"), "a b.txt\ncreated\ntools")
 	response, err := http.Get("http://127.0.0.1:8123/a%20b.txt")
 	if err != nil {
@@ -93,7 +98,7 @@ RUN false
 	defer response.Body.Close()
 	served, _ := io.ReadAll(response.Body)
 	expect(t, string(served), "copied\nhello dev\n")
-	fails(t, s.Stop(), 0, "unsupported: features, initializeCommand")
+	fails(t, s.Stop(), 0, "left out of devcontainer.json: runArgs")
 
 	b.Write(".devcontainer/Dockerfile", dockerfile+"RUN true\n")
 	fails(t, b.Run("run", "--", "true"), 125, "not trusted")

@@ -34,6 +34,8 @@ type Source struct {
 	Client *http.Client
 	// Registries holds addresses by scope, such as "@team", and the default under "".
 	Registries map[string]string
+	// NodeMirror, unless empty, stands for Node's own site.
+	NodeMirror string
 	// Arch is the guest's, as Go spells it.
 	Arch string
 }
@@ -42,6 +44,8 @@ type Source struct {
 type manifest struct {
 	// name is the folder that it is installed as, which an alias makes differ from the registry's.
 	name string
+	// sha256 is set for what is not from npm, and has that digest.
+	sha256 bool
 
 	OS, CPU              []string
 	Bin                  json.RawMessage

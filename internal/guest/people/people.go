@@ -44,6 +44,27 @@ func Find(name string) (Person, error) {
 	return Person{}, wire.Refuse(wire.NoUser, "the sandbox has no user "+strconv.Quote(name))
 }
 
+// Lookup reads USER[:GROUP] as an image gives it: by names, or by numbers that need no entry.
+func Lookup(text string) (who Person, err error) {
+	user, group, _ := strings.Cut(text, ":")
+	if uid, notNumber := strconv.Atoi(user); notNumber != nil {
+		if who, err = Find(user); err != nil {
+			return who, err
+		}
+	} else if who, err = Find(ReadNames("/etc/passwd").Of(uint32(uid))); err != nil {
+		who = Person{Home: "/", UID: uid}
+	}
+	if gid, err := strconv.Atoi(group); err == nil {
+		who.GID = gid
+	}
+	for gid, fields := range entries("/etc/group", 3) {
+		if fields[0] == group {
+			who.GID = gid
+		}
+	}
+	return who, nil
+}
+
 // Groups returns the groups that list any of the names.
 func Groups(names ...string) (ids []uint32) {
 	for id, fields := range entries("/etc/group", 4) {

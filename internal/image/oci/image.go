@@ -20,7 +20,10 @@ type Image struct {
 	Digest string
 	Arch   string
 	Env    []string
+	// Config says how a container of it is run.
+	Config v1.Config
 
+	whole   v1.Image
 	layers  []v1.Layer
 	digests []v1.Hash
 }
@@ -44,7 +47,7 @@ func describe(image v1.Image) (*Image, error) {
 	if len(layers) != len(config.RootFS.DiffIDs) {
 		return nil, errors.New("its manifest and its configuration list different layers")
 	}
-	described := &Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), Arch: config.Architecture, layers: layers, digests: config.RootFS.DiffIDs}
+	described := &Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), Arch: config.Architecture, Config: config.Config, whole: image, layers: layers, digests: config.RootFS.DiffIDs}
 	for _, pair := range config.Config.Env {
 		// These describe the image's own user, and commands run as jetable's.
 		name, _, ok := strings.Cut(pair, "=")

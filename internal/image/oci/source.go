@@ -66,6 +66,21 @@ func (s Source) Open(ctx context.Context, arch, scratch string) (*Image, error) 
 }
 
 func (s Source) openRemote(ctx context.Context, arch string) (v1.Image, error) {
+	found, err := s.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if !found.MediaType.IsIndex() {
+		return found.Image()
+	}
+	index, err := found.ImageIndex()
+	if err != nil {
+		return nil, err
+	}
+	return choose(index, arch, "", 0)
+}
+
+func (s Source) get(ctx context.Context) (*remote.Descriptor, error) {
 	reference, err := name.ParseReference(string(s))
 	if err != nil {
 		return nil, errors.New("that is not an image's reference; write one such as golang:1.26, in small letters, or a path that starts with ./")
@@ -79,14 +94,7 @@ func (s Source) openRemote(ctx context.Context, arch string) (v1.Image, error) {
 	if err != nil {
 		return nil, explain(err, reference.Context().RegistryStr(), unreadable)
 	}
-	if !found.MediaType.IsIndex() {
-		return found.Image()
-	}
-	index, err := found.ImageIndex()
-	if err != nil {
-		return nil, err
-	}
-	return choose(index, arch, "", 0)
+	return found, nil
 }
 
 func explain(err error, registry string, unreadable error) error {

@@ -42,6 +42,8 @@ type Request struct {
 	Secrets []gateway.Secret
 	Env     []string
 	Files   []wire.File
+	// Alias is the name that the image knows its user by.
+	Alias *wire.Alias
 	// Notices are for the user, after Begin or Forward.
 	Notices []string
 
@@ -115,6 +117,7 @@ func (r Request) Complete(ctx context.Context, spec *supervisor.Spec, base image
 		spec.Files = append(spec.Files, zoneFiles(spec.Env, base)...)
 	}
 	spec.Env, spec.Files = slices.Concat(spec.Env, r.Env, r.Settings.Environment()), append(spec.Files, r.Files...)
+	spec.Alias = cmp.Or(spec.Alias, r.Alias)
 	return r.enclose(ctx, spec, base)
 }
 
@@ -128,7 +131,7 @@ func (r Request) Stage(machine driver.Plan) (spec supervisor.Spec, err error) {
 	}
 	r.staging = true
 	err = r.connect(&spec, machine.Image)
-	spec.Env = slices.Concat(spec.Env, r.Env)
+	spec.Env, spec.Files, spec.Alias = slices.Concat(spec.Env, r.Env), append(spec.Files, r.Files...), r.Alias
 	return spec, err
 }
 

@@ -26,6 +26,16 @@ type Recipe struct {
 	// inProject runs it in the project, under the project's rules. Otherwise it
 	// sees no folder, and the result serves every project.
 	inProject, readOnly bool
+	// alone keeps the result for this project, although it sees no folder.
+	alone bool
+	// hosts are allowed, and env is set, for this recipe only.
+	hosts, env []string
+	// inputs are put in the guest first.
+	inputs []input
+	// started gives its sandbox the start script and the user's name that the project's will have.
+	started bool
+	// report, if set, gets what the script has left in reportFile.
+	report *string
 }
 
 // derive returns base with the recipe applied, from the store if it was applied before.
@@ -34,14 +44,7 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 		return base, fmt.Errorf("%s is not possible in an imported disk, which runs no commands of jetable's; choose another --image", recipe.Title)
 	}
 	store, size := b.Store(), b.workingSize(base)
-	key := fmt.Appendln(nil, base.ID, int64(size), recipe.Script)
-	if s := b.Settings; recipe.inProject { // what it could see and do may be in the result
-		key = fmt.Appendf(key, "%q %q %q %q %q %t", b.UsersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
-	}
-	if recipe.inProject && !recipe.readOnly { // it may have filled guest-only folders, which are kept apart from the image
-		key = fmt.Appendln(key, b.Lasting().Epoch(b.Dirs), b.Settings.ShareDependencies)
-	}
-	id := fmt.Sprintf("%.8x", sha256.Sum256(key))
+	id := b.derivedID(base, recipe)
 	if derived, err := store.ByID(id); !errors.Is(err, image.ErrNotFound) {
 		derived.Touch()
 		return derived, err
@@ -59,12 +62,15 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	if err != nil {
 		return base, err
 	}
-	maker.Settings.Disk = size
+	maker.Settings.Disk, maker.Hosts, maker.Env = size, recipe.hosts, recipe.env
+	if recipe.started {
+		maker.Files, maker.Alias = b.startFiles(false), b.Alias
+	}
 	// The new image takes these from base.
 	if base.Agent = ""; recipe.agent {
 		base.Agent = recipe.Script
 	}
-	if recipe.inProject {
+	if recipe.inProject || recipe.alone {
 		base.Project = b.Settings.Project
 	}
 	plan, err := maker.PlanStage(ctx, base, true) // a recipe that fails is soon tried again
@@ -74,14 +80,17 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 	step := progress.Begin(recipe.Title + ", once")
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if recipe.agent {
+	if !recipe.inProject {
 		maker.offerPackage(ctx, recipe.Script, base, b.SharedPaths(), step)
 	}
 	w, err := maker.openStage(ctx, plan)
 	if err != nil {
 		return base, step.End(err)
 	}
-	if err = w.script(ctx, recipe.Script, step); err != nil && recipe.optional {
+	if err = w.follow(ctx, recipe, step); isUnneeded(err) && recipe.alone {
+		_, _ = w.close(err, "", "")
+		return base, errors.Join(step.End(nil), err)
+	} else if err != nil && recipe.optional {
 		err = fmt.Errorf("%s failed: %w", recipe.Title, err)
 	} else if err != nil {
 		err = fmt.Errorf("%s failed: %w; nothing was kept of the machine, and the next start tries again", recipe.Title, err)
@@ -91,6 +100,22 @@ func (b Builder) derive(ctx context.Context, base image.Image, recipe Recipe) (i
 		progress.Say("`jetable receipt " + w.record.Receipt + "` says what that read, changed and reached")
 	}
 	return derived, err
+}
+
+func (b Builder) derivedID(base image.Image, recipe Recipe) string {
+	key := fmt.Appendln(nil, base.ID, int64(b.workingSize(base)), recipe.Script)
+	if s := b.Settings; recipe.inProject { // what it could see and do may be in the result
+		key = fmt.Appendf(key, "%q %q %q %q %q %t", b.UsersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
+	} else if recipe.alone {
+		key = fmt.Appendf(key, "%q", b.UsersProject())
+	}
+	if recipe.inProject && !recipe.readOnly { // it may have filled guest-only folders, which are kept apart from the image
+		key = fmt.Appendln(key, b.Lasting().Epoch(b.Dirs), b.Settings.ShareDependencies)
+	}
+	for _, in := range recipe.inputs {
+		key = fmt.Appendf(key, "%q %q", in.dir, in.key)
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256(key))
 }
 
 // workingSize is that of the disk on which base is changed. The result cannot be put on a smaller one.

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jetable/jetable/internal/host/printable"
-	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -26,7 +24,7 @@ func (h Host) Builder(s settings.Settings) Builder {
 }
 
 // base returns the request's image, or what stands for one behind a wall that has none.
-func (b Builder) base(ctx context.Context) (image.Image, error) {
+func (b *Builder) base(ctx context.Context) (image.Image, error) {
 	if imported, ok := b.Imported(); ok {
 		return imported, nil
 	}
@@ -36,64 +34,85 @@ func (b Builder) base(ctx context.Context) (image.Image, error) {
 	return b.image(ctx)
 }
 
-// image returns what the sandbox is a copy of: the named image with the
-// project's tools on it, and then its agent.
-func (b Builder) image(ctx context.Context) (image.Image, error) {
+// image returns what the sandbox is a copy of: the named image with the project's
+// tools on it, and then its agent. It adds to the request what a dev container needs at each start.
+func (b *Builder) image(ctx context.Context) (image.Image, error) {
 	s := b.Settings
 	if err := image.CheckPackages(s.Packages); err != nil {
 		return image.Image{}, err
-	}
-	container := s.DevContainer
-	if container != nil && len(container.Unsupported) > 0 {
-		progress.Say(printable.Line("left out of devcontainer.json, as unsupported: " + strings.Join(container.Unsupported, ", ")))
 	}
 	source, _ := oci.Parse(b.ImageName(), s.Project)
 	base, err := b.named(ctx, string(source))
 	if err == nil {
 		base, err = b.withTools(ctx, string(source), base, false)
 	}
-	if err != nil {
-		return base, err
+	m := &making{Builder: b, image: base, env: base.Env}
+	if err == nil && s.DevContainer != nil {
+		err = m.addDevContainer(ctx)
 	}
+	if packages := printable.Words(slices.Sorted(slices.Values(s.Packages))); err == nil && packages != "" {
+		err = m.apply(ctx, Recipe{Title: "installing " + packages, Script: fmt.Sprintf(installPackages, packages)})
+	}
+	// Whoever names an OCI image has chosen its tools.
+	if err == nil && len(s.Toolchain) > 0 && (base.Digest == "" || source == image.DefaultName) {
+		err = m.addToolchain(ctx)
+	}
+	for _, step := range []func(context.Context) error{m.setUp, m.addKept, m.addAgents} {
+		if err == nil {
+			err = step(ctx)
+		}
+	}
+	if m.image.Env = m.env; err == nil && s.DevContainer != nil {
+		m.image.Env = b.Settings.DevContainer.Environment(m.env, b.UsersVariable)
+		b.Files = slices.Concat(b.Files, b.startFiles(true))
+	}
+	return m.image, err
+}
 
-	// stored may be kept in an image, and env has what is taken from the host.
-	stored, env, scripts := base.Env, base.Env, s.Setup
-	var recipes []Recipe
-	if container != nil {
-		if container.Build != nil {
-			var script string
-			if script, env, err = container.Build.Script(base.Arch, env); err != nil {
-				return base, err
-			}
-			recipe := Recipe{Title: "building the project's Dockerfile", Script: freeUserID + script, inProject: true, readOnly: true}
-			if base, err = b.derive(ctx, base, recipe); err != nil {
-				return base, err
-			}
-		}
-		stored, env = container.Environment(env, nil), container.Environment(env, b.UsersVariable)
-		scripts = slices.Concat(container.Commands, scripts)
-	}
-	if len(s.Packages) > 0 {
-		packages := printable.Words(slices.Sorted(slices.Values(s.Packages)))
-		recipes = append(recipes, Recipe{Title: "installing " + packages, Script: fmt.Sprintf(installPackages, packages)})
-	}
-	if len(scripts) > 0 {
-		recipes = append(recipes, Recipe{Title: "running the project's setup", Script: setupScript(scripts), inProject: true})
-	}
-	for _, install := range b.Installs {
-		recipes = append(recipes, Recipe{Title: install.Title, Script: install.Script, agent: true})
-	}
-	for _, recipe := range recipes {
-		// An image that other projects use must owe nothing to this one's variables.
-		if recipe.inProject || base.Project != "" {
-			base.Env = stored
-		}
-		if base, err = b.derive(ctx, base, recipe); err != nil {
-			return base, err
+// making is an image on its way from a name to a sandbox.
+type making struct {
+	*Builder
+	image image.Image
+	// env holds the image's variables so far, without those of devcontainer.json.
+	env []string
+}
+
+// parent returns the image to apply a recipe to.
+func (m *making) parent(recipe Recipe) image.Image {
+	parent := m.image
+	// An image that other projects use must owe nothing to this one's variables, and none may keep the host's.
+	if recipe.inProject || recipe.alone || parent.Project != "" {
+		if parent.Env = m.env; m.Settings.DevContainer != nil && !recipe.readOnly {
+			parent.Env = m.Settings.DevContainer.Environment(m.env, nil)
 		}
 	}
-	base.Env = env
-	return base, nil
+	return parent
+}
+
+func (m *making) apply(ctx context.Context, recipe Recipe) (err error) {
+	m.image, err = m.derive(ctx, m.parent(recipe), recipe)
+	return err
+}
+
+func (m *making) setUp(ctx context.Context) error {
+	first, scripts := "", m.Settings.Setup
+	if container := m.Settings.DevContainer; container != nil {
+		first, scripts = container.SetupScript()
+		scripts = append(scripts, m.Settings.Setup...)
+	}
+	if first == "" && len(scripts) == 0 {
+		return nil
+	}
+	return m.apply(ctx, Recipe{Title: "running the project's setup", Script: first + setupScript(scripts), inProject: true, started: true})
+}
+
+func (m *making) addAgents(ctx context.Context) error {
+	for _, install := range m.Installs {
+		if err := m.apply(ctx, Recipe{Title: install.Title, Script: install.Script, agent: true}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // named returns the current version of a name or an oci.Source, which it gets first if it has to.
@@ -118,13 +137,6 @@ func (b Builder) Pull(ctx context.Context, pull image.Pull) (image.Image, error)
 	}
 	return b.Store().Pull(ctx, pull)
 }
-
-// freeUserID lets a Dockerfile make a user with the id that jetable's has, which is made again at each boot.
-const freeUserID = `for file in /etc/passwd /etc/group /etc/shadow; do
-	others=$(grep -v '^` + wire.User + `:' "$file" || :)
-	printf '%s\n' ${others:+"$others"} >"$file"
-done
-`
 
 const installPackages = `if command -v apt-get >/dev/null; then
 	apt-get update -q

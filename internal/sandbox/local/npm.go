@@ -13,6 +13,7 @@ import (
 	"github.com/jetable/jetable/internal/agent/npm"
 	"github.com/jetable/jetable/internal/gateway/preset"
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/internal/settings/toolchain"
 )
 
 // offerPackage has the host download the npm package that script installs, if
@@ -32,18 +33,26 @@ func (b *Builder) offerPackage(ctx context.Context, script string, base image.Im
 	b.Settings.HostPorts = append(b.Settings.HostPorts, port)
 	b.Env = append(b.Env, fmt.Sprint(npm.PortVariable, "=", port))
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go func() {
+	packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}, Shared: shared}, os.Getenv)
+	source := npm.Source{Client: &http.Client{Transport: withTokens(packages.Tokens)}, Registries: packages.NPM, Arch: base.Arch}
+	for _, name := range toolchain.NodeMirrors {
+		source.NodeMirror = cmp.Or(source.NodeMirror, os.Getenv(name))
+	}
+	offer := func(what string, write func(io.Writer) error) {
 		conn, err := listener.Accept()
-		if _ = listener.Close(); err != nil {
+		if err != nil {
 			return
 		}
 		defer conn.Close()
-		packages := preset.Resolve(preset.Image{NPM: []string{base.Mirrors.Npm}, Shared: shared}, os.Getenv)
-		source := npm.Source{Client: &http.Client{Transport: withTokens(packages.Tokens)}, Registries: packages.NPM, Arch: base.Arch}
-		fmt.Fprintln(remarks, "downloading", spec)
-		if err := source.Archive(ctx, spec, conn); err != nil {
-			fmt.Fprintf(remarks, "leaving %s to npm: %v\n", spec, err)
+		fmt.Fprintln(remarks, "downloading", what)
+		if err := write(conn); err != nil {
+			fmt.Fprintf(remarks, "cannot download %s for the sandbox: %v\n", what, err)
 		}
+	}
+	go func() {
+		defer listener.Close()
+		offer(spec, func(w io.Writer) error { return source.Archive(ctx, spec, w) })
+		offer("Node", func(w io.Writer) error { return source.NodeArchive(ctx, w) })
 	}()
 }
 

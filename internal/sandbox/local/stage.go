@@ -42,16 +42,24 @@ func (b Builder) bootStage(ctx context.Context, base image.Image) (stage, error)
 	return b.openStage(ctx, plan)
 }
 
+// An exitError is a script's status.
+type exitError int
+
+func (e exitError) Error() string { return fmt.Sprint("status ", int(e)) }
+
 // script has root run a script, which must succeed.
 func (w stage) script(ctx context.Context, script string, output io.Writer) error {
+	return asRoot(ctx, w, script, sandbox.Command{Stdout: output, Stderr: output})
+}
+
+// asRoot is script for any sandbox, and with any streams.
+func asRoot(ctx context.Context, s sandbox.Sandbox, script string, streams sandbox.Command) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, recipePatience, fmt.Errorf("it took over %s", recipePatience))
 	defer cancel()
-	status, err := sandbox.Run(ctx, w, sandbox.Command{
-		Exec:   wire.Exec{Args: []string{"/bin/sh", "-ec", script}, Root: true, Env: []string{"DEBIAN_FRONTEND=noninteractive"}},
-		Stdout: output, Stderr: output,
-	})
+	streams.Exec = wire.Exec{Args: []string{"/bin/sh", "-ec", script}, Root: true, Chore: streams.Chore, Env: []string{"DEBIAN_FRONTEND=noninteractive"}}
+	status, err := sandbox.Run(ctx, s, streams)
 	if err == nil && status != 0 {
-		err = fmt.Errorf("status %d", status)
+		err = exitError(status)
 	}
 	return err
 }

@@ -65,9 +65,10 @@ func (p *Plan) Make(ctx context.Context) error {
 	if p.made {
 		return nil
 	}
-	base, err := Builder{p.request}.base(ctx)
+	b := Builder{p.request}
+	base, err := b.base(ctx)
 	if err == nil {
-		err = p.request.Complete(ctx, &p.Spec, base)
+		err = b.Complete(ctx, &p.Spec, base)
 	}
 	p.made = err == nil
 	return err
@@ -89,7 +90,9 @@ func (h Host) boot(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) 
 	}
 	h.Say(ready.Notice)
 	h.SayPorts(ready.Record.Ports)
-	return &Sandbox{host: h, record: ready.Record, args: spec.Args, lifeline: lifeline}, nil
+	s := &Sandbox{host: h, record: ready.Record, args: spec.Args, lifeline: lifeline}
+	s.runStartScript(ctx, spec.Files)
+	return s, nil
 }
 
 func (h Host) request(r sandbox.Request) launch.Request {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/progress"
 	"github.com/jetable/jetable/internal/image"
 )
@@ -23,20 +24,33 @@ func (b Builder) withTools(ctx context.Context, name string, base image.Image, i
 		return base, nil
 	}
 	tools, failed := strings.Join(missing, " "), filepath.Join(b.Store().Dir, "tools-failed")
-	without := "going on without " + tools + "; `jetable image update` adds it"
-	if info, err := os.Stat(failed); err == nil && time.Since(info.ModTime()) < retryTools && !insist {
-		progress.Say(without)
-		return base, nil
+	if insist {
+		_ = os.Remove(failed)
 	}
 	equipped := base
 	equipped.Tools = append(missing, base.Tools...)
 	// A minimal image has no git, and is meant to have no tools.
 	script := "command -v git >/dev/null || exit 0\n" + fmt.Sprintf(installPackages, tools)
-	equipped, err := b.derive(ctx, equipped, Recipe{Title: "installing " + tools, Script: script, optional: true})
-	if err == nil || ctx.Err() != nil {
+	without := "going on without " + tools + "; `jetable image update` adds it"
+	equipped, ok, err := b.attempt(ctx, equipped, Recipe{Title: "installing " + tools, Script: script}, failed, without)
+	if !ok {
+		return base, err
+	}
+	return equipped, nil
+}
+
+// attempt is derive for what a start can do without, which it then says. The file failed spares the next starts the wait.
+func (b Builder) attempt(ctx context.Context, base image.Image, recipe Recipe, failed, without string) (_ image.Image, ok bool, _ error) {
+	if info, err := os.Stat(failed); err == nil && time.Since(info.ModTime()) < retryTools {
+		progress.Say(without)
+		return base, false, nil
+	}
+	recipe.optional = true
+	derived, err := b.derive(ctx, base, recipe)
+	if err == nil || ctx.Err() != nil || isUnneeded(err) {
 		_ = os.Remove(failed)
-		return equipped, err
+		return derived, err == nil, err
 	}
 	progress.Say(err.Error() + "; " + without)
-	return base, os.WriteFile(failed, nil, 0o600)
+	return base, false, disk.WriteFile(failed, nil, 0o600)
 }

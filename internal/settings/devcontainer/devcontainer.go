@@ -12,7 +12,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,40 +20,40 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/jetable/jetable/internal/host/textfile"
-	"github.com/jetable/jetable/internal/image/oci"
 	"github.com/jetable/jetable/internal/settings/dockerfile"
 )
 
 const maxFileSize = 256 << 10
 
-// A Config is what jetable takes from the file.
+// A Config is what jetable takes from the file, and from those that it names.
 type Config struct {
 	Project string
 	// Image is a registry's reference, or empty. With Build, it is the Dockerfile's base.
 	Image string
 	Build *dockerfile.Build
-	// Env holds VAR=VALUE, in which ${...} is yet to be filled in: see Environment.
-	Env []string
+	Part
 	// Ports are as for --publish.
 	Ports []string
-	// Commands are shell commands, to be run once.
-	Commands []string
+	// Features are yet to be fetched.
+	Features []Wanted
+	// Services are those of compose, but for the one that the sandbox is, each after those that it depends on.
+	Services []Service
 	// Unsupported names what was left out.
 	Unsupported []string
 	// Content is all that was read, for trust.
 	Content []byte
-}
 
-// Find returns the path of the project's file, or "".
-func Find(project string) string {
-	for _, name := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {
-		if path := filepath.Join(project, name); project != "" {
-			if _, err := os.Lstat(path); err == nil {
-				return path
-			}
-		}
-	}
-	return ""
+	// dir holds the file, and workspace is where it expects the project to be.
+	dir, workspace string
+	// initialize is meant for the host, and runs in the guest.
+	initialize []string
+	// order is overrideFeatureInstallOrder, and hosts are the names of compose's services.
+	order, hosts []string
+	// inherited comes from the image and its features, and literal from compose. The
+	// user has not read those as a part of this file, so they get no variable of the host's.
+	inherited, literal []string
+	// asks holds what trust agrees to that no other field tells.
+	asks []string
 }
 
 // An object is a JSON object, whose keys are taken out as they are understood.
@@ -73,11 +72,44 @@ func take[T any](o *object, key string) (value T) {
 
 // Read reads the file that Find found.
 func Read(project, path string) (*Config, error) {
-	c := &Config{Project: project}
+	c := &Config{Project: project, dir: filepath.Dir(path)}
 	text, err := c.read(path)
 	if err != nil {
 		return nil, err
 	}
+	top, err := parseObject(text)
+	if err != nil {
+		return nil, err
+	}
+	// The first are for editors. A sandbox always has a root with every right, an init, and the user's own id.
+	for _, key := range strings.Fields(`$schema name customizations extensions settings portsAttributes otherPortsAttributes postAttachCommand
+		shutdownAction waitFor userEnvProbe privileged init capAdd securityOpt updateRemoteUserUID overrideCommand`) {
+		delete(top.keys, key)
+	}
+	c.workspace = c.expand(take[string](top, "workspaceFolder"), nil, nil)
+	c.Image = c.expand(take[string](top, "image"), nil, nil)
+	if err := cmp.Or(c.readBuild(top), c.readCompose(top)); err != nil {
+		return nil, err
+	}
+	if c.Image, err = Reference(c.Image); err != nil {
+		return nil, err
+	}
+	c.readPorts(top)
+	if c.initialize, err = c.commands(top, "initializeCommand"); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(c.readPart(top, &c.Part), c.readWorkspace(top), c.readFeatures(top)); err != nil {
+		return nil, err
+	}
+	c.Unsupported = append(c.Unsupported, slices.Sorted(maps.Keys(top.keys))...)
+	// Trust from a release that left these out does not cover them.
+	for _, ask := range c.laterAsks() {
+		c.Content = fmt.Appendln(c.Content, ask)
+	}
+	return c, top.err
+}
+
+func parseObject(text string) (*object, error) {
 	standard, err := hujson.Standardize([]byte(text + "\n"))
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
@@ -86,38 +118,7 @@ func Read(project, path string) (*Config, error) {
 	if json.Unmarshal(standard, &top.keys) != nil {
 		return nil, errors.New("it is not a JSON object")
 	}
-	for _, key := range []string{"$schema", "name", "customizations", "extensions", "settings"} { // for editors
-		delete(top.keys, key)
-	}
-	if _, ok := top.keys["dockerComposeFile"]; ok { // the rest describes one of its services
-		c.Unsupported = slices.Sorted(maps.Keys(top.keys))
-		return c, nil
-	}
-
-	c.Image = c.expand(take[string](top, "image"), nil, nil)
-	if err := c.readBuild(top, filepath.Dir(path)); err != nil {
-		return nil, err
-	}
-	if c.Image != "" && !strings.ContainsAny(c.Image, ":/@") {
-		c.Image += ":latest"
-	}
-	if source, _ := oci.Parse(c.Image, project); source.IsFile() {
-		return nil, fmt.Errorf("%q is not a registry's image", c.Image)
-	}
-	for _, key := range []string{"containerEnv", "remoteEnv"} {
-		variables := take[map[string]string](top, key)
-		for _, name := range slices.Sorted(maps.Keys(variables)) {
-			c.Env = append(c.Env, name+"="+variables[name])
-		}
-	}
-	c.readPorts(top)
-	for _, key := range []string{"onCreateCommand", "updateContentCommand", "postCreateCommand"} {
-		if err := c.addCommand(take[json.RawMessage](top, key)); err != nil {
-			return nil, fmt.Errorf("%s %w", key, err)
-		}
-	}
-	c.Unsupported = append(c.Unsupported, slices.Sorted(maps.Keys(top.keys))...)
-	return c, top.err
+	return top, nil
 }
 
 // read returns the text of a file of the project.
@@ -145,41 +146,6 @@ func (c *Config) read(path string) (string, error) {
 	return text, nil
 }
 
-func (c *Config) readBuild(top *object, dir string) (err error) {
-	build := &object{keys: take[map[string]json.RawMessage](top, "build")}
-	file := cmp.Or(take[string](build, "dockerfile"), take[string](build, "dockerFile"), take[string](top, "dockerFile"))
-	resolve := func(path string) string {
-		if path = c.expand(path, nil, nil); filepath.IsAbs(path) {
-			return filepath.Clean(path)
-		}
-		return filepath.Join(dir, path)
-	}
-	b := dockerfile.Build{
-		Args: take[map[string]string](build, "args"), Target: take[string](build, "target"),
-		Context: resolve(cmp.Or(take[string](build, "context"), take[string](top, "context"))),
-	}
-	for _, key := range slices.Sorted(maps.Keys(build.keys)) {
-		c.Unsupported = append(c.Unsupported, "build."+key)
-	}
-	if file == "" || build.err != nil {
-		return build.err
-	}
-	if name, _ := filepath.Rel(c.Project, b.Context); !filepath.IsLocal(name) {
-		return errors.New("the build's context is outside the project")
-	}
-	for name, value := range b.Args {
-		b.Args[name] = c.expand(value, nil, nil)
-	}
-	if b.Text, err = c.read(resolve(file)); err != nil {
-		return err
-	}
-	if c.Image, err = b.Base(runtime.GOARCH); err == nil {
-		_, _, err = b.Script(runtime.GOARCH, nil)
-	}
-	c.Build = &b
-	return err
-}
-
 func (c *Config) readPorts(top *object) {
 	for _, key := range []string{"forwardPorts", "appPort"} {
 		raw := take[json.RawMessage](top, key)
@@ -189,6 +155,9 @@ func (c *Config) readPorts(top *object) {
 		}
 		for _, item := range list {
 			port := strings.TrimPrefix(strings.Trim(string(item), `"`), "localhost:")
+			if host, number, _ := strings.Cut(port, ":"); slices.Contains(c.hosts, host) { // services share the sandbox's network
+				port = number
+			}
 			if _, err := strconv.Atoi(port); err != nil && key == "forwardPorts" { // another container's
 				c.Unsupported = append(c.Unsupported, key+" "+port)
 			} else {
@@ -196,24 +165,4 @@ func (c *Config) readPorts(top *object) {
 			}
 		}
 	}
-}
-
-// Asks lists what trusting the file agrees to.
-func (c *Config) Asks() []string {
-	var asks []string
-	add := func(what string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				asks = append(asks, what+" = "+strconv.Quote(value))
-			}
-		}
-	}
-	add("image", c.Image)
-	if c.Build != nil {
-		asks = append(asks, "and the commands of its Dockerfile")
-	}
-	add("env", c.Env...)
-	add("publish", c.Ports...)
-	add("setup", c.Commands...)
-	return asks
 }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 )
 
-func read(t testing.TB, text string) (*Config, error) {
+// read makes a project of the file and of more, which are names and their contents.
+func read(t testing.TB, text string, more ...string) (*Config, error) {
 	t.Helper()
 	project := filepath.Join(t.TempDir(), "app")
 	if err := errors.Join(
@@ -21,7 +23,13 @@ func read(t testing.TB, text string) (*Config, error) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	return Read(project, Find(project))
+	for pair := range slices.Chunk(more, 2) {
+		path := filepath.Join(project, pair[0])
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(pair[1]), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return Read(project, project+"/.devcontainer.json")
 }
 
 const example = "\ufeff/* a comment */ {\r\n" + `
@@ -39,8 +47,8 @@ func TestAFileIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	host := func(name string) string { return map[string]string{"SET": "host"}[name] }
-	got := fmt.Sprintf("%s %q %q %q\n%q\n%q", c.Image, c.Ports, c.Commands, c.Unsupported, c.Environment([]string{"BASE=base"}, host), c.Environment(nil, nil))
-	want := `ubuntu:latest ["3000" "4000" "8000:80"] ["echo 'a b'" "echo ${HOME}" "true"] ["forwardPorts db:5432" "mounts" "runArgs"]
+	got := fmt.Sprintf("%s %q %q %q\n%q\n%q", c.Image, c.Ports, c.Commands(), c.Unsupported, c.Environment([]string{"BASE=base"}, host), c.Environment(nil, nil))
+	want := `ubuntu:latest ["3000" "4000" "8000:80"] ["echo 'a b'" "echo ${HOME}" "true"] ["forwardPorts db:5432" "runArgs"]
 ["BASE=base" "A=host fallback" "B=app" "C=app:base"]
 ["A= fallback" "B=app" "C=app:"]`
 	if got != want {
@@ -48,20 +56,56 @@ func TestAFileIsRead(t *testing.T) {
 	}
 }
 
-func TestComposeIsLeftOutWhole(t *testing.T) {
-	c, err := read(t, `{"dockerComposeFile": "x.yml", "postCreateCommand": "x"}`)
-	if err != nil || len(c.Asks()) > 0 || len(c.Unsupported) != 2 {
-		t.Error(c, err)
+func TestOneOfSeveralIsChosen(t *testing.T) {
+	c, _ := read(t, "{}", ".devcontainer/a/devcontainer.json", "{}", ".devcontainer/b/devcontainer.json", "{}")
+	find := func(name, want string) {
+		t.Helper()
+		if path, err := Find(c.Project, name); !strings.Contains(fmt.Sprint(path, err), want) {
+			t.Errorf("%q: got %s, %v", name, path, err)
+		}
+	}
+	find("", "app/.devcontainer.json")
+	find("b", "b/devcontainer.json")
+	find("../..", "choose from a, b")
+	_ = os.Remove(c.Project + "/.devcontainer.json")
+	find("", "--devcontainer: a, b")
+	_ = os.RemoveAll(c.Project + "/.devcontainer/a")
+	find("", "b/devcontainer.json")
+}
+
+func TestALabelGetsNothingOfTheHosts(t *testing.T) {
+	c, _ := read(t, `{"remoteEnv": {"B": "${containerEnv:A}"}, "onCreateCommand": "second", "postCreateCommand": "fourth"}`)
+	c, err := c.With(`[{"remoteUser": "root", "onCreateCommand": "first"}, {"remoteUser": "node", "postCreateCommand": "third",
+		"forwardPorts": [22], "remoteEnv": {"A": "${localEnv:KEY:none}"}}]`, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := fmt.Sprint(c.User(), c.Ports, c.Commands(), c.Environment(nil, func(string) string { return "secret" }))
+	if got != "node[] [first second third fourth] [A=none B=none]" {
+		t.Error(got)
+	}
+}
+
+func TestMountsShareNothingOfTheHost(t *testing.T) {
+	c, err := read(t, `{"workspaceFolder": "/w", "mounts": ["source=m,target=/w/node_modules,type=volume",
+		{"type": "bind", "source": "${localEnv:HOME}/.kube", "target": "/kube"}]}`)
+	if got := fmt.Sprint(c.GuestOnly(), c.Unsupported); err != nil || got != "[/node_modules] [the host's ~/.kube (the sandbox's own is at /kube)]" {
+		t.Error(got, err)
 	}
 }
 
 func TestBadFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"{\n\"image\" 1}":                   "line 2",
-		`[]`:                                "not a JSON object",
-		`{"image": 1}`:                      "image has the wrong kind",
-		`{"image": "/home/me/private.tar"}`: "not a registry's",
-		`{"postCreateCommand": 1}`:          "postCreateCommand is neither",
+		"{\n\"image\" 1}":                                          "line 2",
+		`{"features": {"../..": {}}}`:                              "not in the project",
+		`{"features": {"http://a.test/f.tgz": {}}}`:                "https",
+		`{"mounts": ["source=a"]}`:                                 "no absolute target",
+		`{"dockerComposeFile": "link"}`:                            "cannot read",
+		`{"dockerComposeFile": []}`:                                "neither a path",
+		`[]`:                                                       "not a JSON object",
+		`{"image": 1}`:                                             "image has the wrong kind",
+		`{"image": "/home/me/private.tar"}`:                        "not a registry's",
+		`{"postCreateCommand": 1}`:                                 "postCreateCommand is neither",
 		`{"build": {"dockerfile": "../outside"}}`:                  "cannot read",
 		`{"build": {"dockerfile": "link"}}`:                        "cannot read",
 		`{"build": {"dockerfile": "pipe"}}`:                        "pipe",
@@ -78,7 +122,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(example)
 	f.Add(`{"build": {"dockerfile": "Dockerfile", "args": {"A": "b"}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := read(t, text); err == nil && (bytes.Contains(c.Content, []byte("FROM outside")) && !strings.Contains(text, "FROM outside") || len(c.Environment(nil, nil)) != len(c.Env)) {
+		if c, err := read(t, text); err == nil && (bytes.Contains(c.Content, []byte("FROM outside")) && !strings.Contains(text, "FROM outside") || len(c.Environment(nil, nil)) < len(c.Env) || c.StartScript(true) == "") {
 			t.Error(c)
 		}
 	})

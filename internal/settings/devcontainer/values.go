@@ -4,18 +4,28 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// addCommand takes a shell command, a list of arguments, or an object of those.
-func (c *Config) addCommand(raw json.RawMessage) error {
+// commands takes a key that holds a shell command, a list of arguments, or an object of those.
+func (c *Config) commands(o *object, key string) ([]string, error) {
+	list, err := c.parseCommands(take[json.RawMessage](o, key))
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", key, err)
+	}
+	return list, nil
+}
+
+func (c *Config) parseCommands(raw json.RawMessage) (list []string, err error) {
 	var text string
 	var args []string
 	var several map[string]json.RawMessage
@@ -29,17 +39,37 @@ func (c *Config) addCommand(raw json.RawMessage) error {
 		}
 		text = printable.Words(args)
 	case json.Unmarshal(raw, &several) != nil:
-		return errors.New("is neither a text, a list of texts nor an object of those")
+		return nil, errors.New("is neither a text, a list of texts nor an object of those")
 	}
 	if text != "" {
-		c.Commands = append(c.Commands, text)
+		list = append(list, text)
 	}
 	for _, name := range slices.Sorted(maps.Keys(several)) {
-		if err := c.addCommand(several[name]); err != nil {
-			return err
+		more, err := c.parseCommands(several[name])
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, more...)
+	}
+	return list, nil
+}
+
+// pairs returns VAR=VALUE, in order.
+func pairs[T ~string](variables map[string]T) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		list = append(list, name+"="+string(variables[name]))
+	}
+	return list
+}
+
+// lookup returns a variable's last value.
+func lookup(env []string, name string) string {
+	for _, pair := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
 		}
 	}
-	return nil
+	return map[string]string{"PATH": wire.Path, "HOME": wire.Home}[name]
 }
 
 // maxVariable is about the longest that Linux passes to a program.
@@ -49,10 +79,15 @@ const maxVariable = 127 << 10
 // getenv it takes nothing from the host, and so may be kept in an image.
 func (c *Config) Environment(image []string, getenv func(string) string) []string {
 	env := slices.Clone(image)
-	for _, pair := range c.Env {
-		pair = c.expand(pair, env, getenv)
-		env = append(env, pair[:min(len(pair), maxVariable)]) // or variables that name each other would double at each step
+	add := func(list []string, getenv func(string) string) {
+		for _, pair := range list {
+			pair = c.expand(pair, env, getenv)
+			env = append(env, pair[:min(len(pair), maxVariable)]) // or variables that name each other would double at each step
+		}
 	}
+	add(c.inherited, nil)
+	env = append(env, c.literal...)
+	add(c.Env, getenv)
 	return env
 }
 
@@ -75,12 +110,9 @@ func (c *Config) expand(text string, env []string, getenv func(string) string) s
 			}
 			return cmp.Or(getenv(name), fallback)
 		case "containerEnv":
-			for _, pair := range slices.Backward(env) {
-				if value, ok := strings.CutPrefix(pair, name+"="); ok {
-					return value
-				}
-			}
-			return cmp.Or(map[string]string{"PATH": wire.Path, "HOME": wire.Home}[name], fallback)
+			return cmp.Or(lookup(env, name), fallback)
+		case "devcontainerId":
+			return disk.NameFor(c.Project)
 		}
 		return whole
 	})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jetable/jetable/internal/wire"
@@ -21,7 +22,9 @@ type Build struct {
 type stage struct {
 	name, base string
 	parent     *stage
-	body       []instruction
+	// earlier are the stages above it, which it may copy from.
+	earlier []*stage
+	body    []instruction
 }
 
 // Base returns the image that the target stage begins as.
@@ -49,7 +52,7 @@ func (b Build) target(arch string) (*stage, map[string]string, error) {
 	top := &translation{build: b, args: globals, globals: globals}
 	var stages []*stage
 	named := func(name string) *stage {
-		if at := slices.IndexFunc(stages, func(s *stage) bool { return strings.EqualFold(s.name, name) }); at >= 0 {
+		if at := find(stages, name); at >= 0 {
 			return stages[at]
 		}
 		return nil
@@ -61,7 +64,7 @@ func (b Build) target(arch string) (*stage, map[string]string, error) {
 			if err != nil || len(list) != 1 && len(list) != 3 || list[0] == "" {
 				return nil, nil, i.errorf("write FROM IMAGE, or FROM IMAGE AS NAME")
 			}
-			s := &stage{base: list[0], parent: named(list[0])}
+			s := &stage{base: list[0], parent: named(list[0]), earlier: stages}
 			if len(list) == 3 {
 				s.name = list[2]
 			}
@@ -88,12 +91,28 @@ func (b Build) target(arch string) (*stage, map[string]string, error) {
 	return named(b.Target), globals, nil
 }
 
-// Script returns what root is to run in the base image, whose variables are
-// env, and the variables of the result.
-func (b Build) Script(arch string, env []string) (script string, result []string, err error) {
+// find returns the index of the stage with that name or number, or -1.
+func find(stages []*stage, name string) int {
+	if n, err := strconv.Atoi(name); err == nil && n >= 0 && n < len(stages) {
+		return n
+	}
+	return slices.IndexFunc(stages, func(s *stage) bool { return strings.EqualFold(s.name, name) })
+}
+
+// A Plan is a build's target stage, as a script.
+type Plan struct {
+	// Script is for root to run in the base image. It is empty if the stage changes no file.
+	Script string
+	// Env holds the variables of the result.
+	Env     []string
+	Imports []Import
+}
+
+// Plan translates the target stage, for a base image whose variables are env.
+func (b Build) Plan(arch string, env []string) (Plan, error) {
 	target, globals, err := b.target(arch)
 	if err != nil {
-		return "", nil, err
+		return Plan{}, err
 	}
 	t := &translation{build: b, globals: globals, env: map[string]string{"PATH": wire.Path}, dir: "/", user: "root", shell: []string{"/bin/sh", "-c"}}
 	for _, pair := range env {
@@ -101,10 +120,14 @@ func (b Build) Script(arch string, env []string) (script string, result []string
 		t.env[name] = value
 	}
 	if err := t.stage(target); err != nil {
-		return "", nil, err
+		return Plan{}, err
 	}
 	delete(t.env, "HOME") // commands run as jetable's user
-	return helpers + t.script.String(), pairs(t.env), nil
+	p := Plan{Env: pairs(t.env), Imports: t.imports}
+	if t.script.Len() > 0 {
+		p.Script = helpers + t.script.String()
+	}
+	return p, nil
 }
 
 func pairs(variables map[string]string) []string {

@@ -21,7 +21,8 @@ ENV OLD old style $A $BASE
 	if base, err := b.Base("arm64"); base != "base:arm64" {
 		t.Error(base, err)
 	}
-	_, env, err := b.Script("arm64", []string{"PATH=/bin"})
+	plan, err := b.Plan("arm64", []string{"PATH=/bin"})
+	env := plan.Env
 	want := []string{"A=given", "B=two words!", "C=$GIVEN", "D=a b$", "E=givens", "F=set", "OLD=old style given base:arm64", "PATH=/x:/bin"}
 	if !slices.Equal(env, want) {
 		t.Errorf("%q, %v", env, err)
@@ -29,7 +30,7 @@ ENV OLD old style $A $BASE
 }
 
 func TestRunKeepsItsText(t *testing.T) {
-	script, _, err := Build{Text: `FROM base
+	plan, err := Build{Text: `FROM base
 ARG WORD="it's"
 RUN --mount=type=cache,target=/c echo "$WORD" $((1<<2)) \
   # a comment
@@ -40,11 +41,11 @@ RUN cat <<-'END' | tr a b
 	END
 SHELL ["bash", "-c"]
 RUN cat <<<word
-`}.Script("amd64", nil)
+`}.Plan("amd64", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	command := exec.Command("sh", "-ec", script)
+	command := exec.Command("sh", "-ec", plan.Script)
 	command.Stderr = os.Stderr
 	output, err := command.Output()
 	if want := "line 3: RUN\nit's 4\n/\nline 6: RUN\n$WORD\nline 7: RUN\n$b\nline 11: RUN\nword\n"; string(output) != want {
@@ -52,11 +53,19 @@ RUN cat <<<word
 	}
 }
 
+func TestCopyingFromStagesAndImages(t *testing.T) {
+	b := Build{Text: "FROM one:1 AS a\nCOPY --from=tool:2 /x /\nFROM unused\nFROM two:1 AS b\nCOPY --from=A /y /\nCOPY --from=0 /z /\nCOPY --from=b /z /"}
+	// A stage cannot copy from itself, so that is an image's name.
+	if images, err := b.Images("amd64"); !slices.Equal(images, []string{"two:1", "b", "one:1", "tool:2"}) {
+		t.Error(images, err)
+	}
+}
+
 func TestWhatCannotBeDoneIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       "no FROM",
 		"RUN x":                                  "before any FROM",
-		"FROM a\n\nCOPY --from=b /x /y":          "line 3 of the Dockerfile: COPY --from=b is not supported",
+		"FROM a\n\nCOPY --parents /x /y":         "line 3 of the Dockerfile: COPY --parents is not supported",
 		"FROM a\nADD https://host.test/x /x":     "use RUN",
 		"FROM a\nADD x.tar.gz /x":                "use RUN",
 		"FROM a\nRUN --mount=type=secret,id=x y": "type=secret",
@@ -66,7 +75,7 @@ func TestWhatCannotBeDoneIsNamed(t *testing.T) {
 		"FROM a\nRNU x":                          "no instruction RNU",
 		"FROM a\nENV A=x\n" + strings.Repeat("ENV A=$A$A\n", 60): "too long",
 	} {
-		if _, _, err := (Build{Text: text}).Script("amd64", nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (Build{Text: text}).Plan("amd64", nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
 	}
@@ -76,7 +85,8 @@ func TestWhatCannotBeDoneIsNamed(t *testing.T) {
 func FuzzScript(f *testing.F) {
 	f.Add("ARG A=b\nFROM $A AS c\nENV X=\"${A:-y}\" \\\n Y=z\nFROM c\nCOPY --chown=a *.x y/\nWORKDIR w\nRUN <<E\nit's\nE\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		script, _, err := Build{Text: text, Context: "/context"}.Script("amd64", nil)
+		plan, err := Build{Text: text, Context: "/context"}.Plan("amd64", nil)
+		script := plan.Script
 		if err != nil || strings.Contains(script, "\x00") {
 			return
 		}

@@ -24,6 +24,8 @@ type translation struct {
 	dir, user          string
 	shell              []string
 	script             strings.Builder
+	earlier            []*stage
+	imports            []Import
 }
 
 func (t *translation) lookup(name string) string {
@@ -51,6 +53,7 @@ func (t *translation) stage(s *stage) error {
 	} else {
 		t.args = map[string]string{}
 	}
+	t.earlier = s.earlier
 	for _, i := range s.body {
 		err := t.translate(i)
 		if err == nil && t.script.Len() > maxText-len(helpers)-1024 {
@@ -157,7 +160,7 @@ func (t *translation) copy(i instruction) error {
 	for _, flag := range i.flags {
 		name, text, _ := strings.Cut(flag, "=")
 		value, err := t.word(text)
-		if err != nil || name != "--chown" && name != "--chmod" && name != "--link" {
+		if err != nil || name != "--chown" && name != "--chmod" && name != "--link" && name != "--from" {
 			return fmt.Errorf("%s %s is not supported", i.verb, flag)
 		}
 		options[name] = value
@@ -175,14 +178,16 @@ func (t *translation) copy(i instruction) error {
 	if strings.HasSuffix(last, "/") || last == "." {
 		target += "/"
 	}
+	context := t.build.Context
+	if from := options["--from"]; from != "" {
+		context = t.importFrom(from, list[:len(list)-1])
+	}
 	t.script.WriteString(printable.Words([]string{"copy", cmp.Or(options["--chown"], "0:0"), options["--chmod"], target}))
 	for _, source := range list[:len(list)-1] {
 		if strings.HasPrefix(source, "<<") || i.verb == "ADD" && regexp.MustCompile(`://|^git@|\.(tar(\.\w+)?|tgz)$`).MatchString(source) {
 			return fmt.Errorf("%s %.80s is not supported; use RUN", i.verb, source)
 		}
-		// Patterns are left for the shell.
-		literal := regexp.MustCompile(`[^][*?]+`)
-		t.script.WriteString(" " + printable.Word(t.build.Context) + literal.ReplaceAllStringFunc(path.Clean("/"+source), printable.Word))
+		t.script.WriteString(" " + printable.Word(context) + pattern(source))
 	}
 	t.script.WriteString("\n")
 	return nil

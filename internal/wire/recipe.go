@@ -1,0 +1,13 @@
+package wire
+
+// InputDir holds what the host has fetched for a script that changes an image, while that runs.
+const InputDir = "/var/tmp/jetable-input"
+
+// StartScript is run by root after each start of a sandbox that is given the file.
+const StartScript = "/etc/jetable/start"
+
+// RoleWithin has the guest program run a command as a container would: its arguments are ROOT USER DIR COMMAND...
+const RoleWithin = "within"
+
+// FindProgram is a line for a script that the guest program starts, and puts that program's path in $guest.
+const FindProgram = "guest=" + EnclosureProgram + `; [ -x "$guest" ] || guest=/proc/$PPID/exe; export guest` + "\n"

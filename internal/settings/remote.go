@@ -45,6 +45,7 @@ func (s Settings) Pack() (Packed, error) {
 	s.Env = s.Environment()
 	s.take(StaysHere, Settings{})
 	s.Notes, s.Unreadable = nil, nil
+	s.NoToolchain, s.DevContainerName = false, "" // they have done their work
 	if s.User != nil {
 		var file struct {
 			Agents map[string]map[string]any `toml:"agents,omitempty"` // whose keys are package agent's

@@ -47,13 +47,23 @@ type manifest struct {
 	// sha256 is set for what is not from npm, and has that digest.
 	sha256 bool
 
-	OS, CPU              []string
+	OS, CPU              platforms
 	Bin                  json.RawMessage
 	Scripts              map[string]string
 	Dependencies         map[string]string
 	PeerDependencies     map[string]string
 	OptionalDependencies map[string]string
 	Dist                 struct{ Tarball, Integrity string }
+}
+
+// platforms is a list, or one by itself.
+type platforms []string
+
+func (p *platforms) UnmarshalJSON(raw []byte) error {
+	if raw[0] == '"' {
+		raw = []byte("[" + string(raw) + "]")
+	}
+	return json.Unmarshal(raw, (*[]string)(p))
 }
 
 // split parts NAME[@VERSION].

@@ -61,7 +61,7 @@ func TestOnlyTheGuestsPlatformIsFetched(t *testing.T) {
 			{"linux":"npm:@team/agent@1-linux","arm":"1","mac":"1","linux-musl":"1","compiled":"1","gone":"1"}`,
 		"/own/@team/agent/1-linux": `,"os":["!win32"],"cpu":["x64"]`,
 		"/arm/1":                   `,"cpu":["arm64"]`,
-		"/mac/1":                   `,"os":["darwin"]`,
+		"/mac/1":                   `,"os":"darwin"`,
 		"/compiled/1":              `,"scripts":{"install":"make"}`,
 	})
 	want := []string{".complete 600", "@team/agent/cli.js 755", "@team/agent/node_modules/linux/cli.js 755"}

@@ -90,7 +90,7 @@ func (m manifest) completion(dir string, native []string) string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(programs)) {
 		file := path.Join(dir, path.Join("/", programs[name]))
-		with += link(file, name) + fmt.Sprintf(`[ "$(head -c 14 %s)" != '#!/usr/bin/env' ] || sed -i "1s| node\( \|$\)| $node\1|" %[1]s`+"\n", printable.Word(file))
+		with += link(file, name) + fmt.Sprintf(`[ "$(head -c 14 %s)" != '#!/usr/bin/env' ] || sed -i "1s| node| $node|" %[1]s`+"\n", printable.Word(file))
 		if at := slices.IndexFunc(native, func(file string) bool { return path.Base(file) == name }); at >= 0 {
 			without += link(native[at], name)
 		} else {

@@ -19,23 +19,23 @@ import (
 // addDevContainer builds the Dockerfile, and then adds the features, the services and the image's own user.
 func (m *making) addDevContainer(ctx context.Context) error {
 	container := m.Settings.DevContainer
-	if len(container.Unsupported) > 0 {
-		progress.Say(printable.Line("left out of devcontainer.json: " + strings.Join(container.Unsupported, ", ")))
-	}
 	var inputs []input
 	fetched := map[string]feature{}
 	features, err := container.Resolve(func(source string) (_ string, err error) {
 		fetched[source], err = m.feature(ctx, source)
 		return fetched[source].Manifest, err
 	})
-	if err == nil {
-		container, err = container.With(m.image.DevContainer, features)
-	}
-	if err == nil && container.Build != nil {
-		err = m.build(ctx, *container.Build)
-	}
 	if err != nil {
 		return err
+	}
+	container = container.With(m.image.DevContainer, features)
+	if len(container.Unsupported) > 0 {
+		progress.Say(printable.Line("left out of devcontainer.json: " + strings.Join(container.Unsupported, ", ")))
+	}
+	if container.Build != nil {
+		if err := m.build(ctx, *container.Build); err != nil {
+			return err
+		}
 	}
 	if m.Settings.DevContainer = container; container.User() != "" {
 		m.Alias = &wire.Alias{Name: container.User(), Home: wire.Home}

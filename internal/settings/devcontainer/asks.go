@@ -1,6 +1,7 @@
 package devcontainer
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 )
@@ -20,7 +21,7 @@ func (c *Config) Asks() []string {
 	if c.Build != nil {
 		asks = append(asks, "and the commands of its Dockerfile")
 	}
-	return slices.Concat(asks, ask("env", c.Env...), ask("publish", c.Ports...), ask("setup", c.Commands()...), c.laterAsks())
+	return slices.Concat(asks, ask("env", c.Env...), ask("publish", c.Ports...), ask("setup", c.Once()...), c.laterAsks())
 }
 
 // laterAsks are for the keys that the first release left out.
@@ -35,10 +36,9 @@ func (c *Config) laterAsks() []string {
 	for _, service := range c.Services {
 		asks = append(asks, ask("service "+service.Name, service.Image)...)
 	}
-	for _, m := range c.mounts {
-		if m.Source != "" && m.Source != c.Project {
-			asks = append(asks, ask("mount, within the sandbox", m.Source+" at "+m.Target)...)
-		}
+	for _, m := range c.Mounts {
+		asks = append(asks, ask("mount, within the sandbox", cmp.Or(m.Source, "a volume")+" at "+m.Target)...)
 	}
-	return append(asks, ask("at each start, in the sandbox", slices.Concat(c.initialize, c.entrypoints, c.starts)...)...)
+	asks = append(asks, ask("user", c.User())...)
+	return append(asks, ask("at each start, in the sandbox", slices.Concat(c.Initialize, c.Entrypoints, c.Starts)...)...)
 }

@@ -46,7 +46,7 @@ func (c *Config) readBuild(top *object) error {
 	file := cmp.Or(take[string](build, "dockerfile"), take[string](build, "dockerFile"), take[string](top, "dockerFile"))
 	b := dockerfile.Build{
 		Args: take[map[string]string](build, "args"), Target: take[string](build, "target"),
-		Context: resolve(c.dir, c.expand(cmp.Or(take[string](build, "context"), take[string](top, "context")), nil, nil)),
+		Context: resolve(c.Dir, c.expand(cmp.Or(take[string](build, "context"), take[string](top, "context")), nil, nil)),
 	}
 	delete(build.keys, "cacheFrom") // it only saves time
 	for _, key := range slices.Sorted(maps.Keys(build.keys)) {
@@ -58,7 +58,7 @@ func (c *Config) readBuild(top *object) error {
 	for name, value := range b.Args {
 		b.Args[name] = c.expand(value, nil, nil)
 	}
-	return c.setBuild(b, resolve(c.dir, c.expand(file, nil, nil)))
+	return c.setBuild(b, resolve(c.Dir, c.expand(file, nil, nil)))
 }
 
 // setBuild reads and checks the build's Dockerfile.

@@ -27,21 +27,21 @@ func (c *Config) readCompose(top *object) error {
 	} else if json.Unmarshal(raw, &files[0]) != nil && json.Unmarshal(raw, &files) != nil || len(files) == 0 {
 		return errors.New("dockerComposeFile is neither a path nor a list of paths")
 	}
-	dir := filepath.Dir(resolve(c.dir, files[0]))
+	dir := filepath.Dir(resolve(c.Dir, files[0]))
 	all, err := c.readServices(dir, files)
 	if err != nil {
 		return err
 	}
 	own, ok := all[main]
-	if c.hosts = slices.Sorted(maps.Keys(all)); !ok {
-		return fmt.Errorf("service must be one of compose's: %s", strings.Join(c.hosts, ", "))
+	if c.Hosts = slices.Sorted(maps.Keys(all)); !ok {
+		return fmt.Errorf("service must be one of compose's: %s", strings.Join(c.Hosts, ", "))
 	}
 	if run == nil {
-		run = slices.DeleteFunc(slices.Clone(c.hosts), func(name string) bool { return len(all[name].Profiles) > 0 })
+		run = slices.DeleteFunc(slices.Clone(c.Hosts), func(name string) bool { return len(all[name].Profiles) > 0 })
 	}
 	for _, name := range startOrder(all, append(run, main)) {
 		d := all[name]
-		c.hosts = append(c.hosts, d.ContainerName, d.Hostname)
+		c.Hosts = append(c.Hosts, d.ContainerName, d.Hostname)
 		for _, key := range slices.Sorted(maps.Keys(d.Other)) {
 			if !slices.Contains(needless, key) && !strings.HasPrefix(key, "x-") {
 				c.Unsupported = append(c.Unsupported, name+"."+key)
@@ -55,7 +55,7 @@ func (c *Config) readCompose(top *object) error {
 			return fmt.Errorf("service %s: %w", name, err)
 		}
 	}
-	c.hosts = slices.DeleteFunc(c.hosts, func(name string) bool { return !plainName(name) })
+	c.Hosts = slices.DeleteFunc(c.Hosts, func(name string) bool { return !plainName(name) })
 	return c.become(own, dir)
 }
 
@@ -72,7 +72,7 @@ func (c *Config) readServices(dir string, files []string) (map[string]declared, 
 	all := map[string]declared{}
 	var variables []string
 	for _, file := range files {
-		text, err := c.read(resolve(c.dir, file))
+		text, err := c.read(resolve(c.Dir, file))
 		if err != nil {
 			return nil, err
 		}
@@ -128,8 +128,8 @@ func startOrder(all map[string]declared, wanted []string) (order []string) {
 
 // become takes in the service that the sandbox stands for. Its command only keeps a container alive.
 func (c *Config) become(d declared, dir string) (err error) {
-	c.Image, c.containerUser, c.mounts = d.Image, d.User, d.mounts(dir)
-	if c.literal, err = c.variablesOf(d, dir); err != nil {
+	c.Image, c.ContainerUser, c.Mounts = d.Image, d.User, d.mounts(dir)
+	if c.Literal, err = c.variablesOf(d, dir); err != nil {
 		return err
 	}
 	if d.Build == nil {

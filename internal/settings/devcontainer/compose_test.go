@@ -1,6 +1,8 @@
 package devcontainer
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,11 +30,26 @@ services:
 
 const withCompose = `{"dockerComposeFile": ["one.yml", "two.yml"], "service": "app", "workspaceFolder": "/workspaces/app/sub", "forwardPorts": ["db:5432"]}`
 
+// sent returns what a server gets.
+func sent(t *testing.T, c *Config) (arrived *Config) {
+	t.Helper()
+	text, err := json.Marshal(c)
+	if err := errors.Join(err, json.Unmarshal(text, &arrived)); err != nil {
+		t.Fatal(err)
+	}
+	if arrived.StartScript(true) != c.StartScript(true) {
+		t.Error("a server would start it in another way")
+	}
+	return arrived
+}
+
 func TestCompose(t *testing.T) {
 	c, err := read(t, withCompose, "one.yml", compose, "two.yml", "services: {cache: {image: 'redis:8'}}", ".env", "NAME='me' # a comment\n", "db.env", "# x\nexport C=secret\r\n")
 	if err != nil {
 		t.Fatal(err)
 	}
+	asks := fmt.Sprint(c.Asks())
+	c = sent(t, c)
 	got := fmt.Sprintln(c.Image, c.Ports, strings.TrimPrefix(c.workdir(), c.Project), c.Environment(nil, func(string) string { return "the host's" }), c.Unsupported)
 	for _, s := range c.Services {
 		got += fmt.Sprintf("%s %s %q %q\n", s.Name, s.Image, s.Command, s.Env)
@@ -43,7 +60,7 @@ db postgres:latest [] ["C=secret" "A=default $HOME" "B=b" "PORT=5432"]
 `; got != want {
 		t.Error(got)
 	}
-	if asks := fmt.Sprint(c.Asks()); !strings.Contains(asks, "/db.env") || !strings.Contains(asks, "/.env") || !strings.Contains(asks, "redis:8") || strings.Contains(asks, "secret") {
+	if !strings.Contains(asks, "/db.env") || !strings.Contains(asks, "/.env") || !strings.Contains(asks, "redis:8") || strings.Contains(asks, "secret") {
 		t.Error(asks)
 	}
 }

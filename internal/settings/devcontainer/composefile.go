@@ -61,9 +61,9 @@ func overlay[M ~map[string]V, V string | yaml.Node](below, above M) M {
 	return merged
 }
 
-func (d declared) mounts(dir string) (mounts []mount) {
+func (d declared) mounts(dir string) (mounts []Mount) {
 	for _, v := range d.Volumes {
-		m := mount{Target: resolve("/", v.Target)}
+		m := Mount{Target: resolve("/", v.Target)}
 		if rest, ok := strings.CutPrefix(v.Source, "~"); ok {
 			m.Source = resolve("/", wire.Home+rest)
 		} else if strings.HasPrefix(v.Source, ".") || strings.HasPrefix(v.Source, "/") || v.Type == "bind" {

@@ -26,6 +26,7 @@ import (
 const maxFileSize = 256 << 10
 
 // A Config is what jetable takes from the file, and from those that it names.
+// It travels to a server as JSON, where an older jetable refuses only the keys that are in use and that it does not know.
 type Config struct {
 	Project string
 	// Image is a registry's reference, or empty. With Build, it is the Dockerfile's base.
@@ -35,23 +36,27 @@ type Config struct {
 	// Ports are as for --publish.
 	Ports []string
 	// Features are yet to be fetched.
-	Features []Wanted
+	Features []Wanted `json:",omitempty"`
 	// Services are those of compose, but for the one that the sandbox is, each after those that it depends on.
-	Services []Service
+	Services []Service `json:",omitempty"`
 	// Unsupported names what was left out.
 	Unsupported []string
 	// Content is all that was read, for trust.
 	Content []byte
 
-	// dir holds the file, and workspace is where it expects the project to be.
-	dir, workspace string
-	// initialize is meant for the host, and runs in the guest.
-	initialize []string
-	// order is overrideFeatureInstallOrder, and hosts are the names of compose's services.
-	order, hosts []string
-	// inherited comes from the image and its features, and literal from compose. The
+	// Dir holds the file. It is kept only for features.
+	Dir string `json:",omitempty"`
+	// Workspace is where the file expects the project to be.
+	Workspace string `json:",omitempty"`
+	// Initialize is meant for the host, and runs in the guest.
+	Initialize []string `json:",omitempty"`
+	// Order is overrideFeatureInstallOrder, and Hosts are the names of compose's services.
+	Order, Hosts []string `json:",omitempty"`
+	// Literal comes from compose, and inherited from the image and its features. The
 	// user has not read those as a part of this file, so they get no variable of the host's.
-	inherited, literal []string
+	Literal []string `json:",omitempty"`
+
+	inherited []string
 	// asks holds what trust agrees to that no other field tells.
 	asks []string
 }
@@ -72,7 +77,7 @@ func take[T any](o *object, key string) (value T) {
 
 // Read reads the file that Find found.
 func Read(project, path string) (*Config, error) {
-	c := &Config{Project: project, dir: filepath.Dir(path)}
+	c := &Config{Project: project, Dir: filepath.Dir(path)}
 	text, err := c.read(path)
 	if err != nil {
 		return nil, err
@@ -86,7 +91,7 @@ func Read(project, path string) (*Config, error) {
 		shutdownAction waitFor userEnvProbe privileged init capAdd securityOpt updateRemoteUserUID overrideCommand`) {
 		delete(top.keys, key)
 	}
-	c.workspace = c.expand(take[string](top, "workspaceFolder"), nil, nil)
+	c.Workspace = c.expand(take[string](top, "workspaceFolder"), nil, nil)
 	c.Image = c.expand(take[string](top, "image"), nil, nil)
 	if err := cmp.Or(c.readBuild(top), c.readCompose(top)); err != nil {
 		return nil, err
@@ -95,13 +100,16 @@ func Read(project, path string) (*Config, error) {
 		return nil, err
 	}
 	c.readPorts(top)
-	if c.initialize, err = c.commands(top, "initializeCommand"); err != nil {
+	if c.Initialize, err = c.commands(top, "initializeCommand"); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(c.readPart(top, &c.Part), c.readWorkspace(top), c.readFeatures(top)); err != nil {
 		return nil, err
 	}
 	c.Unsupported = append(c.Unsupported, slices.Sorted(maps.Keys(top.keys))...)
+	if len(c.Features) == 0 {
+		c.Dir = ""
+	}
 	// Trust from a release that left these out does not cover them.
 	for _, ask := range c.laterAsks() {
 		c.Content = fmt.Appendln(c.Content, ask)
@@ -155,7 +163,7 @@ func (c *Config) readPorts(top *object) {
 		}
 		for _, item := range list {
 			port := strings.TrimPrefix(strings.Trim(string(item), `"`), "localhost:")
-			if host, number, _ := strings.Cut(port, ":"); slices.Contains(c.hosts, host) { // services share the sandbox's network
+			if host, number, _ := strings.Cut(port, ":"); slices.Contains(c.Hosts, host) { // services share the sandbox's network
 				port = number
 			}
 			if _, err := strconv.Atoi(port); err != nil && key == "forwardPorts" { // another container's

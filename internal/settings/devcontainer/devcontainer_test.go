@@ -47,7 +47,7 @@ func TestAFileIsRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	host := func(name string) string { return map[string]string{"SET": "host"}[name] }
-	got := fmt.Sprintf("%s %q %q %q\n%q\n%q", c.Image, c.Ports, c.Commands(), c.Unsupported, c.Environment([]string{"BASE=base"}, host), c.Environment(nil, nil))
+	got := fmt.Sprintf("%s %q %q %q\n%q\n%q", c.Image, c.Ports, c.Once(), c.Unsupported, c.Environment([]string{"BASE=base"}, host), c.Environment(nil, nil))
 	want := `ubuntu:latest ["3000" "4000" "8000:80"] ["echo 'a b'" "echo ${HOME}" "true"] ["forwardPorts db:5432" "runArgs"]
 ["BASE=base" "A=host fallback" "B=app" "C=app:base"]
 ["A= fallback" "B=app" "C=app:"]`
@@ -75,12 +75,9 @@ func TestOneOfSeveralIsChosen(t *testing.T) {
 
 func TestALabelGetsNothingOfTheHosts(t *testing.T) {
 	c, _ := read(t, `{"remoteEnv": {"B": "${containerEnv:A}"}, "onCreateCommand": "second", "postCreateCommand": "fourth"}`)
-	c, err := c.With(`[{"remoteUser": "root", "onCreateCommand": "first"}, {"remoteUser": "node", "postCreateCommand": "third",
+	c = c.With(`[{"remoteUser": "root", "onCreateCommand": "first"}, {"remoteUser": "node", "postCreateCommand": "third",
 		"forwardPorts": [22], "remoteEnv": {"A": "${localEnv:KEY:none}"}}]`, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := fmt.Sprint(c.User(), c.Ports, c.Commands(), c.Environment(nil, func(string) string { return "secret" }))
+	got := fmt.Sprint(c.User(), c.Ports, c.Once(), c.Environment(nil, func(string) string { return "secret" }))
 	if got != "node[] [first second third fourth] [A=none B=none]" {
 		t.Error(got)
 	}

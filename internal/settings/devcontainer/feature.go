@@ -24,11 +24,11 @@ const FeatureFile = "devcontainer-feature.json"
 type Wanted struct {
 	// Source is a registry's reference, an https address, or the absolute path of a folder in the project.
 	Source  string
-	options map[string]scalar
-	// manifest is the text of a local one's FeatureFile.
-	manifest string
-	// digest is that of its install.sh, a change to which installs it again.
-	digest string
+	Options map[string]scalar
+	// Manifest is the text of a local one's FeatureFile.
+	Manifest string
+	// Digest is that of its install.sh, a change to which installs it again.
+	Digest string
 }
 
 // IsLocal reports whether the guest finds the feature in the project.
@@ -57,7 +57,7 @@ type Feature struct {
 func (f Feature) Dir() string { return wire.InputDir + "/" + disk.NameFor(f.Source) }
 
 func (c *Config) readFeatures(top *object) (err error) {
-	c.order = take[[]string](top, "overrideFeatureInstallOrder")
+	c.Order = take[[]string](top, "overrideFeatureInstallOrder")
 	if c.Features, err = c.wanted(take[map[string]json.RawMessage](top, "features")); err != nil {
 		return err
 	}
@@ -67,15 +67,15 @@ func (c *Config) readFeatures(top *object) (err error) {
 		if !w.IsLocal() {
 			continue
 		}
-		if w.manifest, err = c.read(filepath.Join(w.Source, FeatureFile)); err != nil {
+		if w.Manifest, err = c.read(filepath.Join(w.Source, FeatureFile)); err != nil {
 			return err
 		}
 		script, err := c.read(filepath.Join(w.Source, "install.sh"))
 		if err != nil {
 			return err
 		}
-		w.digest = disk.NameFor(script)
-		f, err := c.parseFeature(*w, w.manifest)
+		w.Digest = disk.NameFor(script)
+		f, err := c.parseFeature(*w, w.Manifest)
 		if err != nil {
 			return err
 		}
@@ -92,14 +92,14 @@ func (c *Config) wanted(keys map[string]json.RawMessage) (list []Wanted, err err
 	for _, id := range slices.Sorted(maps.Keys(keys)) {
 		w := Wanted{Source: c.featureSource(id)}
 		if version := ""; json.Unmarshal(keys[id], &version) == nil {
-			w.options = map[string]scalar{"version": scalar(version)}
+			w.Options = map[string]scalar{"version": scalar(version)}
 		} else if string(keys[id]) == "false" {
 			continue
-		} else if string(keys[id]) != "true" && json.Unmarshal(keys[id], &w.options) != nil {
+		} else if string(keys[id]) != "true" && json.Unmarshal(keys[id], &w.Options) != nil {
 			return nil, fmt.Errorf("the options of the feature %.120q are not an object", id)
 		}
-		for name, value := range w.options {
-			w.options[name] = scalar(c.expand(string(value), nil, nil))
+		for name, value := range w.Options {
+			w.Options[name] = scalar(c.expand(string(value), nil, nil))
 		}
 		if _, inside := c.inProject(w.Source); w.IsLocal() && !inside || strings.HasPrefix(id, "http://") {
 			return nil, fmt.Errorf("the feature %.120q is not in the project, in a registry or at an https address", id)
@@ -113,7 +113,7 @@ func (c *Config) featureSource(id string) string {
 	const official = "ghcr.io/devcontainers/features/"
 	switch {
 	case strings.HasPrefix(id, "./") || strings.HasPrefix(id, "../") || filepath.IsAbs(id):
-		return resolve(c.dir, id)
+		return resolve(c.Dir, id)
 	case !strings.Contains(id, "/"): // as they were named at first
 		return c.featureSource(official + id + ":1")
 	case unversioned(id) == official+"docker-outside-of-docker", unversioned(id) == official+"docker-from-docker":
@@ -126,11 +126,11 @@ func (c *Config) parseFeature(w Wanted, text string) (f Feature, err error) {
 	o, err := parseObject(text)
 	if err == nil {
 		f = Feature{Wanted: w, env: pairs(take[map[string]string](o, "containerEnv"))}
-		f.options = map[string]scalar{}
+		f.Options = map[string]scalar{}
 		for name, option := range take[map[string]struct{ Default scalar }](o, "options") {
-			f.options[name] = option.Default
+			f.Options[name] = option.Default
 		}
-		maps.Copy(f.options, w.options)
+		maps.Copy(f.Options, w.Options)
 		for _, id := range take[[]string](o, "installsAfter") {
 			f.after = append(f.after, unversioned(c.featureSource(id)))
 		}
@@ -161,10 +161,10 @@ func (f Feature) environment(env []string) (own []string) {
 // script runs install.sh as the specification says. The guest copies a local one, so that hidden files stay hidden.
 func (f Feature) script(user string, env []string) (script string) {
 	if f.IsLocal() {
-		script = "# " + f.digest + "\n" + line("mkdir", "-p", f.Dir()) + line("cp", "-R", f.Source+"/.", f.Dir())
+		script = "# " + f.Digest + "\n" + line("mkdir", "-p", f.Dir()) + line("cp", "-R", f.Source+"/.", f.Dir())
 	}
 	options := map[string]scalar{"_REMOTE_USER": scalar(user), "_CONTAINER_USER": "root", "_CONTAINER_USER_HOME": "/root"}
-	for name, value := range f.options {
+	for name, value := range f.Options {
 		name = regexp.MustCompile(`\W`).ReplaceAllString(name, "_")
 		options[strings.ToUpper(regexp.MustCompile(`^[\d_]+`).ReplaceAllString(name, "_"))] = value
 	}

@@ -23,7 +23,7 @@ func TestTheOrderOfFeatures(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		features, err := c.Resolve(func(source string) (string, error) { return manifests[source], nil })
+		features, err := sent(t, c).Resolve(func(source string) (string, error) { return manifests[source], nil })
 		got := ""
 		for _, f := range features {
 			got += f.Source + " "

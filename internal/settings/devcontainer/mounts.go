@@ -12,8 +12,8 @@ import (
 	"github.com/jetable/jetable/internal/wire"
 )
 
-// A mount makes one path of the guest appear at another. None shares anything of the host.
-type mount struct {
+// A Mount makes one path of the guest appear at another. None shares anything of the host.
+type Mount struct {
 	// Source is empty for a volume, which is a plain folder of the guest's disk.
 	Source, Target string
 }
@@ -22,7 +22,7 @@ type mount struct {
 func guestVariable(name string) string { return map[string]string{"HOME": wire.Home}[name] }
 
 // parseMount reads an object, or the text of Docker's --mount.
-func (c *Config) parseMount(raw json.RawMessage) (mount, error) {
+func (c *Config) parseMount(raw json.RawMessage) (Mount, error) {
 	var fields struct{ Type, Source, Target string }
 	if text := ""; json.Unmarshal(raw, &text) == nil {
 		keys := map[string]string{}
@@ -34,7 +34,7 @@ func (c *Config) parseMount(raw json.RawMessage) (mount, error) {
 	} else if json.Unmarshal(raw, &fields) != nil {
 		fields.Target = ""
 	}
-	m := mount{Target: filepath.Clean(c.expand(fields.Target, nil, guestVariable))}
+	m := Mount{Target: filepath.Clean(c.expand(fields.Target, nil, guestVariable))}
 	if !filepath.IsAbs(m.Target) {
 		return m, fmt.Errorf("the mount %.120s has no absolute target", raw)
 	}
@@ -46,35 +46,43 @@ func (c *Config) parseMount(raw json.RawMessage) (mount, error) {
 
 // readWorkspace has the project appear where the file expects it, as well as at its own path.
 func (c *Config) readWorkspace(top *object) error {
-	var first []mount
+	var first []Mount
 	if raw := take[json.RawMessage](top, "workspaceMount"); len(raw) > len(`""`) {
 		m, err := c.parseMount(raw)
 		if err != nil {
 			return err
 		}
 		first = append(first, m)
-	} else if len(c.hosts) == 0 {
-		usual := filepath.Join("/workspaces", filepath.Base(c.Project))
-		first = append(first, mount{c.Project, usual})
-		if filepath.IsAbs(c.workspace) && !beneath(usual, c.workspace) {
-			first = append(first, mount{c.Project, filepath.Clean(c.workspace)})
-		}
+	} else if len(c.Hosts) == 0 && filepath.IsAbs(c.Workspace) && !beneath(c.usualMount().Target, c.Workspace) {
+		first = append(first, Mount{c.Project, filepath.Clean(c.Workspace)})
 	}
-	c.mounts = append(first, c.mounts...)
-	for i, m := range c.mounts {
-		c.mounts[i] = c.narrow(m)
-		if _, inside := c.inProject(c.mounts[i].Source); m.Source != "" && !inside && !isDockerSocket(m.Source) {
+	c.Mounts = append(first, c.Mounts...)
+	for i, m := range c.Mounts {
+		c.Mounts[i] = c.narrow(m)
+		if _, inside := c.inProject(c.Mounts[i].Source); m.Source != "" && !inside && !isDockerSocket(m.Source) {
 			c.Unsupported = append(c.Unsupported, "the host's "+strings.Replace(m.Source, wire.Home, "~", 1)+" (the sandbox's own is at "+m.Target+")")
 		}
 	}
 	return nil
 }
 
+// usualMount is where the project is in any dev container that does not say.
+func (c *Config) usualMount() Mount {
+	return Mount{c.Project, filepath.Join("/workspaces", filepath.Base(c.Project))}
+}
+
+func (c *Config) allMounts() []Mount {
+	if len(c.Hosts) > 0 || slices.Contains(c.Mounts, c.usualMount()) {
+		return c.Mounts
+	}
+	return append([]Mount{c.usualMount()}, c.Mounts...)
+}
+
 // narrow makes a mount of a folder above the project one of the project, which is all that the guest has of it.
-func (c *Config) narrow(m mount) mount {
+func (c *Config) narrow(m Mount) Mount {
 	if m.Source != "" && beneath(m.Source, c.Project) {
 		rest, _ := filepath.Rel(m.Source, c.Project)
-		return mount{c.Project, filepath.Join(m.Target, rest)}
+		return Mount{c.Project, filepath.Join(m.Target, rest)}
 	}
 	return m
 }
@@ -88,7 +96,7 @@ func isDockerSocket(path string) bool { return filepath.Base(path) == "docker.so
 
 // projectPath returns where in the project a path of the container is, if it is.
 func (c *Config) projectPath(path string) (string, bool) {
-	for _, m := range slices.Backward(c.mounts) {
+	for _, m := range slices.Backward(c.allMounts()) {
 		if _, inside := c.inProject(m.Source); inside && beneath(m.Target, path) {
 			rest, _ := filepath.Rel(m.Target, path)
 			return c.inProject(filepath.Join(m.Source, rest))
@@ -99,7 +107,7 @@ func (c *Config) projectPath(path string) (string, bool) {
 
 // workdir is where the file's commands run.
 func (c *Config) workdir() string {
-	if name, ok := c.projectPath(c.workspace); ok {
+	if name, ok := c.projectPath(c.Workspace); ok {
 		return filepath.Join(c.Project, name)
 	}
 	return c.Project
@@ -107,7 +115,7 @@ func (c *Config) workdir() string {
 
 // GuestOnly returns globs for the project's folders that have a volume on them, such as node_modules.
 func (c *Config) GuestOnly() (globs []string) {
-	for _, m := range c.mounts {
+	for _, m := range c.Mounts {
 		if name, ok := c.projectPath(m.Target); ok && m.Source == "" && name != "." {
 			globs = append(globs, "/"+pathrule.Literal(name))
 		}

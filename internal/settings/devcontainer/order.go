@@ -38,11 +38,11 @@ func (c *Config) Resolve(fetch func(source string) (string, error)) ([]Feature, 
 			return nil, fmt.Errorf("there are over %d features; leave some out", mostFeatures)
 		}
 		if !w.IsLocal() {
-			if w.manifest, err = fetch(w.Source); err != nil {
+			if w.Manifest, err = fetch(w.Source); err != nil {
 				return nil, fmt.Errorf("cannot get the feature %s: %w", w.Source, err)
 			}
 		}
-		f, err := c.parseFeature(w, w.manifest)
+		f, err := c.parseFeature(w, w.Manifest)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +52,7 @@ func (c *Config) Resolve(fetch func(source string) (string, error)) ([]Feature, 
 		pending, queue = append(pending, f), append(queue, f.needs...)
 	}
 	rank := func(f Feature) int {
-		return slices.IndexFunc(slices.Concat(c.order, []string{f.Source}), func(id string) bool { return unversioned(c.featureSource(id)) == unversioned(f.Source) })
+		return slices.IndexFunc(slices.Concat(c.Order, []string{f.Source}), func(id string) bool { return unversioned(c.featureSource(id)) == unversioned(f.Source) })
 	}
 	slices.SortStableFunc(pending, func(a, b Feature) int { return rank(a) - rank(b) })
 	return inOrder(pending)

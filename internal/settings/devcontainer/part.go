@@ -3,7 +3,6 @@ package devcontainer
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,21 +15,20 @@ type Part struct {
 	// Env holds VAR=VALUE, in which ${...} is yet to be filled in: see Environment.
 	Env []string
 
-	remoteUser, containerUser string
-	// once holds the commands of each of onceKeys.
-	once                [3][]string
-	entrypoints, starts []string
-	mounts              []mount
+	RemoteUser, ContainerUser string `json:",omitempty"`
+	// These are shell commands that run once, in this order. Commands are postCreateCommand's.
+	OnCreate, UpdateContent, Commands []string `json:",omitempty"`
+	// These run at each start.
+	Entrypoints, Starts []string `json:",omitempty"`
+	Mounts              []Mount  `json:",omitempty"`
 }
 
-var onceKeys = [3]string{"onCreateCommand", "updateContentCommand", "postCreateCommand"}
-
-// Commands are shell commands, to be run once.
-func (p Part) Commands() []string { return slices.Concat(p.once[:]...) }
+// Once returns the commands that run once.
+func (p Part) Once() []string { return slices.Concat(p.OnCreate, p.UpdateContent, p.Commands) }
 
 // User is the name that the image has for the person who works in it. It is empty for root, which is not jetable's user.
 func (p Part) User() string {
-	name, _, _ := strings.Cut(cmp.Or(p.remoteUser, p.containerUser), ":")
+	name, _, _ := strings.Cut(cmp.Or(p.RemoteUser, p.ContainerUser), ":")
 	if name == "root" || name == wire.User || !regexp.MustCompile(`^[a-z_][a-z0-9_-]{0,31}$`).MatchString(name) {
 		return ""
 	}
@@ -41,25 +39,22 @@ func (p Part) User() string {
 func (c *Config) readPart(o *object, p *Part) (err error) {
 	next := Part{
 		Env:        slices.Concat(pairs(take[map[string]string](o, "containerEnv")), pairs(take[map[string]string](o, "remoteEnv"))),
-		remoteUser: c.expand(take[string](o, "remoteUser"), nil, nil), containerUser: c.expand(take[string](o, "containerUser"), nil, nil),
+		RemoteUser: c.expand(take[string](o, "remoteUser"), nil, nil), ContainerUser: c.expand(take[string](o, "containerUser"), nil, nil),
 	}
-	for i, key := range onceKeys {
-		if next.once[i], err = c.commands(o, key); err != nil {
+	for key, list := range map[string]*[]string{
+		"onCreateCommand": &next.OnCreate, "updateContentCommand": &next.UpdateContent, "postCreateCommand": &next.Commands,
+		"entrypoint": &next.Entrypoints, "postStartCommand": &next.Starts,
+	} {
+		if *list, err = c.commands(o, key); err != nil {
 			return err
 		}
-	}
-	if next.starts, err = c.commands(o, "postStartCommand"); err != nil {
-		return err
-	}
-	if next.entrypoints, err = c.commands(o, "entrypoint"); err != nil {
-		return err
 	}
 	for _, raw := range take[[]json.RawMessage](o, "mounts") {
 		m, err := c.parseMount(raw)
 		if err != nil {
 			return err
 		}
-		next.mounts = append(next.mounts, m)
+		next.Mounts = append(next.Mounts, m)
 	}
 	*p = p.then(next)
 	return o.err
@@ -67,18 +62,17 @@ func (c *Config) readPart(o *object, p *Part) (err error) {
 
 // then merges as the specification says: lists gather, and the last user wins.
 func (p Part) then(next Part) Part {
-	p.Env, p.mounts = slices.Concat(p.Env, next.Env), slices.Concat(p.mounts, next.mounts)
-	p.remoteUser, p.containerUser = cmp.Or(next.remoteUser, p.remoteUser), cmp.Or(next.containerUser, p.containerUser)
-	for i := range p.once {
-		p.once[i] = slices.Concat(p.once[i], next.once[i])
-	}
-	p.starts, p.entrypoints = slices.Concat(p.starts, next.starts), slices.Concat(p.entrypoints, next.entrypoints)
+	p.Env, p.Mounts = slices.Concat(p.Env, next.Env), slices.Concat(p.Mounts, next.Mounts)
+	p.RemoteUser, p.ContainerUser = cmp.Or(next.RemoteUser, p.RemoteUser), cmp.Or(next.ContainerUser, p.ContainerUser)
+	p.OnCreate, p.UpdateContent = slices.Concat(p.OnCreate, next.OnCreate), slices.Concat(p.UpdateContent, next.UpdateContent)
+	p.Commands = slices.Concat(p.Commands, next.Commands)
+	p.Starts, p.Entrypoints = slices.Concat(p.Starts, next.Starts), slices.Concat(p.Entrypoints, next.Entrypoints)
 	return p
 }
 
 // With returns the configuration on top of an image's devcontainer.metadata label, and of the features.
 // Neither can publish a port or read a variable of the host.
-func (c *Config) With(label string, features []Feature) (*Config, error) {
+func (c *Config) With(label string, features []Feature) *Config {
 	var below Part
 	if label = strings.TrimSpace(label); strings.HasPrefix(label, "{") {
 		label = "[" + label + "]"
@@ -88,14 +82,14 @@ func (c *Config) With(label string, features []Feature) (*Config, error) {
 	for _, keys := range entries {
 		err = cmp.Or(err, c.readPart(&object{keys: keys}, &below))
 	}
+	merged := *c
 	if err != nil {
-		return nil, fmt.Errorf("the image's label devcontainer.metadata is damaged: %w; choose another image", err)
+		below, merged.Unsupported = Part{}, append(slices.Clip(c.Unsupported), "the image's damaged label devcontainer.metadata")
 	}
 	for _, feature := range features {
 		below = below.then(feature.part)
 	}
-	merged := *c
 	merged.Part = below.then(c.Part)
 	merged.inherited, merged.Env = below.Env, c.Env
-	return &merged, nil
+	return &merged
 }

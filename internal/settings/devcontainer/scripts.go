@@ -26,7 +26,7 @@ const findPrograms = wire.FindProgram + "shell=$(command -v bash || echo /bin/sh
 // Unless the machine is setUp, the commands that come after those of the set-up are left out.
 func (c *Config) StartScript(setUp bool) string {
 	script := findPrograms + startHelpers
-	for _, m := range c.mounts {
+	for _, m := range c.allMounts() {
 		_, inProject := c.projectPath(m.Target)
 		switch {
 		case m.Source == m.Target || m.Source == "" && inProject:
@@ -38,18 +38,18 @@ func (c *Config) StartScript(setUp bool) string {
 			script += line("bind", m.Source, m.Target)
 		}
 	}
-	if len(c.hosts) > 0 {
-		entry := printable.Word("127.0.0.1 " + strings.Join(c.hosts, " "))
+	if len(c.Hosts) > 0 {
+		entry := printable.Word("127.0.0.1 " + strings.Join(c.Hosts, " "))
 		script += "grep -qxF " + entry + " /etc/hosts || echo " + entry + " >>/etc/hosts\n"
 	}
-	for _, command := range c.initialize {
+	for _, command := range c.Initialize {
 		script += "briefly 120 initializeCommand " + c.asUser(command)
 	}
 	for _, s := range c.Services {
 		for _, path := range []string{"/proc", "/sys", "/dev", "/etc/hosts", "/etc/resolv.conf"} {
 			script += line("bind", path, s.Root()+path)
 		}
-		for _, m := range s.mounts {
+		for _, m := range s.Mounts {
 			if m.Source == "" {
 				script += line("mkdir", "-p", s.Root()+m.Target)
 			} else {
@@ -58,10 +58,10 @@ func (c *Config) StartScript(setUp bool) string {
 		}
 		script += line("serve", s.Name, s.Root(), strconv.FormatBool(s.Restart))
 	}
-	for _, command := range c.entrypoints {
+	for _, command := range c.Entrypoints {
 		script += line("briefly", "60", "an entrypoint", "/bin/sh", "-c", command)
 	}
-	for _, command := range c.starts {
+	for _, command := range c.Starts {
 		if setUp {
 			script += "briefly 10 postStartCommand " + c.asUser(command)
 		}
@@ -73,7 +73,7 @@ func (c *Config) StartScript(setUp bool) string {
 // If there is no such user, they come back as others, which root runs like any set-up.
 func (c *Config) SetupScript() (script string, others []string) {
 	if c.User() == "" {
-		others = slices.Clone(c.Commands())
+		others = slices.Clone(c.Once())
 		for i := range others {
 			if c.workdir() != c.Project {
 				others[i] = line("cd", c.workdir()) + others[i]
@@ -81,7 +81,7 @@ func (c *Config) SetupScript() (script string, others []string) {
 		}
 		return "", others
 	}
-	for _, command := range c.Commands() {
+	for _, command := range c.Once() {
 		script += findPrograms + c.asUser(command)
 	}
 	return script, nil

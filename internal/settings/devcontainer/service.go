@@ -18,8 +18,7 @@ type Service struct {
 	Env, Entrypoint, Command, Health []string
 	User, Dir                        string
 	Restart                          bool
-
-	mounts []mount
+	Mounts                           []Mount
 }
 
 // ServiceScript is the name, in a service's Root, of the file that Script makes.
@@ -38,7 +37,7 @@ func (c *Config) addService(name string, d declared, dir string) (err error) {
 		if _, inside := c.inProject(m.Source); m.Source != "" && !inside {
 			c.Unsupported = append(c.Unsupported, "the host's "+m.Source+" for "+name)
 		} else {
-			s.mounts = append(s.mounts, m)
+			s.Mounts = append(s.Mounts, m)
 		}
 	}
 	if s.Image, err = Reference(d.Image); err != nil {

@@ -86,7 +86,7 @@ func (c *Config) Environment(image []string, getenv func(string) string) []strin
 		}
 	}
 	add(c.inherited, nil)
-	env = append(env, c.literal...)
+	env = append(env, c.Literal...)
 	add(c.Env, getenv)
 	return env
 }

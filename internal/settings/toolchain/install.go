@@ -20,6 +20,9 @@ var helpers string
 
 const top = "/opt/toolchain"
 
+// Log is where the guest has what mise printed.
+const Log = top + "/install.log"
+
 // StatusUnneeded is that of Script when the image has every tool already.
 const StatusUnneeded = 86
 
@@ -45,10 +48,10 @@ func Merge(tools []Tool, more ...Tool) []Tool {
 // Env returns the variables that put the tools before those on path.
 func Env(tools []Tool, path string) (env []string) {
 	for _, t := range tools {
-		path = top + "/bin/" + t.link() + ":" + path // so a version of npm comes before Node's own
+		path = top + "/tools/" + t.link() + "/bin:" + path // so a version of npm comes before Node's own
 		switch t.Name {
 		case "java":
-			env = append(env, "JAVA_HOME="+top+"/home/java")
+			env = append(env, "JAVA_HOME="+top+"/tools/java")
 		case "rust":
 			env, path = append(env, "RUSTUP_HOME="+top+"/rustup"), path+":"+wire.Home+"/.cargo/bin"
 		case "go":

@@ -1,6 +1,6 @@
 //go:build linux && slow
 
-package images
+package debian
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -54,16 +55,18 @@ func TestTheProjectsToolchain(t *testing.T) {
 	b.OwnStore()
 	port := serveNode(t)
 	b.Env = append(b.Env, "NVM_NODEJS_ORG_MIRROR=http://"+wire.HostName+":"+port)
-	// The makers' own sites are denied, so that Python cannot be had.
+	// The makers' own sites are denied, so that Python cannot be had, and Go only from its proxy.
 	b.Write(filepath.Join(b.Dirs().Config, "config.toml"), "host-port = ["+port+"]\ndeny = ['@github', '*.jdx.dev', 'www.python.org', 'nodejs.org']")
 	b.Write(".nvmrc", "v18.1.0\n")
 	b.Write("package.json", `{"packageManager": "pnpm@9.15.0+sha512.0"}`)
 	b.Write(".tool-versions", "python 3.9.1\nstrangers-plugin 1\n")
-	const look = "node -v; bash -lc 'node -v'; cd /; pnpm -v"
+	b.Write("go.mod", "module m\ngo 1.22\n")
+	b.Env = append(b.Env, "GOPROXY="+strings.TrimSpace(string(must(exec.Command("go", "env", "GOPROXY").Output()))))
+	const look = "node -v; bash -lc 'node -v'; go list -m; go env GOVERSION; cd /; pnpm -v"
 	for _, makes := range []bool{true, false} {
 		result := b.Run("run", "--", "sh", "-c", look)
 		fails(t, result, 0, "without python@3.9.1", "without strangers-plugin@1", "jetable trust")
-		if result.Stdout != "v18.1.0\nv18.1.0\n9.15.0\n" || strings.Contains(result.Stderr, "once") != makes {
+		if result.Stdout != "v18.1.0\nv18.1.0\nm\ngo1.22.0\n9.15.0\n" || strings.Contains(result.Stderr, "once") != makes {
 			t.Fatal(result)
 		}
 	}
@@ -111,4 +114,14 @@ func TestWhatASandboxInstalledIsKeptForItsProject(t *testing.T) {
 	}
 	b.Must("image", "keep", "--forget")
 	expect(t, b.Must("run", "--", "sh", "-c", look), "")
+}
+
+// fails checks a result's status, and that its message says each of the phrases.
+func fails(t *testing.T, result box.Result, status int, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if result.Status != status || !strings.Contains(result.Stderr, phrase) {
+			t.Errorf("want status %d and %q, got %v", status, phrase, result)
+		}
+	}
 }

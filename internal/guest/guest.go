@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"syscall"
 
 	"github.com/jetable/jetable/internal/guest/confine"
 	"github.com/jetable/jetable/internal/guest/sharefs"
@@ -45,6 +46,10 @@ func Main() {
 		exit(shim(os.Args[2], os.Args[3:]))
 	case wire.RoleWithin:
 		exit(within(os.Args[2:]))
+	case wire.RoleBind:
+		exit(bindPath(os.Args[2], os.Args[len(os.Args)-1]))
+	case wire.RoleUnbind:
+		exit(syscall.Unmount(os.Args[2], syscall.MNT_DETACH))
 	case wire.RoleExport:
 		exit(exportDisk(os.Args[2]))
 	}

@@ -42,3 +42,11 @@ func within(args []string) error {
 	}
 	return syscall.Exec(path, command, os.Environ())
 }
+
+// bindPath brings along what is mounted beneath source, except in gVisor, which cannot.
+func bindPath(source, target string) error {
+	if syscall.Mount(source, target, "", syscall.MS_BIND|syscall.MS_REC, "") == nil {
+		return nil
+	}
+	return os.NewSyscallError("mount "+source+" at "+target, syscall.Mount(source, target, "", syscall.MS_BIND, ""))
+}

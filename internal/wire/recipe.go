@@ -9,5 +9,11 @@ const StartScript = "/etc/jetable/start"
 // RoleWithin has the guest program run a command as a container would: its arguments are ROOT USER DIR COMMAND...
 const RoleWithin = "within"
 
+// RoleBind has it mount SOURCE at TARGET, and RoleUnbind take that off TARGET. Many images have no mount of their own.
+const (
+	RoleBind   = "bind"
+	RoleUnbind = "unbind"
+)
+
 // FindProgram is a line for a script that the guest program starts, and puts that program's path in $guest.
 const FindProgram = "guest=" + EnclosureProgram + `; [ -x "$guest" ] || guest=/proc/$PPID/exe; export guest` + "\n"

@@ -65,6 +65,8 @@ RUN mkdir /out && echo made >/out/file && ln -s /out/file /out/link
 FROM first AS dev
 COPY --from=maker /out/* /copied/
 COPY --from=` + registry.Push("tool:1", layers.Image(runtime.GOARCH, nil, layers.Tar(layers.File("tool", "tool\n")))) + ` /tool /copied/
+RUN --mount=type=bind,source=tools/bin/greet,target=/g --mount=from=maker,source=/out,target=/o tail -qn1 /g /o/file >/copied/zmounted
+RUN test ! -e /g -a ! -e /o
 COPY --chmod=755 tools /opt
 USER 1000
 WORKDIR /srv
@@ -89,7 +91,7 @@ RUN false
 	b.Must("trust")
 	s := b.Start()
 	got := b.Must("exec", s.Name, "--", "sh", "-ec", `echo $BUILT $LOCAL ${PATH%%:*} ${PATH##*:}; cat /srv/* /created /copied/* /tmp/in-the-guest; httpd -p 8123 -h /srv </dev/null >/dev/null 2>&1`)
-	expect(t, got, "base+me host /opt/bin /more\ncopied\nhello dev\nhello again\nmade\nmade\ntool")
+	expect(t, got, "base+me host /opt/bin /more\ncopied\nhello dev\nhello again\nmade\nmade\ntool\necho \"hello $1\"made")
 	expect(t, b.Host("ls"), "a b.txt\ncreated\ntools")
 	response, err := http.Get("http://127.0.0.1:8123/a%20b.txt")
 	if err != nil {

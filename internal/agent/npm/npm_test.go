@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"fmt"
@@ -87,6 +88,23 @@ func TestAnythingElseIsLeftToNpm(t *testing.T) {
 	} {
 		if files, err := archive(t, spec, manifests); err == nil || !strings.Contains(err.Error(), want) || files[".complete 600"] != "" {
 			t.Errorf("%s: got %v, %v", spec, files, err)
+		}
+	}
+}
+
+func TestNodeIsCheckedAgainstItsSums(t *testing.T) {
+	for sum, sound := range map[[32]byte]bool{sha256.Sum256(tarball()): true, {}: false} {
+		site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, ".txt") {
+				fmt.Fprintf(w, "%x  node-v22.1.0-linux-x64.tar.gz\n", sum)
+			} else {
+				_, _ = w.Write(tarball())
+			}
+		}))
+		var out bytes.Buffer
+		err := Source{Client: site.Client(), Arch: "amd64", NodeMirror: site.URL}.NodeArchive(t.Context(), &out)
+		if site.Close(); (err == nil) != sound || strings.Contains(out.String(), nodeWhole) != sound {
+			t.Errorf("%x: %v", sum, err)
 		}
 	}
 }

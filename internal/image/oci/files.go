@@ -16,7 +16,7 @@ func (i *Image) Flatten(out *tar.Writer) error {
 	defer files.Close()
 	for in := tar.NewReader(files); ; {
 		header, err := in.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, files) // a layer's fault may come after the archive's end
 			return err
 		} else if err != nil {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -96,11 +97,11 @@ func sift(files io.Reader, archive io.Writer) (places []Place, err error) {
 	roots, kinds, total := keptRoots(), map[string]byte{}, int64(0)
 	for {
 		h, err := in.Next()
-		if err == io.EOF {
-			_, err = io.CopyN(io.Discard, files, 1<<20) // for the command's status
-			if slices.SortFunc(places, func(a, b Place) int { return strings.Compare(a.Path, b.Path) }); err != io.EOF {
-				return nil, errors.Join(err, errors.New("its archive does not end well"))
+		if errors.Is(err, io.EOF) {
+			if _, err = io.CopyN(io.Discard, files, 1<<20); !errors.Is(err, io.EOF) { // the command's status comes last
+				return nil, cmp.Or(err, errors.New("its archive does not end"))
 			}
+			slices.SortFunc(places, func(a, b Place) int { return strings.Compare(a.Path, b.Path) })
 			return places, out.Close()
 		} else if err != nil {
 			return nil, err

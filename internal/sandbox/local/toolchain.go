@@ -52,7 +52,7 @@ func (m *making) addToolchain(ctx context.Context) error {
 		err = disk.WriteFile(memo+"-missing", []byte(missing), 0o600)
 	}
 	if text, _ := os.ReadFile(memo + "-missing"); len(text) > 0 {
-		progress.Say("going on without " + printable.Line(string(text)) + ", as "+toolchain.Log+" in the sandbox explains" + tryAgain)
+		progress.Say("going on without " + printable.Line(string(text)) + ", as " + toolchain.Log + " in the sandbox explains" + tryAgain)
 	}
 	return err
 }

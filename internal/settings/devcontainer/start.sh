@@ -9,7 +9,7 @@ bind() {
 	else
 		{ [ -e "$1" ] || own "$1"; } && mkdir -p "$2"
 	fi
-	mount -o rbind "$1" "$2" 2>/dev/null || { rmdir "$2" 2>/dev/null && ln -s "$1" "$2"; } || echo "cannot mount $1 at $2"
+	"$guest" bind "$1" "$2"
 }
 
 # own FOLDER makes one that is missing, as the user's.

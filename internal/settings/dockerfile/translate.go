@@ -133,10 +133,13 @@ func (t *translation) setEnv(i instruction) (err error) {
 }
 
 func (t *translation) run(i instruction) error {
+	unmount := ""
 	for _, flag := range i.flags {
-		if !strings.Contains(flag, "type=cache") && !strings.Contains(flag, "type=tmpfs") { // those only save time
-			return fmt.Errorf("RUN %s is not supported", flag)
+		undo, err := t.mount(flag)
+		if err != nil {
+			return err
 		}
+		unmount = undo + unmount
 	}
 	var command []string
 	if json.Unmarshal([]byte(i.rest), &command) != nil {
@@ -152,6 +155,7 @@ func (t *translation) run(i instruction) error {
 	exports := printable.Words(slices.Concat([]string{"env"}, pairs(t.args), pairs(t.env), command))
 	t.emit("echo", fmt.Sprintf("line %d: RUN", i.line))
 	t.emit("as", t.user, "cd "+printable.Word(t.dir)+" && exec "+exports)
+	t.script.WriteString(unmount)
 	return nil
 }
 

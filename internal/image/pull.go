@@ -157,7 +157,7 @@ func unpack(ctx context.Context, image *Image, found *oci.Image, output io.Write
 	return err
 }
 
-// systemMirrors returns the addresses that an image's apt or apk uses. A bare
+// systemMirrors returns the addresses that an image's apt, apk or conda uses. A bare
 // IP address is left out: it would be a way into the user's own network.
 func systemMirrors(tree *rootfs.Tree) []string {
 	const most = 16
@@ -170,6 +170,12 @@ func systemMirrors(tree *rootfs.Tree) []string {
 					mirrors = append(mirrors, match[1])
 				}
 			}
+		}
+	}
+	channel := regexp.MustCompile(`"channel": "(https://[a-zA-Z0-9.-]+\.[a-zA-Z]{2,})/`)
+	for _, record := range tree.Read("/opt/conda/conda-meta") {
+		if match := channel.FindSubmatch(record); match != nil && !slices.Contains(mirrors, string(match[1])) && len(mirrors) < most {
+			mirrors = append(mirrors, string(match[1]))
 		}
 	}
 	return mirrors

@@ -71,8 +71,9 @@ func TestAnImagesMirrorsAreItsNamedSources(t *testing.T) {
 	err = tree.Apply(bytes.NewReader(layers.Tar(
 		layers.File("etc/apt/sources.list", "deb [arch=amd64] http://one.test/debian x main\ndeb http://10.0.0.1/ x main\ndeb http://localhost/ x main\ndeb http://me:secret@private.test/ x main\n"),
 		layers.File("etc/apt/sources.list.d/a.sources", "# http://comment.test/\nURIs: https://two.test\n"),
+		layers.File("opt/conda/conda-meta/a.json", `{"channel": "https://four.test/main/noarch"}`),
 		layers.File("etc/apk/repositories", "https://three.test/v3/main\n"))))
-	if got := strings.Join(systemMirrors(tree), " "); got != "http://one.test/debian https://two.test https://three.test/v3/main" {
+	if got := strings.Join(systemMirrors(tree), " "); got != "http://one.test/debian https://two.test https://three.test/v3/main https://four.test" {
 		t.Error(got, err)
 	}
 }

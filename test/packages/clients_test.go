@@ -45,9 +45,9 @@ func serveSite(t *testing.T, dir string) {
 }
 
 // The image of the containers has the guest's programs, and one authority that has signed nothing.
-const makeImage = `mkdir -p /tmp/root/tmp /tmp/root/var/lib /tmp/root/root /tmp/root/etc/ssl/certs; chmod 1777 /tmp/root/tmp
-	openssl req -x509 -newkey ed25519 -nodes -keyout /tmp/key -subj /CN=other -out /tmp/root/etc/ssl/certs/ca-certificates.crt
-	sudo tar -C / -c --anchored --exclude etc/ssl/certs bin sbin lib $(cd /; ls -d lib64) etc -C /tmp/root . >/tmp/root.tar
+const makeImage = `mkdir -p /tmp/root/tmp /tmp/root/var/lib /tmp/root/root /tmp/root/own; chmod 1777 /tmp/root/tmp
+	openssl req -x509 -newkey ed25519 -nodes -keyout /tmp/key -subj /CN=other -out /tmp/root/own/ca-certificates.crt
+	sudo tar -C / -c --anchored --exclude etc/ssl/certs bin sbin lib $(cd /; ls -d lib64) etc -C /tmp/root tmp var root --transform s,^own,etc/ssl/certs, own >/tmp/root.tar
 	docker import /tmp/root.tar bare; sudo podman import /tmp/root.tar bare
 	sudo iptables -P FORWARD ACCEPT # Docker closes it, to Podman too`
 

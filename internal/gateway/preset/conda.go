@@ -21,7 +21,7 @@ type condarc struct {
 }
 
 // conda follows the user's .condarc. Where that names no server, it is the one that their own packages came from.
-func (p *Packages) conda(h host, image Image) {
+func (p *Packages) conda(h host) {
 	var rc condarc
 	for _, path := range []string{h.system("etc/conda/.condarc"), filepath.Join(h.configHome(), "conda/.condarc"), h.home(".condarc"), h.home(".mambarc"), h.env("CONDARC")} {
 		_ = yaml.Unmarshal([]byte(p.read(path)), &rc)
@@ -47,7 +47,6 @@ func (p *Packages) conda(h host, image Image) {
 	if p.allow("conda"); rc.Alias != "" {
 		return
 	}
-	p.allow("conda", image.Conda...)
 	for _, root := range []string{h.env("CONDA_PREFIX_1", "CONDA_PREFIX"), h.env("MAMBA_ROOT_PREFIX"), h.home("miniforge3"), h.home("miniconda3"), h.home("anaconda3"), h.system("opt/conda")} {
 		// A sandbox may have written an environment in a project.
 		if records, _ := filepath.Glob(filepath.Join(root, "conda-meta/*.json")); len(records) > 0 && h.isOwn(root) {

@@ -18,7 +18,7 @@ import (
 
 // Image holds the addresses that an image's own package managers are set to use.
 type Image struct {
-	Apt, NPM, Pip, Go, Conda []string
+	Apt, NPM, Pip, Go []string
 	// Foreign is set for an image that jetable did not build.
 	Foreign bool
 	// Shared are the folders that its sandbox can write.
@@ -60,7 +60,7 @@ func (p *Packages) resolve(h host, image Image) {
 	p.rubygems(h)
 	p.nuget(h)
 	p.composer(h)
-	p.conda(h, image)
+	p.conda(h)
 	p.dnf(h, image)
 	p.containers(h)
 	p.variables(h)

@@ -1,6 +1,6 @@
 //go:build linux && slow
 
-package images
+package debian
 
 import (
 	"errors"
@@ -8,11 +8,12 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/image"
+	"github.com/jetable/jetable/test/fixture/box"
 )
 
 func TestAnOldDefaultImageGainsLaterToolsAndKeepsItsEdits(t *testing.T) {
-	b, store := newBox(t)
-	b.Online()
+	b := box.New(t).Online()
+	store := b.OwnStore()
 	b.Must("image", "edit", "--", "sudo", "sh", "-ec", "dpkg --purge git-lfs; echo mine >/etc/edited")
 	old, err := store.Get(image.DefaultName)
 	if err != nil {

@@ -127,7 +127,7 @@ func TestInstructionsInOtherEncodings(t *testing.T) {
 	r := request(t, makeHome(t, map[string]string{".codex/AGENTS.md": utf16}))
 	r.Secrets = []string{"real-key-hunter2"}
 	_, files = plan(t, "codex", r)
-	holds(t, files[".codex/AGENTS.md"], "Use [removed by jetable].")
+	holds(t, files[".codex/AGENTS.md"], "Use removed-by-jetable.")
 }
 
 func TestWhatCannotBeCopiedIsNamed(t *testing.T) {

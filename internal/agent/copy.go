@@ -239,7 +239,7 @@ func (c *copier) removeSecrets() {
 				}
 			}
 			if bytes.Contains(file.Data, []byte(secret)) {
-				file.Data = bytes.ReplaceAll(file.Data, []byte(secret), []byte("[removed by jetable]"))
+				file.Data = bytes.ReplaceAll(file.Data, []byte(secret), []byte(removed))
 				c.files[name] = file
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 
@@ -41,17 +43,46 @@ func runtimeIfAsked() {
 		container.TakeBack(os.Args[2])
 		os.Exit(0)
 	}
-	if err := container.Equip(runtimeProgram, os.Args[1:]); err != nil {
+	root, err := container.Equip(runtimeProgram, os.Args[1:])
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "jetable: the container may not trust the sandbox's gateway:", err)
 	}
-	err := errors.New("neither runc nor crun is installed")
-	for _, name := range []string{"runc", "crun"} {
-		for _, dir := range []string{"/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin"} {
-			if failed := syscall.Exec(filepath.Join(dir, name), os.Args, os.Environ()); !errors.Is(failed, syscall.ENOENT) {
-				err = failed
-			}
-		}
+	path, err := realRuntime()
+	if err == nil && root == "" {
+		err = syscall.Exec(path, os.Args, os.Environ())
+	} else if err == nil {
+		err = runAndTakeBack(path, root)
 	}
 	fmt.Fprintln(os.Stderr, "jetable:", err)
 	os.Exit(127)
+}
+
+func realRuntime() (string, error) {
+	for _, name := range []string{"runc", "crun"} {
+		for _, dir := range []string{"/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin"} {
+			if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+				return path, nil
+			}
+		}
+	}
+	return "", errors.New("neither runc nor crun is installed")
+}
+
+// runAndTakeBack exits as the runtime does, and returns only if that does not start.
+func runAndTakeBack(path, root string) error {
+	signals := make(chan os.Signal, 8)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGWINCH)
+	command := &exec.Cmd{Path: path, Args: os.Args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	if err := command.Start(); err != nil {
+		return err
+	}
+	go func() {
+		for s := range signals {
+			_ = command.Process.Signal(s)
+		}
+	}()
+	_ = command.Wait()
+	container.TakeBack(root)
+	os.Exit(command.ProcessState.ExitCode())
+	return nil
 }

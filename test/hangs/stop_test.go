@@ -92,9 +92,9 @@ func TestTheQuitKeysEndACommandThatIgnoresCtrlC(t *testing.T) {
 	b := box.New(t).Behind(settings.Process, "")
 	terminal := onTerminal(b, `stty raw -echo; echo ready; head -c 5 | od -An -tx1; sleep 10000`)
 	terminal.Expect("ready")
-	terminal.Type("\x03\x03\x03\x03\x1d")
+	terminal.Type("\x03\x03\x03\x03\x1d\x1d")
 	terminal.Expect("03 03 03 03 1d")
-	terminal.Type("Q")
+	terminal.Type("\x1dQ")
 	terminal.Expect(`(?s)jetable got SIGINT.*status 130`)
 	nothingIsLeft(t, b)
 }

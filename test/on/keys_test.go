@@ -73,7 +73,7 @@ func TestAnAPIKeyIsInTheServersMemoryAlone(t *testing.T) {
 	if answers := w.Read("answers"); len(m.Requests()) != 1 || !strings.HasPrefix(answers, "200 4") {
 		t.Errorf("the budget let %d calls through: %s", len(m.Requests()), answers)
 	}
-	box.Holds(t, w.Read("seen"), "ANTHROPIC_API_KEY=sk-ant-", "[removed by jetable]")
+	box.Holds(t, w.Read("seen"), "ANTHROPIC_API_KEY=sk-ant-", "removed-by-jetable")
 	w.hasNowhere(apiKey)
 }
 

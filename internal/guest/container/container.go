@@ -29,22 +29,34 @@ type mount struct {
 	Options     []string `json:"options"`
 }
 
-// Equip takes the path of the program that stands in for runc, and its arguments.
-func Equip(program string, args []string) error {
+// Equip takes the path of the program that stands in for runc, and its arguments. If those run a container to its end,
+// it returns the root for TakeBack: BuildKit makes its layer before runc's hooks have run.
+func Equip(program string, args []string) (root string, err error) {
 	variables, err := os.ReadFile(wire.ContainerEnv)
 	if err != nil { // the sandbox is older than this program
-		return nil
+		return "", nil
 	}
 	env := strings.Split(strings.ReplaceAll(string(variables), certificates, inside), "\n")
 	env = append(env, "GIT_SSL_CAINFO="+inside+bundle, "APT_CONFIG="+inside+"apt.conf")
-	switch process := option(args, "--process", "-p"); {
-	case slices.Contains(args, "exec") && process != "":
-		return edit(process, func(p object) error { return addVariables(p, env) })
-	case slices.Contains(args, "create") || slices.Contains(args, "run"):
-		dir := cmp.Or(option(args, "--bundle", "-b"), ".")
-		return edit(filepath.Join(dir, "config.json"), func(config object) error { return equip(config, dir, program, env) })
+	has := func(words ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(args, word) })
 	}
-	return nil
+	switch process := option(args, "--process", "-p"); {
+	case has("exec") && process != "":
+		err = edit(process, func(p object) error { return addVariables(p, env) })
+	case has("create", "run"):
+		dir := cmp.Or(option(args, "--bundle", "-b"), ".")
+		err = edit(filepath.Join(dir, "config.json"), func(config object) (err error) {
+			if root, err = equip(config, dir, env); err == nil {
+				lend(config, root, program)
+			}
+			return err
+		})
+	}
+	if !has("run") || has("--detach", "-d") {
+		root = ""
+	}
+	return root, err
 }
 
 func option(args []string, names ...string) string {
@@ -85,20 +97,17 @@ func addVariables(process object, more []string) error {
 	return err
 }
 
-func equip(config object, dir, program string, env []string) (err error) {
+func equip(config object, dir string, env []string) (rootPath string, err error) {
 	var process object
 	var root struct{ Path string }
 	var mounts []json.RawMessage
 	if err := errors.Join(json.Unmarshal(config["process"], &process), json.Unmarshal(config["root"], &root), json.Unmarshal(config["mounts"], &mounts)); err != nil {
-		return err
+		return "", err
 	}
 	if !filepath.IsAbs(root.Path) {
 		root.Path = filepath.Join(dir, root.Path)
 	}
 	files := [][2]string{{certificates + bundle, inside + bundle}, {certificates + "java/cacerts", inside + "java/cacerts"}, {wire.ContainerApt, inside + "apt.conf"}}
-	if absolute, err := filepath.Abs(root.Path); err == nil {
-		lend(config, absolute, program)
-	}
 	for _, file := range files {
 		if _, err := os.Stat(file[0]); err == nil {
 			added, _ := json.Marshal(mount{file[1], "bind", file[0], []string{"bind", "ro"}})
@@ -108,7 +117,8 @@ func equip(config object, dir, program string, env []string) (err error) {
 	err = addVariables(process, env)
 	config["mounts"], _ = json.Marshal(mounts)
 	config["process"], _ = json.Marshal(process)
-	return err
+	rootPath, _ = filepath.Abs(root.Path)
+	return rootPath, err
 }
 
 // Apt is the content of wire.ContainerApt.

@@ -8,7 +8,7 @@ export HOME PATH
 cd "$HOME"
 code="pad's code"
 
-put() { mkdir -p "$(dirname "$SITE/$1")" && cat >"$SITE/$1"; }
+put() { mkdir -p "$(dirname "$SITE/$1")" && if [ -e "$SITE/$1" ]; then cat >/dev/null; else cat >"$SITE/$1"; fi; } # a registry changes no release
 sum() { sha256sum <"$SITE/$1" | cut -d' ' -f1; }
 source_file() { mkdir -p "$(dirname "$1")" && echo "$code" >"$1"; }
 

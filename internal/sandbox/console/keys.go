@@ -88,6 +88,7 @@ func (k keys) scan(ctx context.Context, queue chan<- func() string) {
 			} else if !errors.Is(err, ErrPrefix) {
 				continue
 			}
+			t.more = false // the menu has taken that
 		case t.key == 'Q' && prefixed:
 			k.leave(ErrGiveUp)
 			return

@@ -107,7 +107,8 @@ func (t *Task) sift(all []listing.Listing, f share.Folder, paths *receipt.Select
 			switch {
 			case isHidden(rules, name):
 				refused[name] = true
-			case rules.Of(name, pathrule.KindOf(e.Mode)) == pathrule.GuestOnly:
+			// What the server took for dependencies it has not listed. The agent may have had git track the rest.
+			case rules.Of(name, pathrule.KindOf(e.Mode)) == pathrule.GuestOnly && !rules.IsDependencies(rules.GuestTop(name)):
 			case !paths.Has(f.Host, name):
 				whole = false
 			default:

@@ -14,7 +14,7 @@ import (
 var systemBundles = []string{"etc/ssl/certs/" + bundle, "etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "var/lib/ca-certificates/ca-bundle.pem"}
 
 const (
-	// TakeBackArg, and the container's root, make the runtime call TakeBack.
+	// TakeBackArg makes the runtime call TakeBack, for the root that follows it.
 	TakeBackArg        = "jetable-take-back"
 	lentStart, lentEnd = "\n# From the jetable sandbox:\n", "# Up to here.\n"
 )

@@ -19,13 +19,13 @@ func (r Request) Lasting() lasting.Terms {
 	if s.Isolation.Has(settings.HostFiles) {
 		platform = ""
 	}
-	return lasting.Terms{
-		Store: disk.NameFor(fmt.Sprintf("%q %q %t", r.UsersProject(), platform, r.Forwarded != nil)),
-		Apart: s.Review || r.Forwarded != nil && r.Forwarded.Folders[0].Review,
-	}
+	review := s.Review || r.Forwarded != nil && r.Forwarded.Folders[0].Review
+	// A review runs the setup on files that may be refused, so what that leaves is for reviews alone.
+	ownSetup := review && (len(s.Setup) > 0 || s.DevContainer != nil)
+	return lasting.Terms{Store: disk.NameFor(fmt.Sprintf("%q %q %t %t", r.UsersProject(), platform, r.Forwarded != nil, ownSetup)), Apart: review}
 }
 
-// stageLasting is for a project's setup, which is the user's own and comes before any work that is to be reviewed.
+// stageLasting is for a project's setup, whose folders its sandboxes start with.
 func (r Request) stageLasting() lasting.Terms {
 	return lasting.Terms{Store: r.Lasting().Store, Setup: true}
 }

@@ -28,6 +28,8 @@ type Recipe struct {
 	inProject, readOnly bool
 	// alone keeps the result for this project, although it sees no folder.
 	alone bool
+	// offline keeps it from every host.
+	offline bool
 	// hosts are allowed, and env is set, for this recipe only.
 	hosts, env []string
 	// inputs are put in the guest first.
@@ -107,7 +109,7 @@ func (b Builder) derivedID(base image.Image, recipe Recipe) string {
 	if s := b.Settings; recipe.inProject { // what it could see and do may be in the result
 		key = fmt.Appendf(key, "%q %q %q %q %q %t", b.UsersProject(), base.Env, s.Hide, s.Show, s.GuestOnly, !recipe.readOnly && (s.ReadOnly || s.Review || s.Fresh))
 	} else if recipe.alone {
-		key = fmt.Appendf(key, "%q", b.UsersProject())
+		key = fmt.Appendf(key, "%q %q", b.UsersProject(), base.Env)
 	}
 	if recipe.inProject && !recipe.readOnly { // it may have filled guest-only folders, which are kept apart from the image
 		key = fmt.Appendln(key, b.Lasting().Epoch(b.Dirs), b.Settings.ShareDependencies)
@@ -130,6 +132,8 @@ func (b Builder) maker(recipe Recipe) (Builder, error) {
 	}
 	// Other projects may use the result, so this one's rules and addresses have no part in it.
 	s, err := settings.LoadUser(b.Dirs)
-	s.Offline = false
+	if s.Offline = recipe.offline; s.Offline {
+		s.Allow, s.HostPorts, s.Networks, s.OpenNetwork = nil, nil, nil, false
+	}
 	return At(b.Dirs).Builder(s), err
 }

@@ -96,7 +96,13 @@ func get(ctx context.Context, address string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	client := http.Client{Transport: http.DefaultClient.Transport, CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+		if next.URL.Scheme != "https" || len(earlier) > 8 { // what listens on this computer has no certificate
+			return errors.New("it redirects to plain HTTP, or too often")
+		}
+		return nil
+	}}
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func (b *Builder) image(ctx context.Context) (image.Image, error) {
 	if err == nil && len(s.Toolchain) > 0 && (base.Digest == "" || source == image.DefaultName) {
 		err = m.addToolchain(ctx)
 	}
-	for _, step := range []func(context.Context) error{m.setUp, m.addKept, m.addAgents} {
+	for _, step := range []func(context.Context) error{m.setUp, m.addAgents, m.addKept} {
 		if err == nil {
 			err = step(ctx)
 		}

@@ -65,7 +65,7 @@ tar -cf - --no-recursion --null -T "$list"`
 )
 
 // readInstalled asks the sandbox, and writes the files to archive.
-func readInstalled(ctx context.Context, s sandbox.Sandbox, archive io.Writer) (found Installed, err error) {
+func readInstalled(ctx context.Context, s sandbox.Sandbox, archive io.Writer, links map[string]bool) (found Installed, err error) {
 	names, said := &remarks{}, &remarks{}
 	if err := asRoot(ctx, s, listPackages, sandbox.Command{Exec: wire.Exec{Chore: true}, Stdout: names, Stderr: said}); err != nil {
 		return found, fmt.Errorf("cannot list the sandbox's packages: %w: %s", err, said)
@@ -85,14 +85,14 @@ func readInstalled(ctx context.Context, s sandbox.Sandbox, archive io.Writer) (f
 		}
 		_ = writer.CloseWithError(err)
 	}()
-	if found.Places, err = sift(files, archive); err != nil {
+	if found.Places, err = sift(files, archive, links); err != nil {
 		return found, fmt.Errorf("cannot read what the sandbox has installed: %w", err)
 	}
 	return found, nil
 }
 
 // sift copies a hostile archive, and sums it up. It refuses what would be unpacked anywhere but where it says.
-func sift(files io.Reader, archive io.Writer) (places []Place, err error) {
+func sift(files io.Reader, archive io.Writer, earlierLinks map[string]bool) (places []Place, err error) {
 	in, out := tar.NewReader(files), tar.NewWriter(archive)
 	roots, kinds, total := keptRoots(), map[string]byte{}, int64(0)
 	for {
@@ -111,7 +111,7 @@ func sift(files io.Reader, archive io.Writer) (places []Place, err error) {
 		sound := root >= 0 && kinds[name] == 0 && len(name) < 1024 && (h.Typeflag == tar.TypeReg || h.Typeflag == tar.TypeDir || h.Typeflag == tar.TypeSymlink ||
 			h.Typeflag == tar.TypeLink && kinds[h.Linkname] == tar.TypeReg)
 		for dir := path.Dir(name); sound && dir != "."; dir = path.Dir(dir) {
-			sound = kinds[dir] != tar.TypeSymlink
+			sound = kinds[dir] != tar.TypeSymlink && (kinds[dir] == tar.TypeDir || !earlierLinks[dir])
 		}
 		if !sound {
 			return nil, fmt.Errorf("%.200q is not a plain file of the places that can be kept", h.Name)

@@ -24,10 +24,11 @@ func TestAllThatIsKeptIsShown(t *testing.T) {
 		{refused, []layers.Entry{layers.File("home/agent/.bashrc", "")}},
 		{refused, []layers.Entry{layers.Symlink("opt/a", "/etc"), layers.File("opt/a/profile", "")}},
 		{refused, []layers.Entry{layers.Link("opt/a", "etc/shadow")}},
+		{refused, []layers.Entry{layers.File("opt/earlier/profile", "")}},
 		{refused, []layers.Entry{tool, tool}},
 		{refused, []layers.Entry{{Header: tar.Header{Typeflag: tar.TypeBlock, Name: "opt/disk"}}}},
 	} {
-		if got := fmt.Sprint(sift(bytes.NewReader(layers.Tar(c.entries...)), io.Discard)); !strings.Contains(got, c.want) {
+		if got := fmt.Sprint(sift(bytes.NewReader(layers.Tar(c.entries...)), io.Discard, map[string]bool{"opt/earlier": true})); !strings.Contains(got, c.want) {
 			t.Errorf("%d: got %s, want %s", i, got, c.want)
 		}
 	}

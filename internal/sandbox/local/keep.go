@@ -1,10 +1,12 @@
 package local
 
 import (
+	"archive/tar"
 	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,13 +50,18 @@ func KeepInstalled(ctx context.Context, store image.Store, s sandbox.Sandbox, ag
 		return err
 	}
 	defer work.Close()
+	dir := keptDir(store, project)
+	links, err := keptLinks(dir)
+	if err != nil {
+		return err
+	}
 	name := image.NewID() + ".tar"
 	f, err := os.Create(filepath.Join(work.Path, name))
 	if err != nil {
 		return err
 	}
 	archive := bufio.NewWriter(f)
-	found, err := readInstalled(ctx, s, archive)
+	found, err := readInstalled(ctx, s, archive, links)
 	if err := errors.Join(err, archive.Flush(), f.Sync(), f.Close()); err != nil {
 		return err
 	}
@@ -62,7 +69,6 @@ func KeepInstalled(ctx context.Context, store image.Store, s sandbox.Sandbox, ag
 		return err
 	}
 
-	dir := keptDir(store, project)
 	lock, err := store.Lock(ctx, dir)
 	if err != nil {
 		return err
@@ -95,18 +101,44 @@ func (m *making) addKept(ctx context.Context) error {
 	if err != nil || len(k.Archives)+len(k.Packages) == 0 {
 		return err
 	}
-	recipe := Recipe{Title: "installing what `image keep` kept", alone: true}
-	for _, name := range k.Archives {
-		recipe.inputs = append(recipe.inputs, fileInput("/", filepath.Join(dir, name), name))
-	}
+	// The files are a guest's, and may run. So they come last, and with no network.
+	packages, files := Recipe{Title: "installing the packages that `image keep` kept", alone: true}, Recipe{Title: "installing what `image keep` kept", alone: true, offline: true}
 	if len(k.Packages) > 0 {
-		recipe.Script = fmt.Sprintf(installPackages, printable.Words(k.Packages))
+		packages.Script = fmt.Sprintf(installPackages, printable.Words(k.Packages))
 	}
-	parent := m.parent(recipe)
-	failed := filepath.Join(m.fetchedDir(), m.derivedID(parent, recipe)+"-failed")
-	derived, ok, err := m.attempt(ctx, parent, recipe, failed, "going on without what was kept"+tryAgain+", and `jetable image keep --forget` drops it")
-	if ok {
+	for _, name := range k.Archives {
+		files.inputs = append(files.inputs, fileInput("/", filepath.Join(dir, name), name))
+	}
+	for _, recipe := range []Recipe{packages, files} {
+		if recipe.Script == "" && recipe.inputs == nil {
+			continue
+		}
+		parent := m.parent(recipe)
+		failed := filepath.Join(m.fetchedDir(), m.derivedID(parent, recipe)+"-failed")
+		derived, ok, err := m.attempt(ctx, parent, recipe, failed, "going on without what was kept"+tryAgain+", and `jetable image keep --forget` drops it")
+		if err != nil || !ok {
+			return err
+		}
 		m.image = derived
 	}
-	return err
+	return nil
+}
+
+// keptLinks returns the symbolic links that a project's archives leave, through which a later one must not be unpacked.
+func keptLinks(dir string) (map[string]bool, error) {
+	k, err := readKept(dir)
+	links := map[string]bool{}
+	for _, name := range k.Archives {
+		f, err := os.Open(filepath.Join(dir, name))
+		for in := tar.NewReader(f); err == nil; {
+			var h *tar.Header
+			if h, err = in.Next(); err == nil {
+				links[h.Name] = h.Typeflag == tar.TypeSymlink
+			}
+		}
+		if _ = f.Close(); !errors.Is(err, io.EOF) {
+			return nil, err
+		}
+	}
+	return links, err
 }

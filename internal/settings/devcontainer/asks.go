@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 func ask(what string, values ...string) (asks []string) {
@@ -35,6 +36,13 @@ func (c *Config) laterAsks() []string {
 	}
 	for _, service := range c.Services {
 		asks = append(asks, ask("service "+service.Name, service.Image)...)
+	}
+	for _, pair := range c.Literal {
+		name, _, _ := strings.Cut(pair, "=")
+		asks = append(asks, ask("env, from compose", name)...)
+	}
+	if len(asks) == 0 {
+		asks = ask("name of the sandbox itself", c.Hosts...)
 	}
 	for _, m := range c.Mounts {
 		asks = append(asks, ask("mount, within the sandbox", cmp.Or(m.Source, "a volume")+" at "+m.Target)...)

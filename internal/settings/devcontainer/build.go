@@ -21,7 +21,7 @@ func Reference(image string) (string, error) {
 		image += ":latest"
 	}
 	source, _ := oci.Parse(image, "/")
-	if source.IsFile() {
+	if again, _ := oci.Parse(string(source), "/"); source.IsFile() || again != source {
 		return "", fmt.Errorf("%q is not a registry's image", image)
 	}
 	return string(source), nil

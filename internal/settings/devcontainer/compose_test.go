@@ -91,3 +91,16 @@ func FuzzCompose(f *testing.F) {
 		}
 	})
 }
+
+func TestComposeAloneNeedsTrustAndIsBounded(t *testing.T) {
+	const top = `{"dockerComposeFile": "c.yml", "service": "a"}`
+	if c, err := read(t, top, "c.yml", "services: {a: {environment: {BASH_ENV: x}}}"); err != nil || !strings.Contains(fmt.Sprint(c.Asks()), "BASH_ENV") {
+		t.Errorf("it asks for nothing: %v", err)
+	}
+	if _, err := read(t, top, "c.yml", "services: {a: {env_file: ["+strings.Repeat("e,", 999)+"e]}}", "e", strings.Repeat("#", 200<<10)); err == nil {
+		t.Error("200 MiB were read")
+	}
+	if source, err := Reference("docker://oci:/layout"); err == nil {
+		t.Error(source)
+	}
+}

@@ -146,7 +146,9 @@ func (c *Config) read(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	c.Content = append(fmt.Appendln(c.Content, len(content)), content...)
+	if c.Content = append(fmt.Appendln(c.Content, len(content)), content...); len(c.Content) > 32*maxFileSize {
+		return "", errors.New("the files that it names are over 8 MiB in all")
+	}
 	text, err := textfile.Decode(content)
 	if err != nil {
 		return "", fmt.Errorf("cannot read %s in the project: %w", name, err)

@@ -137,9 +137,14 @@ func (c *Config) parseFeature(w Wanted, text string) (f Feature, err error) {
 		f.needs, err = c.wanted(take[map[string]json.RawMessage](o, "dependsOn"))
 		err = cmp.Or(err, c.readPart(o, &f.part))
 	}
-	if err == nil && !w.IsLocal() && slices.ContainsFunc(f.needs, func(need Wanted) bool { return need.IsLocal() || strings.Contains(need.Source, "://") }) {
+	own, _, _ := strings.Cut(w.Source, "/")
+	elsewhere := func(need Wanted) bool {
+		registry, _, _ := strings.Cut(need.Source, "/")
+		return need.IsLocal() || strings.Contains(need.Source, "://") || registry != own && registry != "ghcr.io"
+	}
+	if err == nil && !w.IsLocal() && slices.ContainsFunc(f.needs, elsewhere) {
 		// The user has not read it, so it may not send the host to any address that it likes.
-		err = errors.New("it depends on a folder or an address, and not on a registry's feature; copy it into the project")
+		err = errors.New("it depends on a folder or an address, and not on a feature of its own registry or of ghcr.io; copy it into the project")
 	}
 	if err != nil {
 		return f, fmt.Errorf("the feature %s: %w", w.Source, err)

@@ -86,7 +86,11 @@ func (s *Set) KeepInGuest(p string) {
 // guest-only. A script that is called venv is the user's work, and no environment.
 func (s *Set) ExpectFile(p string) bool {
 	names := split(p)
-	if candidate(names) != environment || !s.IsDependencies(p) || exists(filepath.Join(s.folder, p)) {
+	if candidate(names) != environment || !s.IsDependencies(p) {
+		return false
+	}
+	beside, _ := os.ReadDir(filepath.Join(s.folder, filepath.Dir(p)))
+	if slices.ContainsFunc(beside, func(e os.DirEntry) bool { return slices.Equal(split(e.Name()), names[len(names)-1:]) }) { // however it is spelled
 		return false
 	}
 	s.mu.Lock()
@@ -108,6 +112,11 @@ func (s *Set) holdsDependencies(p string, names []string) bool {
 	own, decided := s.own[key]
 	if decided || len(s.own) >= maxSurveyed {
 		return own
+	}
+	for above := filepath.Dir(p); above != "."; above = filepath.Dir(above) {
+		if _, err := os.Readlink(filepath.Join(s.folder, above)); err == nil { // it may lead out of the folder
+			return false
+		}
 	}
 	dir := filepath.Join(s.folder, p)
 	_, err := os.Lstat(dir)

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -63,4 +64,17 @@ func FuzzIgnoreList(f *testing.F) {
 		}
 		ignoreList{".", text}.verdict(folder, false)
 	})
+}
+
+func TestAGuestGainsNothingByLinksSpellingsOrHugeLists(t *testing.T) {
+	s := checkout(t, `git init -q; printf '.venv\nnode_modules\n' >.gitignore; mkdir .venv; touch .venv/pyvenv.cfg; git init -q ~/out; echo .tox >~/out/.gitignore; ln -s ~/out link
+		yes x | head -c 900000 >list; (for i in $(seq 300); do mkdir d; ln "${top:=$PWD}/list" d/.gitignore; cd d; done)`)
+	if s.ExpectFile(".VENV") || s.GuestTop(".venv/bin") != ".venv" {
+		t.Error("the host's environment is shared")
+	}
+	for _, p := range []string{"link/.tox", strings.Repeat("d/", 300) + "node_modules"} {
+		if s.GuestTop(p) != "" {
+			t.Errorf("%.20s is guest-only", p)
+		}
+	}
 }

@@ -12,8 +12,10 @@ import (
 // The guest can write git's lists of ignored files. All that they decide is whether
 // a folder of dependencies is kept from the host. go-git's matcher has no bound on its time.
 
-// maxStars bounds the time that one pattern takes.
-const maxStars = 6
+// maxStars bounds the time that one pattern takes, and maxMatched the bytes of patterns that one folder is held against.
+const maxStars, maxMatched = 6, 2 << 20
+
+var braces = strings.NewReplacer("{", `\{`, "}", `\}`)
 
 // An ignoreList is one file of patterns, for the paths below a folder of the checkout.
 type ignoreList struct{ dir, text string }
@@ -26,7 +28,7 @@ func (l ignoreList) verdict(folder string, was bool) bool {
 		if pattern == "" || line[0] == '#' || strings.Count(pattern, "*") > maxStars {
 			continue
 		}
-		pattern = strings.NewReplacer("{", `\{`, "}", `\}`).Replace(strings.TrimSuffix(pattern, "/"))
+		pattern = braces.Replace(strings.TrimSuffix(pattern, "/"))
 		subject := name
 		if !strings.Contains(pattern, "/") {
 			subject = path.Base(name)
@@ -45,12 +47,15 @@ func (l ignoreList) verdict(folder string, was bool) bool {
 // ignores reports whether git ignores a folder of the checkout at top, whose shared git directory is common.
 func ignores(top, common, folder string) bool {
 	lists := []ignoreList{{".", string(readSmall(excludesFile(common)))}, {".", string(readSmall(filepath.Join(common, "info/exclude")))}}
-	dir := "."
+	dir, matched := ".", 0
 	for name := range strings.SplitSeq(folder, "/") {
 		lists = append(lists, ignoreList{dir, readIgnoreFile(filepath.Join(top, dir))})
 		dir = path.Join(dir, name)
 		ignored := false
 		for _, l := range lists {
+			if matched += len(l.text); matched > maxMatched {
+				return false
+			}
 			ignored = l.verdict(dir, ignored)
 		}
 		if ignored {

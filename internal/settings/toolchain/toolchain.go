@@ -99,7 +99,13 @@ func read(root *os.Root, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return textfile.ReadOpen(f, 1<<20)
+	opened, err := f.Stat()
+	for _, format := range formats { // a link might lead to a hidden file, whose text would pass for a version
+		if own, missing := root.Lstat(format.name); err == nil && missing == nil && os.SameFile(own, opened) {
+			return textfile.ReadOpen(f, 1<<20)
+		}
+	}
+	return nil, errors.New("it is a link to another kind of file; put the version in it")
 }
 
 // settle gives each tool one name, whichever file it is from.

@@ -64,3 +64,14 @@ func FuzzFormats(f *testing.F) {
 		}
 	})
 }
+
+func TestALinkLeadsOnlyToAnotherFileOfVersions(t *testing.T) {
+	dir := t.TempDir()
+	script := exec.Command("sh", "-ec", "echo 0123abcd >master.key; ln -s master.key .ruby-version; echo 22 >.nvmrc; ln -s .nvmrc .node-version")
+	if script.Dir = dir; script.Run() != nil {
+		t.Fatal("cannot make the files")
+	}
+	if got := fmt.Sprint(Read(dir)); strings.Contains(got, "0123abcd") || strings.Count(got, "node@22") != 2 {
+		t.Error(got)
+	}
+}

@@ -24,7 +24,7 @@ const (
 	MaxFrame = MaxData + 1<<17
 )
 
-// TraitsFile, at the top of each folder, is guest-only. In it the guest keeps the owners, bits
+// TraitsFile is at the top of each folder, and guest-only. In it the guest keeps the owners, bits
 // and extended attributes that the host must not give effect to.
 const TraitsFile = ".jetable-traits"
 

@@ -69,9 +69,12 @@ func (a terminalAgent) takesAnImage(t *testing.T) {
 	m := serveModel(t, model.Say("Bonjour."))
 	terminal := b.Terminal(b.Command(a.name))
 	terminal.Expect(a.ready)
-	time.Sleep(3 * time.Second) // Codex takes what is pasted while it starts for text
+	if a.name == "codex" { // which shows a prompt while it starts, and takes what is pasted there for text
+		terminal.Expect(`YOLO`)
+	}
+	time.Sleep(time.Second)
 	terminal.Type("\x16")
-	terminal.Expect(`Image`)
+	terminal.Expect(`\[Image|image\.png`)
 	time.Sleep(time.Second)
 	terminal.Type("\r")
 	wanted := "iVBORw0KGgo"

@@ -25,7 +25,7 @@ func (h host) goDefaults() string {
 }
 
 func (p *Packages) golang(h host, image Image) {
-	userDir := cmp.Or(h.env("XDG_CONFIG_HOME"), h.home(".config"))
+	userDir := h.configHome()
 	if runtime.GOOS == "darwin" {
 		userDir = h.home("Library/Application Support")
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/settings/rule"
 )
@@ -61,7 +62,7 @@ func Network(s settings.Settings, p Packages, more map[string][]string, defaults
 		return Rules{}, err
 	}
 	// GitHub's API is no package host to any other project, which is told plainly that it is refused.
-	if !exists(filepath.Join(s.Project, "composer.json")) && !slices.Contains(s.Allow, "@composer") {
+	if !hostpath.Exists(filepath.Join(s.Project, "composer.json")) && !slices.Contains(s.Allow, "@composer") {
 		r.Packages = slices.DeleteFunc(r.Packages, func(text string) bool { return text == composerArchives })
 	}
 	r.Allow = append(r.Allow, stillNarrowing(s, r.Packages, presets)...)

@@ -13,7 +13,7 @@ func (p *Packages) pip(h host, image Image) {
 	conf := p.readINI(
 		h.system("etc/xdg/pip/pip.conf"), h.system("etc/pip.conf"),
 		h.home(".pip/pip.conf"), h.home("Library/Application Support/pip/pip.conf"),
-		filepath.Join(cmp.Or(h.env("XDG_CONFIG_HOME"), h.home(".config")), "pip/pip.conf"),
+		filepath.Join(h.configHome(), "pip/pip.conf"),
 		h.env("PIP_CONFIG_FILE"),
 	)
 	setting := func(name string, variables ...string) []string {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -49,9 +48,7 @@ func (p *Packages) containers(h host) {
 			Mirror           []struct{ Location string }
 		}
 	}
-	if own := filepath.Join(h.configHome(), "containers/registries.conf"); exists(own) {
-		_ = toml.Unmarshal([]byte(p.read(own)), &podman)
-	}
+	_ = toml.Unmarshal([]byte(p.read(filepath.Join(h.configHome(), "containers/registries.conf"))), &podman)
 	for _, registry := range podman.Registry {
 		for _, m := range registry.Mirror {
 			if registry.Prefix == "docker.io" || registry.Location == "docker.io" {
@@ -70,9 +67,4 @@ func (p *Packages) containers(h host) {
 		conf += fmt.Sprintf("[[registry.mirror]]\nlocation = %q\n", strings.TrimSuffix(u.Host+u.Path, "/"))
 	}
 	p.Files["/etc/containers/registries.conf.d/50-jetable.conf"] = conf
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jetable/jetable/internal/settings/rule"
-
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/settings/rule"
 	"github.com/jetable/jetable/internal/share"
 )
 

@@ -7,11 +7,10 @@ import (
 	"os"
 	"slices"
 
-	"github.com/jetable/jetable/internal/sandbox/launch"
-
 	"github.com/jetable/jetable/internal/agent"
 	"github.com/jetable/jetable/internal/gateway"
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
 	"github.com/jetable/jetable/internal/settings"
 )

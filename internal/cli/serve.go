@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +20,9 @@ func init() { register(newServeCommand) }
 // serveOptions are serve's flags.
 type serveOptions struct {
 	serve.Config
-	sandbox  *settings.Flags
-	keysFile string
-	pool     int
-	kube     kubeOptions
+	sandbox *settings.Flags
+	pool    int
+	kube    kubeOptions
 }
 
 func newServeCommand(a *app) *cobra.Command {
@@ -50,13 +48,9 @@ end at their timeouts without it.`,
 	flags.StringVar(&o.KeyFile, "tls-key", "", "and the private key in this `FILE`")
 	flags.BoolVar(&o.PlainHTTP, "plain-http", false, "listen beyond loopback without TLS")
 	flags.StringVar(&o.Domain, "domain", "", "name sandboxes' ports PORT-ID.`DOMAIN` (default: the name that the client used)")
-	flags.StringVar(&o.keysFile, "keys", "", "admit more tenants: a name and a key on each line of `FILE`")
+	flags.StringVar(&o.KeysFile, "keys", "", "admit more tenants: a name, a key and any limits on each line of `FILE`")
 	flags.IntVar(&o.pool, "pool", 2, "keep `N` sandboxes ready")
-	flags.IntVar(&o.Limits.Total, "max-sandboxes", o.Limits.Total, "run at most `N` sandboxes")
-	flags.IntVar(&o.Limits.Running, "max-per-tenant", 0, "and at most `N` for one tenant (default: the same)")
-	flags.IntVar(&o.Limits.Stored, "max-stored", o.Limits.Stored, "keep at most `N` paused sandboxes and snapshots for one tenant")
-	flags.DurationVar(&o.Limits.Timeout, "max-timeout", o.Limits.Timeout, "the longest `TIME` that a client may ask for")
-	flags.Var((*settings.Size)(&o.Limits.Upload), "max-upload", "the most that one request may write to a sandbox's files")
+	o.BindLimits(flags)
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
 	o.kube.bind(command)
@@ -66,9 +60,11 @@ end at their timeouts without it.`,
 }
 
 func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
-	o.Limits.Running = cmp.Or(o.Limits.Running, o.Limits.Total)
-	if l := o.Limits; min(l.Total, l.Running) < 1 || min(l.Stored, o.pool) < 0 || l.Timeout <= 0 {
-		return errors.New("--max-sandboxes, --max-per-tenant and --max-timeout must be above 0, and --max-stored and --pool at least 0")
+	if err := o.CheckLimits(); err != nil {
+		return err
+	}
+	if o.pool < 0 {
+		return errors.New("--pool must be at least 0")
 	}
 	chosen, err := settings.LoadFlags(a.dirs, o.sandbox)
 	if err != nil {
@@ -85,9 +81,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 		}
 		shown = printable.Word(key)
 	}
-	if o.Keys, err = serve.Keys(key, o.keysFile); err != nil {
-		return err
-	}
+	o.OperatorKey = key
 	if o.Log = slog.New(slog.NewJSONHandler(os.Stderr, nil)); isTerminal(os.Stderr) {
 		o.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	}
@@ -99,7 +93,7 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 
 	ctx, stop := console.Interruptible(ctx)
 	defer stop()
-	sandboxes := serve.Sandboxes{Dirs: a.dirs, Settings: chosen, Pool: o.pool}
+	sandboxes := serve.Sandboxes{Dirs: a.dirs, Settings: chosen, Pool: o.pool, StorageKeys: serve.StorageKeysFromEnvironment()}
 	if o.kube.on {
 		sandboxes.Cluster = &o.kube.Cluster
 	}

@@ -20,6 +20,8 @@ type Sandboxes struct {
 	Settings settings.Settings
 	// Pool is how many wait for a client.
 	Pool int
+	// StorageKeys lock the key to the secrets that are stored: see service.OpenVault.
+	StorageKeys []string
 	// Cluster, unless it is nil, puts each in a pod.
 	Cluster *Cluster
 }
@@ -40,10 +42,10 @@ type Backend interface {
 // Open returns when sandboxes can be made.
 func (s Sandboxes) Open(ctx context.Context, log *slog.Logger) (_ Backend, err error) {
 	if s.Cluster == nil {
-		return local.Open(ctx, local.Config{Dirs: s.Dirs, Settings: s.Settings, Pool: s.Pool, Log: log})
+		return local.Open(ctx, local.Config{Dirs: s.Dirs, Settings: s.Settings, Pool: s.Pool, StorageKeys: s.StorageKeys, Log: log})
 	}
 	c := s.Cluster.Config
-	if c.Settings, c.Spares, c.Log = s.Settings, s.Pool, log; s.Cluster.TemplateFile != "" {
+	if c.Settings, c.Spares, c.StorageKeys, c.Log = s.Settings, s.Pool, s.StorageKeys, log; s.Cluster.TemplateFile != "" {
 		if c.Template, err = kube.ReadTemplate(s.Cluster.TemplateFile); err != nil {
 			return nil, err
 		}

@@ -13,17 +13,24 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/jetable/jetable/internal/serve/service"
 )
 
 // A monitor logs and counts requests, and answers /health and /metrics.
 type monitor struct {
 	service *service.Service
+	conns   *conns
+	// strangers is how many requests that are no tenant's are logged, and answered at once.
+	strangers *rate.Limiter
 
 	mu       sync.Mutex
 	requests map[requestKind]tally
 	underWay int
 }
+
+const strangersRate = 100
 
 // A requestKind has few values, whatever clients send.
 type requestKind struct {
@@ -38,6 +45,10 @@ type tally struct {
 
 func (m *monitor) observe(p protocol, w http.ResponseWriter, r *http.Request) {
 	start, recorder := time.Now(), &statusWriter{ResponseWriter: w}
+	var tenant string
+	var carried func()
+	visit := &service.Visit{Admitted: func(name string) { tenant, carried = name, m.conns.carry(r.Context(), name) }}
+	r = r.WithContext(visit.In(r.Context()))
 	m.mu.Lock()
 	m.underWay++
 	m.mu.Unlock()
@@ -49,11 +60,19 @@ func (m *monitor) observe(p protocol, w http.ResponseWriter, r *http.Request) {
 		m.underWay--
 		m.mu.Unlock()
 		level := slog.LevelInfo
-		if p.handler == m && kind.status == http.StatusOK {
+		switch visit.End(); {
+		case tenant != "":
+			carried()
+		case visit.TurnedAway(): // a flood must not fill the log
+			level = slog.LevelDebug
+		case !m.strangers.Allow():
+			level = slog.LevelDebug
+			time.Sleep(service.Slowing)
+		case p.handler == m && kind.status == http.StatusOK:
 			level = slog.LevelDebug
 		}
 		// The query is left out, since it may hold a signature.
-		m.service.Log.Log(r.Context(), level, "request", "protocol", p.name, "method", fmt.Sprintf("%.16s", r.Method),
+		m.service.Log.Log(r.Context(), level, "request", "tenant", tenant, "protocol", p.name, "method", fmt.Sprintf("%.16s", r.Method),
 			"path", fmt.Sprintf("%.200s", r.URL.Path), "status", kind.status, "seconds", took.Seconds(), "client", r.RemoteAddr)
 	}()
 	p.handler.ServeHTTP(recorder, r)
@@ -83,7 +102,8 @@ func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	}
 	sandboxes, err := m.service.Backend.List(r.Context())
 	snapshots, snapshotsErr := m.service.Backend.Snapshots(r.Context())
-	if err := cmp.Or(err, snapshotsErr); err != nil {
+	uses, usesErr := m.service.Uses(r.Context(), sandboxes, snapshots)
+	if err := cmp.Or(err, snapshotsErr, usesErr); err != nil {
 		http.Error(w, m.service.Public(r.Context(), err).Message, http.StatusInternalServerError)
 		return
 	}
@@ -91,8 +111,11 @@ func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	state := func(tenant string, state service.State) string {
 		return fmt.Sprintf("{tenant=%q,state=%q}", tenant, state)
 	}
-	for _, tenant := range m.service.Keys {
+	memory, disk := map[string]float64{}, map[string]float64{}
+	for tenant, use := range uses {
 		live[state(tenant, service.Running)], live[state(tenant, service.Paused)] = 0, 0
+		label := fmt.Sprintf("{tenant=%q}", tenant)
+		memory[label], disk[label] = float64(use.Memory), float64(use.Disk)
 	}
 	for _, s := range sandboxes {
 		live[state(s.Owner, s.State)]++
@@ -118,6 +141,8 @@ func (m *monitor) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	write("sandboxes", "gauge", "Clients' sandboxes.", live)
 	write("sandboxes_limit", "gauge", "The most that may run.", map[string]float64{"": float64(m.service.Limits.Total)})
 	write("snapshots", "gauge", "Clients' snapshots.", stored)
+	write("memory_bytes", "gauge", "The memory that counts against each tenant's limit.", memory)
+	write("disk_bytes", "gauge", "The disk that does.", disk)
 	if pool, ok := m.service.Backend.(interface{ Spares() int }); ok {
 		write("pool_sandboxes", "gauge", "Sandboxes that wait for a client.", map[string]float64{"": float64(pool.Spares())})
 	}

@@ -3,6 +3,8 @@ package serve
 import (
 	"net/http"
 
+	"golang.org/x/time/rate"
+
 	"github.com/jetable/jetable/internal/serve/e2b"
 	"github.com/jetable/jetable/internal/serve/envd"
 	"github.com/jetable/jetable/internal/serve/service"
@@ -18,7 +20,7 @@ type protocol struct {
 
 // routes gives each request to the first protocol that claims it.
 func (s *Server) routes(sandboxes *service.Service) http.Handler {
-	m := &monitor{service: sandboxes, requests: map[requestKind]tally{}}
+	m := &monitor{service: sandboxes, conns: s.conns, strangers: rate.NewLimiter(strangersRate, strangersRate), requests: map[requestKind]tally{}}
 	protocols := []protocol{
 		{"envd", envd.Claims, envd.New(sandboxes)},
 		{"vercel", vercel.Claims, vercel.New(sandboxes, s.domain)},

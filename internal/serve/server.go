@@ -39,10 +39,10 @@ type Config struct {
 	PlainHTTP         bool
 	// Domain is what the names of sandboxes' ports end in. If it is empty, each client is given the name that it used.
 	Domain string
-	// Keys has each tenant's name, by key.
-	Keys   map[string]string
-	Limits service.Limits
-	Log    *slog.Logger
+	// KeysFile, unless it is empty, has the tenants besides the operator. It is followed as it changes.
+	OperatorKey, KeysFile string
+	Limits                service.Limits
+	Log                   *slog.Logger
 }
 
 // A Server has its port.
@@ -50,6 +50,12 @@ type Server struct {
 	config   Config
 	listener net.Listener
 	tls      *tls.Config
+	conns    *conns
+	// exposed says that other computers can reach it.
+	exposed bool
+	// tenants are those in keysText, which KeysFile had at the start.
+	tenants  Tenants
+	keysText string
 	// URL reaches it from this computer.
 	URL string
 }
@@ -72,15 +78,14 @@ func Listen(c Config) (*Server, error) {
 		}
 		scheme, s.tls = "https", &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
-	if !address.IP.IsLoopback() {
-		if s.tls == nil && !c.PlainHTTP {
-			return nil, fmt.Errorf("other computers can reach %s, and keys would cross the network in clear; give --tls-cert and --tls-key, or --plain-http behind a proxy that has TLS", c.Listen)
-		}
-		for key, tenant := range c.Keys {
-			if len(key) < minKey {
-				return nil, fmt.Errorf("the key of %s could be guessed, and other computers can reach %s; use %d characters or more", tenant, c.Listen, minKey)
-			}
-		}
+	if s.exposed = !address.IP.IsLoopback(); s.exposed && s.tls == nil && !c.PlainHTTP {
+		return nil, fmt.Errorf("other computers can reach %s, and keys would cross the network in clear; give --tls-cert and --tls-key, or --plain-http behind a proxy that has TLS", c.Listen)
+	}
+	if s.keysText, err = c.readKeysFile(); err == nil {
+		s.tenants, err = s.tenantsIn(s.keysText)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
 		return nil, fmt.Errorf("%w; choose another --listen", err)
@@ -100,8 +105,16 @@ func (s *Server) Close() error { return s.listener.Close() }
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context, backend service.Backend) error {
 	c := s.config
+	sandboxes := &service.Service{Backend: backend, Keys: s.tenants.Keys, Quotas: s.tenants.Quotas, Limits: c.Limits, Log: c.Log}
+	if governor, ok := backend.(service.Governor); ok {
+		governor.Govern(sandboxes)
+	}
+	go s.followKeys(ctx, sandboxes)
+	s.conns = newConns(func(tenant string) int { return sandboxes.LimitsOf(tenant).Connections })
 	server := &http.Server{
-		Handler:           s.routes(&service.Service{Backend: backend, Keys: c.Keys, Limits: c.Limits, Log: c.Log}),
+		Handler:           s.routes(sandboxes),
+		ConnContext:       s.conns.arrived,
+		ConnState:         s.conns.changed,
 		TLSConfig:         s.tls,
 		ReadHeaderTimeout: headerPatience,
 		IdleTimeout:       10 * time.Minute,

@@ -34,7 +34,7 @@ func TestAnExposedAddressNeedsTLSAndLongKeys(t *testing.T) {
 	for words, c := range map[string]Config{
 		"in clear":         {Listen: ":0"},
 		"--plain-http":     {Listen: "192.0.2.1:0"},
-		"could be guessed": {Listen: "192.0.2.1:0", PlainHTTP: true, Keys: map[string]string{"short": Operator}},
+		"could be guessed": {Listen: "192.0.2.1:0", PlainHTTP: true, OperatorKey: "short"},
 		"--tls-cert":       {Listen: "192.0.2.1:0", CertFile: "missing", KeyFile: "missing"},
 		"give HOST:PORT":   {},
 	} {
@@ -55,12 +55,25 @@ func TestKeys(t *testing.T) {
 		t.Error(key, err)
 	}
 
-	keys, err := Keys("first", write(t, []byte("\ufeff# tenants\r\n\r\nSearch\tone # until May\r\n search two\r\nmail three")))
-	if want := map[string]string{"first": Operator, "one": "search", "two": "search", "three": "mail"}; !maps.Equal(keys, want) {
-		t.Error(keys, err)
+	read := func(text string) (Tenants, error) {
+		c := Config{OperatorKey: "first", KeysFile: write(t, []byte(text)), Limits: service.DefaultLimits()}
+		text, err := c.readKeysFile()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return c.parseKeys(text)
 	}
-	for _, text := range []string{"secret", "a secret\nb secret", "a/b secret", "a secret more", "a first"} {
-		if _, err := Keys("first", write(t, []byte(text))); err == nil || strings.Contains(err.Error(), "secret") {
+	got, err := read("\ufeff# tenants\r\n\r\nSearch\tone max-cpus=1.5 # until May\r\n search two max-disk=2G share-image=a,b\r\nmail three")
+	if want := map[string]string{"first": Operator, "one": "search", "two": "search", "three": "mail"}; !maps.Equal(got.Keys, want) {
+		t.Error(got, err)
+	}
+	if l := got.Quotas["search"]; len(got.Quotas) != 1 || l.Use != (service.Use{CPUs: 1.5, Disk: 2 << 30}) || l.Stored != 100 || len(l.Images) != 2 {
+		t.Error(got.Quotas)
+	}
+	for _, text := range []string{
+		"secret", "a secret\nb secret", "a/b secret", "a key secret", "a first", "a max-rate=5", "a key secret=1", "a key max-rate=secret", "a key max-cpus=NaN",
+	} {
+		if _, err := read(text); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -77,7 +90,7 @@ func TestHealthAndMetricsOverTLS(t *testing.T) {
 	}
 	key, _ := x509.MarshalPKCS8PrivateKey(leaf.PrivateKey)
 	s, err := Listen(Config{
-		Listen: "0", Keys: map[string]string{"first": Operator, "second": "other"}, Limits: service.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
+		Listen: "0", OperatorKey: "first", KeysFile: write(t, []byte("other second")), Limits: service.DefaultLimits(), Log: slog.New(slog.DiscardHandler),
 		CertFile: write(t, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: leaf.Certificate[0]})),
 		KeyFile:  write(t, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
 	})

@@ -36,12 +36,13 @@ func New(config Config) http.Handler {
 	mux := http.NewServeMux()
 	handle := func(pattern string, answer func(call) error) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			tenant, err := config.Service.Tenant(r.Header.Get("X-Api-Key"))
+			tenant, err := config.Service.Admit(r.Context(), r.Header.Get("X-Api-Key"))
 			if err == nil {
 				err = answer(call{config, tenant, w, r})
 			}
 			if err != nil {
 				failure := config.Service.Public(r.Context(), err)
+				failure.Advise(w.Header())
 				_ = reply(w, int(failure.Kind), failure)
 			}
 		})

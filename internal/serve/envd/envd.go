@@ -96,5 +96,6 @@ func (h *handler) enter(r *http.Request, id string) (service.Sandbox, error) {
 
 func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := h.Public(r.Context(), err)
+	refusal.Advise(w.Header())
 	inside.Reply(w, int(refusal.Kind), refusal)
 }

@@ -34,7 +34,9 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error 
 	case !inside.Exposes(s, t.port):
 		err = service.Forbidden.Errorf("port %d is not among those that this sandbox exposes", t.port)
 	default:
-		s, err = h.Wake(r.Context(), s)
+		if err = h.Charge(r.Context(), s.Owner, service.Ports); err == nil {
+			s, err = h.Wake(r.Context(), s)
+		}
 	}
 	if err != nil {
 		return inside.Absent(err)

@@ -40,6 +40,8 @@ type Config struct {
 	// StartTimeout bounds the start of a sandbox, and its move to the volume.
 	StartTimeout time.Duration
 
+	// StorageKeys lock the vault: see service.OpenVault.
+	StorageKeys []string
 	// Settings give each sandbox its machine and its network policy.
 	Settings settings.Settings
 	Log      *slog.Logger
@@ -52,6 +54,7 @@ type Backend struct {
 	secrets  resource[corev1.Secret, *corev1.Secret]
 	identity pod.Identity
 	volume   volume
+	vault    service.Vault
 
 	stop context.CancelFunc
 	// work has the sweeper, and what it started. moving has the IDs that it is moving to the volume.
@@ -80,6 +83,12 @@ func Open(ctx context.Context, c Config) (*Backend, error) {
 	}
 	if b.identity, err = b.sharedIdentity(ctx); err == nil {
 		err = b.tryPod(ctx)
+	}
+	if err == nil {
+		err = b.openVault(ctx)
+	}
+	if err == nil {
+		err = b.sealOld(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot run sandboxes in the namespace %s: %w", namespace, err)

@@ -144,21 +144,21 @@ func TestAStoredRecordOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	read := func(text string) (record, error) {
-		return recordIn(&corev1.Secret{Data: map[string][]byte{recordKey: []byte(text)}})
+		return recordIn(&corev1.Secret{Data: map[string][]byte{recordKey: []byte(text)}}, service.Vault{})
 	}
 	r, err := read(string(stored))
 	if err != nil || r.Sandbox.Token != "TOKEN" || r.Sandbox.Expiry != service.Pause || r.Pod.Address != "10.244.0.7:7420" {
 		t.Fatal(r, err)
 	}
-	secret, err := r.secret()
+	secret, err := r.secret(service.Vault{})
 	if err != nil || secret.Name != "sandbox-"+r.Sandbox.ID || secret.OwnerReferences[0].UID != r.Pod.UID {
 		t.Fatal(secret, err)
 	}
 	r.meta, r.Pod, r.Archive = secret.ObjectMeta, nil, "file"
-	if secret, err := r.secret(); err != nil || secret.OwnerReferences != nil {
+	if secret, err := r.secret(service.Vault{}); err != nil || secret.OwnerReferences != nil {
 		t.Errorf("a sandbox on the volume would go with its last pod: %v, %v", secret, err)
 	}
-	for text, want := range map[string]string{`{"version": 2, "pod": 1}`: "newer", `{"version": 1}`: "damaged", "": "damaged"} {
+	for text, want := range map[string]string{`{"version": 99, "pod": 1}`: "newer", `{"version": 1}`: "damaged", "": "damaged"} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", text, err)
 		}

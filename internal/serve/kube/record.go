@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	recordVersion = 1
+	// Version 1 had the secrets in clear.
+	recordVersion = 2
 	recordKey     = "record.json"
 )
 
@@ -56,7 +57,7 @@ func (r *record) set(s pod.Status) {
 	r.Sandbox.State, r.Sandbox.Deadline = s.State, s.Deadline
 }
 
-func (r record) secret() (*corev1.Secret, error) {
+func (r record) secret(vault service.Vault) (*corev1.Secret, error) {
 	role, id := roleSandbox, r.Sandbox.ID
 	if r.Snapshot != nil {
 		role, id = roleSnapshot, r.Snapshot.ID
@@ -67,17 +68,26 @@ func (r record) secret() (*corev1.Secret, error) {
 	if r.Pod != nil {
 		meta.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: r.Pod.Name, UID: r.Pod.UID}}
 	}
-	r.Version = recordVersion
+	if r.Version, r.Sandbox = recordVersion, vault.Seal(r.Sandbox); r.Snapshot != nil {
+		r.Snapshot = new(vault.SealSnapshot(*r.Snapshot))
+	}
 	data, err := json.Marshal(r)
 	return &corev1.Secret{ObjectMeta: meta, Data: map[string][]byte{recordKey: data}}, err
 }
 
-func recordIn(secret *corev1.Secret) (record, error) {
+func recordIn(secret *corev1.Secret, vault service.Vault) (record, error) {
 	r := record{meta: secret.ObjectMeta}
 	if err := json.Unmarshal(secret.Data[recordKey], &r); r.Version > recordVersion {
 		return record{}, fmt.Errorf("the Secret %s was written by a newer jetable; upgrade this server", secret.Name)
 	} else if err != nil || r.Version < 1 || (r.Pod == nil) == (r.Archive == "") {
 		return record{}, errors.Join(fmt.Errorf("the Secret %s is damaged; delete it", secret.Name), err)
+	}
+	var err error
+	if r.Sandbox, err = vault.Unseal(r.Sandbox); err == nil && r.Snapshot != nil {
+		*r.Snapshot, err = vault.UnsealSnapshot(*r.Snapshot)
+	}
+	if err != nil {
+		return record{}, fmt.Errorf("cannot read the Secret %s: %w", secret.Name, err)
 	}
 	return r, nil
 }
@@ -92,7 +102,7 @@ func (b *Backend) load(ctx context.Context, role, id string) (record, error) {
 	case err != nil:
 		return record{}, err
 	}
-	return recordIn(secret)
+	return recordIn(secret, b.vault)
 }
 
 // loadAll fails if one record cannot be read, since a sweep would take what that names for an orphan.
@@ -104,7 +114,7 @@ func (b *Backend) loadAll(ctx context.Context, role string) ([]record, error) {
 	all := make([]record, len(list.Items))
 	for i := range all {
 		var err error
-		if all[i], err = recordIn(&list.Items[i]); err != nil {
+		if all[i], err = recordIn(&list.Items[i], b.vault); err != nil {
 			return nil, err
 		}
 	}
@@ -112,7 +122,7 @@ func (b *Backend) loadAll(ctx context.Context, role string) ([]record, error) {
 }
 
 func (b *Backend) add(ctx context.Context, r record) error {
-	secret, err := r.secret()
+	secret, err := r.secret(b.vault)
 	if err == nil {
 		_, err = b.secrets.create(ctx, secret)
 	}
@@ -129,7 +139,7 @@ func (b *Backend) change(ctx context.Context, id string, edit func(*record) erro
 		if err != nil {
 			return record{}, err
 		}
-		secret, err := r.secret()
+		secret, err := r.secret(b.vault)
 		if err == nil {
 			_, err = b.secrets.update(ctx, secret)
 		}

@@ -43,7 +43,7 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 		return service.Sandbox{}, err
 	}
 	s.CPUs, s.Memory, s.Disk = from.Sandbox.CPUs, from.Sandbox.Memory, from.Sandbox.Disk
-	return b.create(ctx, s, origin{image: from.Image, archive: b.volume.reader(from.Archive)})
+	return b.create(ctx, s, origin{image: from.Image, archive: b.volume.reader(from.Archive), afresh: from.Snapshot.DiskOnly})
 }
 
 // Fork passes the parent from pod to pod, and so needs no volume.

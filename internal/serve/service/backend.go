@@ -44,6 +44,11 @@ type Backend interface {
 	// Metrics returns recent samples, oldest first.
 	Metrics(ctx context.Context, id string) ([]Sample, error)
 
+	// Charges is called for each start, pause and snapshot of a tenant that has a limit of Use.
+	Charges(ctx context.Context) (Charges, error)
+	// Vault is the same for all servers that have these sandboxes.
+	Vault() Vault
+
 	// Health returns why no sandbox could be made now, or nil.
 	Health(ctx context.Context) error
 }

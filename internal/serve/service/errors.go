@@ -33,7 +33,26 @@ const (
 type Error struct {
 	Kind    Kind   `json:"code"`
 	Message string `json:"message"`
-	cause   error
+	// Code, unless it is empty, names the case for programs.
+	Code string `json:"error_code,omitempty"`
+	// Again says that the same request may succeed in a moment.
+	Again bool `json:"-"`
+	cause error
+}
+
+func again(err error) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Again = true
+	}
+	return err
+}
+
+// Advise sets the headers by which the SDKs know when to try again.
+func (e *Error) Advise(header http.Header) {
+	if e.Again {
+		header.Set("Retry-After", "1")
+		header.Set("Should-Retry", "true")
+	}
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -76,7 +95,12 @@ func NoSandbox(id string) error {
 // NoSnapshot is the same for a snapshot.
 func NoSnapshot(id string) error { return NotFound.Errorf("snapshot %.64q was not found", id) }
 
+// NoTemplate is the same for a template, or an image that is not shared.
+func NoTemplate(name string) error {
+	return NotFound.Errorf("template %.64q was not found; it is %q, one of this key's own, or an image that the server's operator has shared", name, DefaultTemplate)
+}
+
 // IsPaused is the error for what only a running sandbox can do.
 func IsPaused(id string) error {
-	return &Error{Conflict, "sandbox " + id + " is paused; connect to it to resume it", sandbox.ErrNotRunning}
+	return &Error{Kind: Conflict, Message: "sandbox " + id + " is paused; connect to it to resume it", cause: sandbox.ErrNotRunning}
 }

@@ -32,14 +32,20 @@ const (
 	Shutdown Expiry = "shutdown"
 )
 
-// A Sandbox is all that is known of one. It holds secrets: the tokens, Env and the headers of Network.
+// A Sandbox is all that is known of one. It holds secrets: the tokens, Env and
+// the headers of Network. So a backend stores only what its Vault has sealed.
 type Sandbox struct {
 	ID string `json:"id"`
 	// Owner is the tenant's name.
 	Owner string `json:"owner"`
 	// Token admits to the sandbox's processes and files, and TrafficToken, unless it is empty, is needed for its ports.
-	Token        string `json:"token"`
+	Token        string `json:"token,omitempty"`
 	TrafficToken string `json:"traffic_token,omitempty"`
+	// Salt is what both are derived from, and Sealed stands for the other secrets in a stored record.
+	Salt   string `json:"salt,omitempty"`
+	Sealed []byte `json:"sealed,omitempty"`
+	// Request is zero unless the client gave an idempotency key.
+	Request Request `json:"request,omitzero"`
 
 	Template string `json:"template"`
 	// Snapshot is the ID of the snapshot that it was made from, if any.
@@ -64,6 +70,8 @@ type Sandbox struct {
 	// Timeout is how long it was first given, and is given again when AutoResume wakes it for a request.
 	Timeout    time.Duration `json:"timeout"`
 	AutoResume bool          `json:"auto_resume,omitempty"`
+	// Evicted, unless it is empty, is why the server paused it unasked. One that was to be killed at its Deadline still is.
+	Evicted string `json:"evicted,omitempty"`
 	// Stopping is set on one that is listed as paused, and whose machine may still run.
 	Stopping bool `json:"-"`
 }
@@ -110,6 +118,10 @@ type Snapshot struct {
 	Sandbox  string            `json:"sandbox"`
 	Template string            `json:"template"`
 	Env      map[string]string `json:"env,omitempty"`
+	// Sealed stands for Env in a stored record.
+	Sealed []byte `json:"sealed,omitempty"`
+	// DiskOnly says that a sandbox made from it boots.
+	DiskOnly bool `json:"disk_only,omitempty"`
 }
 
 // A Sample is the guest's own account of what it used. Sizes are in bytes.

@@ -5,37 +5,24 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // A Service is what protocols call. It holds nothing of any sandbox between requests.
 type Service struct {
 	Backend Backend
-	// Keys has each tenant's name, by key.
+	// Keys has each tenant's name by key, and Quotas the limits of those that have their own, until SetKeys.
 	Keys   map[string]string
+	Quotas map[string]Limits
 	Limits Limits
 	Log    *slog.Logger
 
-	mu sync.Mutex
-	// reserved has the tenant of each request that has passed the quotas, and is under way.
-	reserved map[*reservation]string
-}
-
-// Tenant returns the holder of a key.
-func (s *Service) Tenant(key string) (Tenant, error) {
-	name := ""
-	for known, tenant := range s.Keys {
-		if Same(key, known) {
-			name = tenant
-		}
-	}
-	if name == "" {
-		return Tenant{}, Unauthorized.Errorf("the API key is missing, or is not one of this server's")
-	}
-	return Tenant{Name: name, service: s}, nil
+	current atomic.Pointer[roster]
+	ledger  ownLedger
+	// doors has a *door for each doorKey.
+	doors sync.Map
 }
 
 // Same compares a secret in constant time. Nothing is the same as an empty one.
@@ -67,12 +54,18 @@ func (s *Service) Enter(ctx context.Context, id, token string) (Sandbox, error) 
 // leastWaking is the least time that Wake gives, so that the request which it is for can finish.
 const leastWaking = 5 * time.Minute
 
-// Wake resumes a paused sandbox that has AutoResume. Any other paused one is a Conflict.
+// Wake counts a request against the sandbox's owner, and resumes a paused one that has AutoResume. Any other paused one is a Conflict.
 func (s *Service) Wake(ctx context.Context, found Sandbox) (Sandbox, error) {
+	if err := s.Charge(ctx, found.Owner, API); err != nil {
+		return Sandbox{}, err
+	}
 	if found.State == Running {
 		return found, nil
 	}
-	if !found.AutoResume || !slices.Contains(slices.Collect(maps.Values(s.Keys)), found.Owner) { // its key may have been withdrawn
+	if found.Evicted != "" { // it would only grow again
+		return Sandbox{}, Conflict.Errorf("sandbox %s was paused because %s; connect to it to resume it", found.ID, found.Evicted)
+	}
+	if !found.AutoResume || !s.roster().tenants[found.Owner] { // its key may have been withdrawn
 		return Sandbox{}, IsPaused(found.ID)
 	}
 	found, _, err := Tenant{Name: found.Owner, service: s}.Connect(ctx, found.ID, min(max(found.Timeout, leastWaking), s.Limits.Timeout), true)

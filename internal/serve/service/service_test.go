@@ -63,7 +63,7 @@ func TestQuotasHoldThroughPausesAndSnapshots(t *testing.T) {
 	want(t, 0, second(s.Enter(ctx, first.ID, first.Token)))
 
 	want(t, 0, a.Pause(ctx, first.ID, true))
-	delete(s.Keys, "key-a")
+	s.SetKeys(map[string]string{"key-b": "b"}, nil)
 	want(t, service.Conflict, second(s.Enter(ctx, first.ID, first.Token)))
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/sandbox"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 // A Tenant is the holder of a key. To it, another's sandboxes and snapshots do not exist.
@@ -17,10 +18,10 @@ type Tenant struct {
 	service *Service
 }
 
-// Create starts a sandbox for s.Timeout. s.Template names an image, or one of
-// the tenant's snapshots. Any TrafficToken asks for one to be made.
+// Create starts a sandbox for s.Timeout. s.Template names an image, or one of the tenant's snapshots. Any TrafficToken
+// asks for one to be made. With a Request's Key, it returns the sandbox that the same request made, if that is still there.
 func (t Tenant) Create(ctx context.Context, s Sandbox) (Sandbox, error) {
-	s.Template, s.Snapshot = cmp.Or(s.Template, DefaultTemplate), ""
+	s.Template, s.Snapshot, s.Request = cmp.Or(s.Template, DefaultTemplate), "", t.requestFor(s)
 	if from, err := t.FindSnapshot(ctx, s.Template); err == nil {
 		env := map[string]string{}
 		maps.Copy(env, from.Env)
@@ -28,36 +29,38 @@ func (t Tenant) Create(ctx context.Context, s Sandbox) (Sandbox, error) {
 		s.Template, s.Snapshot, s.Env = from.Template, from.ID, env
 	} else if KindOf(err) != NotFound {
 		return Sandbox{}, err
+	} else if !t.MayUse(s.Template) {
+		return Sandbox{}, NoTemplate(s.Template)
 	}
-	return t.start(ctx, s, t.service.Backend.Create)
+	return t.start(ctx, s, s.Snapshot, t.service.Backend.Create)
 }
 
 // Fork starts count copies of a running sandbox, one after another, each with
 // tokens and a timeout of its own. It stops at the first that fails.
 func (t Tenant) Fork(ctx context.Context, id string, timeout time.Duration, count int) (forks []Sandbox, err error) {
 	s, err := t.running(ctx, id)
-	for s.Timeout = timeout; err == nil && len(forks) < count; {
+	for s.Timeout, s.Request = timeout, (Request{}); err == nil && len(forks) < count; {
 		var fork Sandbox
-		if fork, err = t.start(ctx, s, func(ctx context.Context, s Sandbox) (Sandbox, error) { return t.service.Backend.Fork(ctx, id, s) }); err == nil {
+		if fork, err = t.start(ctx, s, id, func(ctx context.Context, s Sandbox) (Sandbox, error) { return t.service.Backend.Fork(ctx, id, s) }); err == nil {
 			forks = append(forks, fork)
 		}
 	}
 	return forks, err
 }
 
-func (t Tenant) start(ctx context.Context, s Sandbox, create func(context.Context, Sandbox) (Sandbox, error)) (_ Sandbox, err error) {
+// start has create make s, with the memory of like unless that is empty.
+func (t Tenant) start(ctx context.Context, s Sandbox, like string, create func(context.Context, Sandbox) (Sandbox, error)) (_ Sandbox, err error) {
 	if s.Deadline, err = t.service.deadline(s.Timeout); err != nil {
 		return Sandbox{}, err
 	}
 	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), checkEnv(s.Env), checkNetwork(&s.Network)); err != nil {
 		return Sandbox{}, err
 	}
-	if s.ID, s.Owner, s.Token = "", t.Name, rand.Text(); s.TrafficToken != "" {
-		s.TrafficToken = rand.Text()
-	}
-	release, err := t.reserve(ctx, reservation{running: NewID()}) // the backend chooses the real ID
+	s.ID, s.Owner, s.Salt = "", t.Name, rand.Text()
+	s.Token, s.TrafficToken = t.service.Backend.Vault().tokens(s.Salt, s.TrafficToken != "")
+	release, err := t.reserve(ctx, Reservation{Running: NewID(), Like: like, Request: s.Request}) // the backend chooses the real ID
 	if err != nil {
-		return Sandbox{}, err
+		return orEarlier(err)
 	}
 	defer release()
 	return create(ctx, s)
@@ -117,7 +120,7 @@ func (t Tenant) Pause(ctx context.Context, id string, memory bool) error {
 	if _, err := t.running(ctx, id); err != nil {
 		return err
 	}
-	release, err := t.reserve(ctx, reservation{stored: id, stillRunning: id})
+	release, err := t.reserve(ctx, Reservation{Stored: id, StillRunning: id})
 	if err != nil {
 		return err
 	}
@@ -143,7 +146,11 @@ func (t Tenant) Connect(ctx context.Context, id string, timeout time.Duration, m
 			return s, false, err
 		}
 	}
-	release, err := t.reserve(ctx, reservation{running: id, stillStored: id})
+	room := Reservation{Running: id, StillStored: id}
+	if memory {
+		room.Like = id
+	}
+	release, err := t.reserve(ctx, room)
 	if err != nil {
 		return Sandbox{}, false, err
 	}
@@ -165,6 +172,25 @@ func (t Tenant) Metrics(ctx context.Context, id string) ([]Sample, error) {
 
 // Snapshot stores a sandbox as it is now. The name may be empty.
 func (t Tenant) Snapshot(ctx context.Context, id, name string) (Snapshot, error) {
+	return t.snapshot(ctx, id, name, false)
+}
+
+// SnapshotDisk is Snapshot without the memory, of a sandbox that runs.
+func (t Tenant) SnapshotDisk(ctx context.Context, id, name string) (Snapshot, error) {
+	if _, err := t.running(ctx, id); err != nil {
+		return Snapshot{}, err
+	}
+	s, err := t.service.Backend.Open(ctx, id)
+	if err == nil {
+		_, err = sandbox.Run(ctx, s, sandbox.Command{Exec: wire.Exec{Args: []string{"sync"}, Dir: "/", Chore: true}})
+	}
+	if err != nil {
+		return Snapshot{}, err
+	}
+	return t.snapshot(ctx, id, name, true)
+}
+
+func (t Tenant) snapshot(ctx context.Context, id, name string, diskOnly bool) (Snapshot, error) {
 	s, err := t.Get(ctx, id)
 	if err != nil {
 		return Snapshot{}, err
@@ -172,10 +198,10 @@ func (t Tenant) Snapshot(ctx context.Context, id, name string) (Snapshot, error)
 	if len(name) > 128 || name == DefaultTemplate || IsID(name) {
 		return Snapshot{}, Invalid.Errorf("%.64q cannot name a snapshot: a name has at most 128 bytes, and is neither %q nor an ID", name, DefaultTemplate)
 	}
-	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env}
-	room := reservation{stored: taken.ID}
+	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env, DiskOnly: diskOnly}
+	room := Reservation{Stored: taken.ID, Like: id}
 	if s.State == Running {
-		room.stillRunning = id
+		room.StillRunning = id
 	}
 	release, err := t.reserve(ctx, room)
 	if err != nil {

@@ -84,7 +84,7 @@ func New(s *service.Service, domain func(*http.Request) string) http.Handler {
 func (v *server) handler(serve func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		key, _ := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-		tenant, err := v.Tenant(key)
+		tenant, err := v.Admit(r.Context(), key)
 		c := &call{v, w, r, r.Context(), tenant}
 		if err == nil {
 			err = serve(c)
@@ -132,7 +132,7 @@ func (c *call) faultOf(err error) (int, fault) {
 		return http.StatusBadRequest, f
 	}
 	e := c.Public(c.ctx, err)
-	switch e.Kind {
+	switch e.Advise(c.w.Header()); e.Kind {
 	case inside.Gone: // the SDK then asks for the sandbox to be resumed
 		return http.StatusGone, fault{"sandbox_stopped", e.Message}
 	case service.Unsupported:

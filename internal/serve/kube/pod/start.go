@@ -2,6 +2,7 @@ package pod
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +30,7 @@ func (p *process) start(ctx context.Context, s Start, conn io.ReadWriter) error 
 func (p *process) create(ctx context.Context, s Start, conn io.Reader) (made service.Sandbox, err error) {
 	c := p.Local
 	c.Settings, c.Lazy = s.Settings, true
+	c.StorageKeys = []string{rand.Text() + rand.Text()} // no other process will read what this one stores
 	if s.Sandbox.Snapshot = ""; s.Archive {
 		s.Sandbox.Snapshot = travelling
 		if err := receiveArchive(conn, folder(c.Dirs)); err != nil {

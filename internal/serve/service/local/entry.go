@@ -78,7 +78,7 @@ func (b *Backend) settle(e *entry) (runs bool) {
 		return false
 	case state == sandbox.Running:
 		s.State = service.Running
-	case !b.host.Named(e.id).IsKept() || s.State == service.Running && s.Expiry == service.Kill:
+	case !b.host.Named(e.id).IsKept() || s.State == service.Running && s.Expiry == service.Kill && state != sandbox.Saved:
 		b.drop(e)
 		b.config.Log.Info("sandbox ended", "sandbox", e.id, "tenant", s.Owner, "timed_out", isDue(s))
 		return false
@@ -89,7 +89,7 @@ func (b *Backend) settle(e *entry) (runs bool) {
 		b.config.Log.Info("sandbox "+string(s.State), "sandbox", e.id, "tenant", s.Owner)
 		if err := b.save(e, s, e.record.Policy); err != nil { // the next server comes to the same conclusion
 			b.config.Log.Error("cannot store a record", "sandbox", e.id, "error", err)
-			b.set(e, sandboxRecord{recordVersion, s, e.record.Policy})
+			b.set(e, e.record.with(s, e.record.Policy))
 		}
 	}
 	return s.State == service.Running
@@ -109,8 +109,19 @@ func (b *Backend) watch(e *entry) {
 }
 
 func (b *Backend) save(e *entry, s service.Sandbox, policy gateway.Policy) error {
-	record := sandboxRecord{recordVersion, s, policy}
-	err := store(b.path(e.id, sandboxFile), record, s.State == service.Paused || s.Expiry != service.Kill)
+	return b.saveRecord(e, e.record.with(s, policy))
+}
+
+// with returns the record of the sandbox as s. Once that runs, nothing is left of a pause.
+func (r sandboxRecord) with(s service.Sandbox, policy gateway.Policy) sandboxRecord {
+	if r.Sandbox, r.Policy = s, policy; s.State == service.Running {
+		r.Pausing, r.Saved, r.Evicted = nil, 0, ""
+	}
+	return r
+}
+
+func (b *Backend) saveRecord(e *entry, record sandboxRecord) error {
+	err := b.storeSandbox(record)
 	if err == nil {
 		b.set(e, record)
 	}

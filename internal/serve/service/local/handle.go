@@ -54,8 +54,9 @@ func (h handle) Stop(ctx context.Context, how sandbox.Stop) (ending sandbox.Endi
 		return ending, err
 	}
 	// First, or the next server would take a sandbox that has stopped for one that has died.
-	s.State = service.Paused
-	if err := b.save(e, s, e.record.Policy); err != nil {
+	record := e.record
+	record.State, record.Pausing = service.Paused, &how
+	if err := b.saveRecord(e, record); err != nil {
 		return ending, err
 	}
 	ending, err = h.Sandbox.Stop(context.WithoutCancel(ctx), how)

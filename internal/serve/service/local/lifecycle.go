@@ -147,7 +147,9 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 	}
 	// Once begun it is finished, since the saved memory is used up.
 	s.Deadline = time.Now().Add(left)
-	if err := b.save(e, s, plan.Spec.Policy); err != nil {
+	starting := e.record.with(s, plan.Spec.Policy)
+	starting.Pausing = nil
+	if err := b.saveRecord(e, starting); err != nil {
 		return s, err
 	}
 	plan.Spec.Lease = lease(s)
@@ -157,7 +159,7 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		return s, err
 	}
 	_ = started.Close()
-	s.State, s.Deadline = service.Running, time.Now().Add(left)
+	s.State, s.Deadline, s.Evicted = service.Running, time.Now().Add(left), ""
 	err = errors.Join(b.lend(ctx, s), b.save(e, s, plan.Spec.Policy))
 	b.watch(e)
 	b.config.Log.Info("sandbox resumed", "sandbox", id, "tenant", s.Owner)

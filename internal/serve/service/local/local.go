@@ -34,6 +34,8 @@ type Config struct {
 	// Pool is how many sandboxes of the default template wait for a client.
 	Pool int
 	Log  *slog.Logger
+	// StorageKeys lock the vault: see service.OpenVault.
+	StorageKeys []string
 	// Lazy leaves the default image until a sandbox needs it.
 	Lazy bool
 }
@@ -54,6 +56,7 @@ type Backend struct {
 	config Config
 	host   local.Host
 	lock   *os.File
+	vault  service.Vault
 	// life ends at Close, and running counts what must end first.
 	life    context.Context
 	end     func()
@@ -77,10 +80,11 @@ func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if !c.Lazy {
-		if _, err := b.plan(ctx, b.config.Settings.Image); err != nil {
-			return nil, errors.Join(err, b.lock.Close())
-		}
+	if err = b.openVault(); err == nil && !c.Lazy {
+		_, err = b.plan(ctx, b.config.Settings.Image)
+	}
+	if err != nil {
+		return nil, errors.Join(err, b.lock.Close())
 	}
 	b.life, b.end = context.WithCancel(context.Background())
 	b.load()

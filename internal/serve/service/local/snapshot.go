@@ -11,7 +11,7 @@ import (
 )
 
 type snapshot struct {
-	service.Snapshot
+	snapshotRecord
 	// turn is held while its folder is copied or removed.
 	turn sync.Mutex
 	gone bool
@@ -103,8 +103,12 @@ func (b *Backend) Snapshot(ctx context.Context, s service.Snapshot) error {
 	if e.release(); err != nil {
 		return err
 	}
-	if err = cmp.Or(ctx.Err(), disk.SyncAll(b.path(s.ID, ""))); err == nil {
-		err = store(b.path(s.ID, snapshotFile), snapshotRecord{recordVersion, s}, true)
+	if s.DiskOnly {
+		err = b.host.Named(s.ID).ForgetMemory()
+	}
+	record := snapshotRecord{Snapshot: s}
+	if err = cmp.Or(err, ctx.Err(), disk.SyncAll(b.path(s.ID, ""))); err == nil {
+		err = b.storeSnapshot(record)
 	}
 	if err != nil {
 		b.discard(s.ID)
@@ -112,7 +116,7 @@ func (b *Backend) Snapshot(ctx context.Context, s service.Snapshot) error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.snapshots[s.ID] = &snapshot{Snapshot: s}
+	b.snapshots[s.ID] = &snapshot{snapshotRecord: record}
 	b.config.Log.Info("snapshot taken", "snapshot", s.ID, "sandbox", s.Sandbox, "tenant", s.Owner)
 	return nil
 }

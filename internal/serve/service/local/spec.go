@@ -36,7 +36,7 @@ func (b *Backend) imageName(template string) (string, error) {
 	if source, isOCI := oci.Parse(template, "/"); (!isOCI || !source.IsFile()) && b.imageID(template) != "" {
 		return template, nil
 	}
-	return "", service.NotFound.Errorf("template %.64q was not found; it is %q, a snapshot, or an image that `jetable image ls` lists on the server", template, service.DefaultTemplate)
+	return "", service.NoTemplate(template)
 }
 
 // imageID returns that of a name's current version, or "".

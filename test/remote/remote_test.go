@@ -119,5 +119,6 @@ other 2001:db8::1/9000`)
 func (r rig) faults() {
 	r.root(`chmod 711 /home/admin; chmod 755 /home/worker/work; nft delete table inet jetable; echo 'worker ALL=NOPASSWD: ALL' >/etc/sudoers.d/worker`)
 	r.want(r.Run("doctor", "--on", "vps"), 125, "sudo chmod o-rwx /home/admin", "FAIL  sudo", "FAIL  work folder", "FAIL  firewall", "FAIL  local ports")
+	r.want(r.Run("run", "--on", "vps", "--", "true"), 125, "firewall of the account worker is not loaded")
 	r.root("rm /etc/sudoers.d/worker")
 }

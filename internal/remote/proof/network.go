@@ -8,21 +8,20 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/jetable/jetable/internal/host/firewall"
 )
 
-// firewall sends to a port that is not allowed. It uses UDP, for which the
-// kernel tells a rule (EPERM) from a port where nobody listens. The same rule
-// refuses the ports of other computers.
-func firewall(ctx context.Context) (string, error) {
+// closedPort sends to a port that is not allowed. The same rule refuses the ports of other computers.
+func closedPort(ctx context.Context) (string, error) {
 	shown := []string{"IPv4"}
-	if err := send("127.0.0.1:9"); !errors.Is(err, syscall.EPERM) {
-		return "", errors.New("the account can reach a port that is not allowed; " + again)
+	if !firewall.Refused(firewall.Try("127.0.0.1")) {
+		return "", errors.New("the account can reach a port that is not allowed, so no sandbox starts; " + again)
 	}
-	if err := send("[::1]:9"); err == nil {
+	if err := firewall.Try("::1"); err == nil {
 		return "", errors.New("the account can reach a port that is not allowed, over IPv6; " + again)
-	} else if errors.Is(err, syscall.EPERM) {
+	} else if firewall.Refused(err) {
 		shown = append(shown, "IPv6")
 	}
 	detail := "a port that is not allowed is refused, over " + strings.Join(shown, " and ")
@@ -36,16 +35,6 @@ func firewall(ctx context.Context) (string, error) {
 		return detail + "; subordinate ids could not be tried", nil
 	}
 	return "", errors.New("the account can reach a port that is not allowed, with its subordinate ids; " + again)
-}
-
-func send(address string) error {
-	conn, err := net.Dial("udp", address)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	_, err = conn.Write([]byte("\n"))
-	return err
 }
 
 // localPorts tries the one service that is sure to be there: the SSH server that this came through.

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/host/child"
+	"github.com/jetable/jetable/internal/host/firewall"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/remote"
 )
@@ -121,7 +122,7 @@ type task struct {
 
 // do runs a task: as root, once becomeRoot has been called.
 func (s *session) do(ctx context.Context, t task) (string, error) {
-	values := vars{"lib": libDir, "account": s.Account}
+	values := vars{"lib": libDir, "account": s.Account, "description": firewall.Description}
 	maps.Copy(values, t.vars)
 	var input io.Reader = strings.NewReader(frame(s.password, source(t.script, values)))
 	if t.input != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/login"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/firewall"
 	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -65,6 +66,9 @@ type Install struct{ Title, Script string }
 
 // Begin finds the mistakes, and asks the user's questions. Nothing is asked after it.
 func (r *Request) Begin() (spec supervisor.Spec, err error) {
+	if err := firewall.Check(); err != nil { // as Launch will, but before an image is built or a job is claimed
+		return spec, err
+	}
 	s := r.Settings
 	spec = supervisor.Spec{
 		Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Dirs: r.Dirs, Project: s.Project, Subfolder: s.Subfolder,

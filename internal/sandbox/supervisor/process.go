@@ -16,6 +16,7 @@ import (
 
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/dirs"
+	"github.com/jetable/jetable/internal/host/firewall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -51,6 +52,9 @@ func Anticipate(d dirs.Dirs) {
 // Launch starts a sandbox, and returns its lifeline when it can run commands.
 // The program must import the root package, which calls RunIfAsked.
 func Launch(ctx context.Context, spec Spec) (lifeline *net.UnixConn, ready Ready, err error) {
+	if err := firewall.Check(); err != nil {
+		return nil, ready, err
+	}
 	conn := anticipated.Swap(nil)
 	if conn == nil {
 		if conn, err = spawn(spec.Dirs); err != nil {

@@ -14,8 +14,6 @@ apparmor_profile=/etc/apparmor.d/jetable-remote
 # sshd keeps the first value that it reads, so this name sorts before cloud-init's.
 sshd_conf=/etc/ssh/sshd_config.d/00-jetable.conf
 updates_conf=/etc/apt/apt.conf.d/52jetable-updates
-# Only an account with this description is ever changed or removed.
-description='jetable sandboxes'
 
 die() { echo "$*" >&2; exit 1; }
 
@@ -40,7 +38,8 @@ lock() {
 	flock 9
 }
 
-# find_account sets uid and home, and fails if there is no such user.
+# find_account sets uid, gecos and home, and fails if there is no such user.
+# Only an account whose gecos is $description is ever changed or removed.
 find_account() { IFS=: read -r _ _ uid _ gecos home _ < <(getent passwd "$account"); }
 
 # as_account keeps root from following a link that the account has made.

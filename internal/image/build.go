@@ -151,7 +151,10 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 
 // applyOutput runs mmdebstrap, and puts the tar file that it writes on the tree.
 func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
-	builder.Stdout = nil
+	var full fullDisk
+	if builder.Stdout = nil; builder.Stderr != nil {
+		builder.Stderr = io.MultiWriter(builder.Stderr, &full)
+	}
 	archive, err := builder.StdoutPipe()
 	if err == nil {
 		err = child.Start(builder, syscall.SIGTERM)
@@ -165,6 +168,8 @@ func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
 	_ = archive.Close()
 	// Whichever end fails, the other fails with it. An archive that is cut short is mmdebstrap's doing.
 	switch failed := builder.Wait(); {
+	case failed != nil && full.seen.Load():
+		return fmt.Errorf("%s is full, and the build needs 2 GB there; make room, or name another folder in TMPDIR", scratchDir())
 	case failed != nil && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
 		return fmt.Errorf("mmdebstrap failed (%w); check the network and apt's mirror, then run jetable again, or build without it: `jetable image build --from %s`", failed, DebianImage())
 	case err != nil:
@@ -177,8 +182,8 @@ func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
 func buildCommand(ctx context.Context, output io.Writer, name string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, name, args...)
 	command.Dir, command.Stdout, command.Stderr = "/", output, output
-	command.Env = []string{"PATH=" + buildPath(), "LC_ALL=C.UTF-8"}
-	for _, name := range []string{"TMPDIR", "http_proxy", "https_proxy", "no_proxy"} {
+	command.Env = []string{"PATH=" + buildPath(), "LC_ALL=C.UTF-8", "TMPDIR=" + scratchDir()}
+	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {
 		for _, spelling := range []string{strings.ToUpper(name), name} {
 			if value := os.Getenv(spelling); value != "" {
 				command.Env = append(command.Env, name+"="+value)

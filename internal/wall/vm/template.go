@@ -64,7 +64,7 @@ func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 	}
 
 	if _, why := Accelerator(p.Dirs, p.Image.Arch); p.Accel == qemu.TCG && why != "" && p.fallback() == "" { // which each start says
-		progress.Say("machines are emulated, and slower than this computer: " + why + "; --isolation gvisor is a strong wall that needs no emulation")
+		progress.Say("machines are emulated, and slower than this computer: " + why + "; --isolation gvisor is a strong wall that needs a machine only to install things")
 	}
 	PruneTemplates(p.Dirs.Templates())
 	step := progress.Begin("booting the image once, so that later starts are quick")

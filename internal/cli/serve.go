@@ -50,6 +50,7 @@ end at their timeouts without it.`,
 	flags.StringVar(&o.Domain, "domain", "", "name sandboxes' ports PORT-ID.`DOMAIN` (default: the name that the client used)")
 	flags.StringVar(&o.KeysFile, "keys", "", "admit more tenants: a name, a key and any limits on each line of `FILE`")
 	flags.IntVar(&o.pool, "pool", 2, "keep `N` sandboxes ready")
+	flags.BoolVar(&o.Interpreter, "interpreter", false, "build the code interpreter's template before serving, unless that has been done")
 	o.BindLimits(flags)
 	command.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 
@@ -104,6 +105,8 @@ func (a *app) serve(ctx context.Context, o serveOptions) (err error) {
 	if !chosen.OpenNetwork && !chosen.Offline && len(chosen.Allow) == 0 {
 		o.Log.Info("sandboxes reach only package mirrors; --allow or --open-network gives clients more")
 	}
-	fmt.Printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_API_KEY=%s\n", printable.Word(s.URL), shown)
-	return errors.Join(s.Serve(ctx, backend), backend.Close())
+	ready := func() {
+		fmt.Printf("export E2B_API_URL=%s\nexport E2B_SANDBOX_URL=%[1]s\nexport E2B_API_KEY=%s\n", printable.Word(s.URL), shown)
+	}
+	return errors.Join(s.Serve(ctx, backend, ready), backend.Close())
 }

@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/jetable/jetable/internal/guest/confine"
+	"github.com/jetable/jetable/internal/guest/layer"
 	"github.com/jetable/jetable/internal/guest/sharefs"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -26,7 +27,7 @@ const (
 )
 
 // self can be executed even when the guest's files are all deleted.
-const self = "/proc/self/exe"
+const self = wire.Self
 
 // Main runs the role that the process was started for.
 func Main() {
@@ -50,6 +51,10 @@ func Main() {
 		exit(bindPath(os.Args[2], os.Args[len(os.Args)-1]))
 	case wire.RoleUnbind:
 		exit(syscall.Unmount(os.Args[2], syscall.MNT_DETACH))
+	case wire.RoleUnpack, wire.RoleLayer:
+		exit(layer.Unpack(os.Args[2], os.Stdin, role() == wire.RoleLayer))
+	case wire.RoleBecome:
+		exit(layer.Become(os.Args[2]))
 	case wire.RoleExport:
 		exit(exportDisk(os.Args[2]))
 	}

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/template"
 	"github.com/jetable/jetable/internal/wire"
 	"github.com/jetable/jetable/test/fixture/backend"
 )
@@ -34,7 +35,7 @@ func serveOne(t *testing.T, open func(context.Context, wire.Request) (wire.Conn,
 	if err != nil {
 		t.Fatal(err)
 	}
-	return (&Server{}).routes(sandboxes), s
+	return (&Server{}).routes(sandboxes, template.Open(sandboxes)), s
 }
 
 func TestAPortGetsNoTokenAndCannotUpsetTheServer(t *testing.T) {

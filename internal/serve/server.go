@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/template"
 )
 
 // DefaultAddress is where a server listens unless it is told otherwise.
@@ -43,6 +44,8 @@ type Config struct {
 	OperatorKey, KeysFile string
 	Limits                service.Limits
 	Log                   *slog.Logger
+	// Interpreter has the code interpreter's template built before any request is answered.
+	Interpreter bool
 }
 
 // A Server has its port.
@@ -102,17 +105,27 @@ func Listen(c Config) (*Server, error) {
 // Close gives up the port.
 func (s *Server) Close() error { return s.listener.Close() }
 
-// Serve answers requests until ctx ends.
-func (s *Server) Serve(ctx context.Context, backend service.Backend) error {
+// Serve calls ready, and then answers requests until ctx ends.
+func (s *Server) Serve(ctx context.Context, backend service.Backend, ready func()) error {
 	c := s.config
 	sandboxes := &service.Service{Backend: backend, Keys: s.tenants.Keys, Quotas: s.tenants.Quotas, Limits: c.Limits, Log: c.Log}
 	if governor, ok := backend.(service.Governor); ok {
 		governor.Govern(sandboxes)
 	}
+	templates := template.Open(sandboxes)
+	defer templates.Close()
+	if c.Interpreter {
+		if err := templates.PrepareInterpreter(ctx); ctx.Err() != nil {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	ready()
 	go s.followKeys(ctx, sandboxes)
 	s.conns = newConns(func(tenant string) int { return sandboxes.LimitsOf(tenant).Connections })
 	server := &http.Server{
-		Handler:           s.routes(sandboxes),
+		Handler:           s.routes(sandboxes, templates),
 		ConnContext:       s.conns.arrived,
 		ConnState:         s.conns.changed,
 		TLSConfig:         s.tls,

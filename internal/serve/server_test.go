@@ -99,7 +99,7 @@ func TestHealthAndMetricsOverTLS(t *testing.T) {
 	}
 	memory, served := &backend.Memory{}, make(chan error)
 	ctx, stop := context.WithCancel(t.Context())
-	go func() { served <- s.Serve(ctx, memory) }()
+	go func() { served <- s.Serve(ctx, memory, func() {}) }()
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(authority.PEM())
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "localhost"}}}

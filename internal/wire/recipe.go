@@ -17,3 +17,14 @@ const (
 
 // FindProgram is a line for a script that the guest program starts, and puts that program's path in $guest.
 const FindProgram = "guest=" + EnclosureProgram + `; [ -x "$guest" ] || guest=/proc/$PPID/exe; export guest` + "\n"
+
+// Self is the guest program, as the name of a command that it starts in a machine.
+const Self = "/proc/self/exe"
+
+// RoleUnpack has it unpack the archive on its input in DIR, and RoleLayer do so for an image's layer.
+// RoleBecome has it make DIR the machine's root folder, from the next boot.
+const (
+	RoleUnpack = "unpack"
+	RoleLayer  = "layer"
+	RoleBecome = "become"
+)

@@ -70,6 +70,10 @@ func (s Source) openRemote(ctx context.Context, arch string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	return imageOf(found, arch)
+}
+
+func imageOf(found *remote.Descriptor, arch string) (v1.Image, error) {
 	if !found.MediaType.IsIndex() {
 		return found.Image()
 	}

@@ -93,3 +93,10 @@ func (s *Sandbox) IsKept() bool { return supervisor.IsKept(s.host.Dirs, s.record
 
 // ForgetMemory has a saved sandbox boot from its disk when it next starts.
 func (s *Sandbox) ForgetMemory() error { return supervisor.ForgetMemory(s.host.Dirs, s.record.Name) }
+
+// Policy returns the network policy that settings give a sandbox, but for the mirrors of its image.
+func Policy(s settings.Settings) (gateway.Policy, error) {
+	var spec supervisor.Spec
+	err := Host{}.request(sandbox.Request{Settings: s}).Reconnect(&spec)
+	return spec.Policy, err
+}

@@ -12,11 +12,13 @@ import (
 	"strings"
 
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/template"
 )
 
 // Config describes the control plane.
 type Config struct {
-	Service *service.Service
+	Service   *service.Service
+	Templates *template.Builder
 	// EnvdVersion tells clients what they may ask of a sandbox.
 	EnvdVersion string
 	// Domain returns what the names of a sandbox's ports end in, for the client that made r.
@@ -34,9 +36,9 @@ type call struct {
 // New returns the handler. It answers every path.
 func New(config Config) http.Handler {
 	mux := http.NewServeMux()
-	handle := func(pattern string, answer func(call) error) {
+	handleAs := func(admit func(*http.Request) (service.Tenant, error), pattern string, answer func(call) error) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			tenant, err := config.Service.Admit(r.Context(), r.Header.Get("X-Api-Key"))
+			tenant, err := admit(r)
 			if err == nil {
 				err = answer(call{config, tenant, w, r})
 			}
@@ -47,6 +49,9 @@ func New(config Config) http.Handler {
 			}
 		})
 	}
+	handle := func(pattern string, answer func(call) error) { handleAs(config.keyHolder, pattern, answer) }
+	handleAs(config.uploader, "PUT /templates/{id}/files/{hash}", call.upload)
+	handle("POST /v3/templates", call.requestBuild)
 	for route, answer := range map[string]func(call) error{
 		"POST /sandboxes":                call.create,
 		"GET /sandboxes":                 call.list,
@@ -62,7 +67,17 @@ func New(config Config) http.Handler {
 		"GET /sandboxes/{id}/metrics":    call.metrics,
 		"POST /sandboxes/{id}/snapshots": call.snapshot,
 		"GET /snapshots":                 call.snapshots,
-		"DELETE /templates/{id}":         call.removeSnapshot,
+
+		"GET /templates":                            call.templates,
+		"POST /templates":                           call.requestBuild,
+		"GET /templates/{id}":                       call.template,
+		"DELETE /templates/{id}":                    call.removeTemplate,
+		"GET /templates/{id}/{part}":                call.aliasOrTags,
+		"POST /templates/tags":                      call.tag,
+		"DELETE /templates/tags":                    call.untag,
+		"GET /templates/{id}/files/{hash}":          call.offerUpload,
+		"POST /templates/{id}/builds/{build}":       call.startBuild,
+		"GET /templates/{id}/builds/{build}/status": call.buildStatus,
 	} {
 		handle(route, answer)
 		handle(strings.Replace(route, " ", " /v2", 1), answer)
@@ -71,13 +86,15 @@ func New(config Config) http.Handler {
 	return mux
 }
 
+func (c Config) keyHolder(r *http.Request) (service.Tenant, error) {
+	return c.Service.Admit(r.Context(), r.Header.Get("X-Api-Key"))
+}
+
 // unsupported is never a 404, which the SDK would take for a sandbox that is gone.
 func (c call) unsupported() error {
 	path := c.r.URL.Path
 	first, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "/"), "v2/"), "v3/"), "/")
 	switch first {
-	case "templates":
-		return service.Unsupported.Errorf("jetable does not build templates through this API; a template is an image, made on the server with `jetable image build`, or a snapshot")
 	case "volumes", "volumecontent":
 		return errVolumes()
 	case "secrets":

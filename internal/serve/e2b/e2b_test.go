@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetable/jetable/internal/serve/e2b"
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/template"
 	"github.com/jetable/jetable/test/fixture/backend"
 )
 
@@ -32,7 +33,7 @@ func newWorld(t *testing.T) world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	handler := e2b.New(e2b.Config{Service: s, Domain: func(*http.Request) string { return "localhost" }})
+	handler := e2b.New(e2b.Config{Service: s, Templates: template.Open(s), Domain: func(*http.Request) string { return "localhost" }})
 	return world{handler, sandbox, strings.NewReplacer("/ID", "/"+sandbox.ID, "SNAPSHOT", snapshot.ID)}
 }
 
@@ -97,7 +98,7 @@ var refused = map[string]string{
 	"GET /v2/sandboxes?state=asleep":                         "400 running or paused",
 	"GET /v2/sandboxes?limit=0":                              "400 1 or more",
 	"GET /v2/sandboxes?metadata=%25zz&order=asc&nextToken=1": "400 query string",
-	"POST /v3/templates":                                     "501 jetable image build",
+	"POST /v3/templates":                                     "400 cannot name a template",
 	"GET /volumes":                                           "501 volumes",
 	"GET /secrets":                                           "501 stored secrets",
 	"GET /sandboxes/ID/logs":                                 "501 does not support GET",

@@ -103,7 +103,7 @@ func (f filter) rejects(s service.Sandbox) bool {
 		}
 	}
 	return len(f.states) > 0 && !slices.Contains(f.states, string(s.State)) || s.Started.Before(f.startedAfter) ||
-		f.template != "" && f.template != s.Template && f.template != s.Snapshot
+		f.template != "" && f.template != s.Template && f.template != s.Snapshot && f.template != s.Built.TemplateID
 }
 
 func (c call) list() error {

@@ -170,7 +170,3 @@ func (c call) snapshot() error {
 	}
 	return reply(c.w, http.StatusCreated, describeSnapshot(s))
 }
-
-func (c call) removeSnapshot() error {
-	return c.done(c.tenant.RemoveSnapshot(c.r.Context(), untagged(c.id())))
-}

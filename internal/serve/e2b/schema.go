@@ -118,7 +118,7 @@ func networkOf(s service.Sandbox) *network {
 	return n
 }
 
-// tag is the only one that templates and snapshots have here.
+// tag is the only one that snapshots and images have here.
 const tag = ":default"
 
 func untagged(name string) string { return strings.TrimSuffix(name, tag) }
@@ -154,7 +154,7 @@ type lifecycle struct {
 
 func (c call) listed(s service.Sandbox) description {
 	return description{
-		SandboxID: s.ID, TemplateID: cmp.Or(s.Snapshot, s.Template), Alias: s.Template, ClientID: "jetable", EnvdVersion: c.EnvdVersion,
+		SandboxID: s.ID, TemplateID: cmp.Or(s.Built.TemplateID, s.Snapshot, s.Template), Alias: s.Template, ClientID: "jetable", EnvdVersion: c.EnvdVersion,
 		StartedAt: s.Started.UTC(), EndAt: s.Deadline.UTC(), State: s.State,
 		CPUCount: s.CPUs, MemoryMB: s.Memory >> 20, DiskSizeMB: s.Disk >> 20, Metadata: s.Metadata,
 	}

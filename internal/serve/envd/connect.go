@@ -130,7 +130,7 @@ func faultOf(e *service.Error) (status int, f *fault) {
 
 func (h *handler) call(w http.ResponseWriter, r *http.Request, id string) {
 	codec, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	c := &call{w: w, user: inside.User}
+	c := &call{w: w}
 	if codec == streamType {
 		w.Header().Set("Content-Type", streamType)
 	}
@@ -167,9 +167,8 @@ func (h *handler) dispatch(c *call, r *http.Request, id, codec string) (err erro
 	if err != nil {
 		return err
 	}
-	if name, _, ok := r.BasicAuth(); ok {
-		c.user = cmp.Or(name, c.user)
-	}
+	name, _, _ := r.BasicAuth()
+	c.user = cmp.Or(name, c.sandbox.Built.User, inside.User)
 	c.guest, c.ctx = inside.Of(h.Backend, id), r.Context()
 	c.every = cmp.Or(duration(r, "Keepalive-Ping-Interval", time.Second), 90*time.Second)
 	if c.timeout = duration(r, "Connect-Timeout-Ms", time.Millisecond); c.timeout > 0 {

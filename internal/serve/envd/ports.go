@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/jetable/jetable/internal/serve/interpreter"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/serve/service/inside"
 	"github.com/jetable/jetable/internal/wire"
@@ -34,7 +35,10 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error 
 	case !inside.Exposes(s, t.port):
 		err = service.Forbidden.Errorf("port %d is not among those that this sandbox exposes", t.port)
 	default:
-		if err = h.Charge(r.Context(), s.Owner, service.Ports); err == nil {
+		if err = interpreter.Guard(r, s, t.port, r.Header.Get(tokenHeader)); err == nil {
+			err = h.Charge(r.Context(), s.Owner, service.Ports)
+		}
+		if err == nil {
 			s, err = h.Wake(r.Context(), s)
 		}
 	}
@@ -116,7 +120,11 @@ func portTransport(s *service.Service) *http.Transport {
 			}
 			ctx, cancel := context.WithTimeout(ctx, dialPatience)
 			defer cancel()
-			conn, err := service.Guest(ctx, s.Backend, id, wire.Request{Dial: &wire.Dial{Port: uint16(port)}})
+			request := wire.Request{Dial: &wire.Dial{Port: uint16(port)}}
+			conn, err := service.Guest(ctx, s.Backend, id, request)
+			if _, closed := errors.AsType[*wire.Refusal](err); closed && port == interpreter.Port && interpreter.Revive(ctx, s.Backend, id) {
+				conn, err = service.Guest(ctx, s.Backend, id, request)
+			}
 			if err != nil {
 				return nil, err
 			}

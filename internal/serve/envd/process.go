@@ -99,7 +99,7 @@ func endOf(end wire.TaskEnd) *processEnd {
 }
 
 func start(c *call, r startRequest) error {
-	e := wire.Exec{Args: append([]string{r.Process.Cmd}, r.Process.Args...), Dir: r.Process.Cwd, User: c.user}
+	e := wire.Exec{Args: append([]string{r.Process.Cmd}, r.Process.Args...), Dir: cmp.Or(r.Process.Cwd, c.sandbox.Built.Dir), User: c.user}
 	if r.Pty != nil {
 		e.Terminal = &wire.Terminal{Size: r.Pty.Size, Stdin: true, Stderr: true}
 	} else {

@@ -46,7 +46,7 @@ func (h *handler) transfer(w http.ResponseWriter, r *http.Request, id string) (e
 	if err != nil {
 		return err
 	}
-	guest, op := inside.Of(h.Backend, s.ID), wire.FileOp{Path: query.Get("path"), User: cmp.Or(query.Get("username"), inside.User)}
+	guest, op := inside.Of(h.Backend, s.ID), wire.FileOp{Path: query.Get("path"), User: cmp.Or(query.Get("username"), s.Built.User, inside.User)}
 	if operation == "read" {
 		return guest.Download(w, r, op)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -64,6 +65,9 @@ func (s *Service) LimitsOf(name string) Limits {
 	l, own := s.roster().quotas[name]
 	if !own {
 		l = s.Limits
+	}
+	if name == Own {
+		return Limits{Total: l.Total, Running: l.Total, Stored: math.MaxInt}
 	}
 	if !s.Shared() {
 		return l

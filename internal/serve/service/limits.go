@@ -46,7 +46,8 @@ func checkTable(what string, table map[string]string) error {
 	return nil
 }
 
-func checkEnv(env map[string]string) error {
+// CheckEnv refuses variables that a sandbox cannot have.
+func CheckEnv(env map[string]string) error {
 	for name, value := range env {
 		if name == "" || strings.ContainsAny(name, "=\x00") || strings.Contains(value, "\x00") {
 			return Invalid.Errorf("%.64q cannot be a variable: its name must not be empty or hold =, and it must hold no NUL", name)

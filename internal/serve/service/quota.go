@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -22,6 +23,9 @@ type Reservation struct {
 	StillStored  string `json:"still_stored,omitempty"`
 	// Like is the sandbox or the snapshot whose memory is loaded or saved.
 	Like string `json:"like,omitempty"`
+	// Bytes are more of disk, and Spare says that no cached step is to make way for it.
+	Bytes int64 `json:"bytes,omitempty"`
+	Spare bool  `json:"spare,omitempty"`
 	// Request is that of a sandbox that is to be made only once.
 	Request Request `json:"request,omitzero"`
 }
@@ -62,7 +66,12 @@ func (t Tenant) reserve(ctx context.Context, r Reservation) (release func(), err
 	if r.Owner = t.Name; !shared {
 		ledger = &t.service.ledger
 	}
-	return ledger.Reserve(ctx, r, func(others []Reservation) error { return t.fits(ctx, r, others) })
+	for {
+		release, err = ledger.Reserve(ctx, r, func(others []Reservation) error { return t.fits(ctx, r, others) })
+		if !errors.Is(err, errFull) || r.Spare || !t.dropStep(ctx, r.Like) {
+			return release, err
+		}
+	}
 }
 
 func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation) error {
@@ -86,7 +95,7 @@ func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation) e
 		return OverQuota.Errorf("this server is full, at its limit of running sandboxes, %d; try again when one has ended", limits.Total)
 	// Deadlines pause sandboxes without asking, so a tenant that is past its store may only resume them.
 	case r.StillStored == "" && len(h.stored.of(t.Name)) > limits.Stored:
-		return OverQuota.Errorf("this key may keep %d paused sandboxes and snapshots; remove one", limits.Stored)
+		return full("this key may keep %d paused sandboxes, snapshots and templates; remove one", limits.Stored)
 	case limits.Use == Use{}:
 		return nil
 	}
@@ -94,13 +103,13 @@ func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation) e
 	if err != nil {
 		return err
 	}
-	switch use := h.use(t.Name, charges); {
+	switch use := h.use(t.Name, charges, t.service.Templates); {
 	case r.Running != "" && limits.CPUs > 0 && use.CPUs > limits.CPUs:
 		return OverQuota.Errorf("this key's sandboxes would have %g processors, and its limit is %g; kill or pause one", use.CPUs, limits.CPUs)
 	case r.Running != "" && limits.Memory > 0 && use.Memory > limits.Memory:
 		return OverQuota.Errorf("this key's sandboxes would use %s of memory, and its limit is %s; kill or pause one", settings.Size(use.Memory), settings.Size(limits.Memory))
 	case limits.Disk > 0 && use.Disk > limits.Disk:
-		return OverQuota.Errorf("this key's sandboxes and snapshots would take %s of disk, and its limit is %s; remove one", settings.Size(use.Disk), settings.Size(limits.Disk))
+		return full("this key's sandboxes, snapshots and templates would take %s of disk, and its limit is %s; remove one", settings.Size(use.Disk), settings.Size(limits.Disk))
 	}
 	return nil
 }

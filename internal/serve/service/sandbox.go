@@ -50,6 +50,9 @@ type Sandbox struct {
 	Template string `json:"template"`
 	// Snapshot is the ID of the snapshot that it was made from, if any.
 	Snapshot string `json:"snapshot,omitempty"`
+	Built    Built  `json:"built,omitzero"`
+	// Build is the ID of the template's build that runs in it, if any. Such a sandbox is not listed to its tenant.
+	Build string `json:"build,omitempty"`
 	// CPUs, Memory and Disk are the server's own sizes where a request leaves them 0. The last two are in bytes.
 	CPUs   int   `json:"cpus,omitempty"`
 	Memory int64 `json:"memory,omitempty"`
@@ -118,6 +121,8 @@ type Snapshot struct {
 	Sandbox  string            `json:"sandbox"`
 	Template string            `json:"template"`
 	Env      map[string]string `json:"env,omitempty"`
+	Built    Built             `json:"built,omitzero"`
+	Use      Purpose           `json:"use,omitempty"`
 	// Sealed stands for Env in a stored record.
 	Sealed []byte `json:"sealed,omitempty"`
 	// DiskOnly says that a sandbox made from it boots.

@@ -18,6 +18,8 @@ type Service struct {
 	Quotas map[string]Limits
 	Limits Limits
 	Log    *slog.Logger
+	// Templates is nil where none is built.
+	Templates Templates
 
 	current atomic.Pointer[roster]
 	ledger  ownLedger

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
 	"time"
 
@@ -18,21 +17,21 @@ type Tenant struct {
 	service *Service
 }
 
-// Create starts a sandbox for s.Timeout. s.Template names an image, or one of the tenant's snapshots. Any TrafficToken
+// Create starts a sandbox for s.Timeout. s.Template names an image, a snapshot or a built template. Any TrafficToken
 // asks for one to be made. With a Request's Key, it returns the sandbox that the same request made, if that is still there.
 func (t Tenant) Create(ctx context.Context, s Sandbox) (Sandbox, error) {
 	s.Template, s.Snapshot, s.Request = cmp.Or(s.Template, DefaultTemplate), "", t.requestFor(s)
-	if from, err := t.FindSnapshot(ctx, s.Template); err == nil {
-		env := map[string]string{}
-		maps.Copy(env, from.Env)
-		maps.Copy(env, s.Env)
-		s.Template, s.Snapshot, s.Env = from.Template, from.ID, env
-	} else if KindOf(err) != NotFound {
-		return Sandbox{}, err
-	} else if !t.MayUse(s.Template) {
-		return Sandbox{}, NoTemplate(s.Template)
+	for missing := ""; ; {
+		from, err := t.Origin(ctx, s.Template)
+		if err != nil {
+			return Sandbox{}, err
+		}
+		made, err := t.CreateFrom(ctx, from, s)
+		if KindOf(err) != NotFound || from.ID == missing { // or else a new build may have taken its place just now
+			return made, err
+		}
+		missing = from.ID
 	}
-	return t.start(ctx, s, s.Snapshot, t.service.Backend.Create)
 }
 
 // Fork starts count copies of a running sandbox, one after another, each with
@@ -53,7 +52,7 @@ func (t Tenant) start(ctx context.Context, s Sandbox, like string, create func(c
 	if s.Deadline, err = t.service.deadline(s.Timeout); err != nil {
 		return Sandbox{}, err
 	}
-	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), checkEnv(s.Env), checkNetwork(&s.Network)); err != nil {
+	if err := cmp.Or(checkTable("metadata", s.Metadata), checkTable("notes", s.Notes), CheckEnv(s.Env), checkNetwork(&s.Network)); err != nil {
 		return Sandbox{}, err
 	}
 	s.ID, s.Owner, s.Salt = "", t.Name, rand.Text()
@@ -86,7 +85,7 @@ func (t Tenant) running(ctx context.Context, id string) (Sandbox, error) {
 // List returns the tenant's sandboxes, newest first.
 func (t Tenant) List(ctx context.Context) ([]Sandbox, error) {
 	all, err := t.service.Backend.List(ctx)
-	all = slices.DeleteFunc(all, func(s Sandbox) bool { return s.Owner != t.Name })
+	all = slices.DeleteFunc(all, func(s Sandbox) bool { return s.Owner != t.Name || s.Build != "" })
 	slices.SortFunc(all, func(a, b Sandbox) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
 	return all, err
 }
@@ -198,7 +197,7 @@ func (t Tenant) snapshot(ctx context.Context, id, name string, diskOnly bool) (S
 	if len(name) > 128 || name == DefaultTemplate || IsID(name) {
 		return Snapshot{}, Invalid.Errorf("%.64q cannot name a snapshot: a name has at most 128 bytes, and is neither %q nor an ID", name, DefaultTemplate)
 	}
-	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env, DiskOnly: diskOnly}
+	taken := Snapshot{ID: NewID(), Owner: t.Name, Name: name, Taken: time.Now(), Sandbox: id, Template: s.Template, Env: s.Env, Built: s.Built, DiskOnly: diskOnly}
 	room := Reservation{Stored: taken.ID, Like: id}
 	if s.State == Running {
 		room.StillRunning = id
@@ -214,7 +213,7 @@ func (t Tenant) snapshot(ctx context.Context, id, name string, diskOnly bool) (S
 // Snapshots returns the tenant's snapshots, newest first.
 func (t Tenant) Snapshots(ctx context.Context) ([]Snapshot, error) {
 	all, err := t.service.Backend.Snapshots(ctx)
-	all = slices.DeleteFunc(all, func(s Snapshot) bool { return s.Owner != t.Name })
+	all = slices.DeleteFunc(all, func(s Snapshot) bool { return s.Owner != t.Name || s.Use != "" })
 	slices.SortFunc(all, func(a, b Snapshot) int { return cmp.Or(b.Taken.Compare(a.Taken), cmp.Compare(b.ID, a.ID)) })
 	return all, err
 }

@@ -80,7 +80,11 @@ func holdingsOf(sandboxes []Sandbox, snapshots []Snapshot, reserved []Reservatio
 	return h
 }
 
-func (h holdings) use(tenant string, c Charges) Use {
+func (h holdings) use(tenant string, c Charges, templates Templates) Use {
+	more := c.Besides[tenant]
+	if templates != nil {
+		more += templates.Space(tenant)
+	}
 	charged := map[string]Use{}
 	for _, id := range h.stored.of(tenant) {
 		charged[id] = Use{Disk: c.Of[id].Disk}
@@ -92,13 +96,15 @@ func (h holdings) use(tenant string, c Charges) Use {
 		like := c.Of[r.Like]
 		switch _, exists := c.Of[r.Stored]; {
 		case r.Owner != tenant:
+		case r.Bytes > 0:
+			more += r.Bytes
 		case r.Running != "":
 			charged[r.Running] = Use{max(like.CPUs, c.New.CPUs), max(like.Memory, c.New.Memory), max(c.Of[r.Running].Disk, c.New.Disk)}
 		case r.Stored != "" && !exists: // so that many asked for at once cannot all pass
 			charged[r.Stored] = Use{Disk: like.Memory}
 		}
 	}
-	sum := Use{Disk: c.Besides[tenant]}
+	sum := Use{Disk: more}
 	for _, each := range charged {
 		sum = sum.Add(each)
 	}
@@ -110,7 +116,7 @@ func (s *Service) Uses(ctx context.Context, sandboxes []Sandbox, snapshots []Sna
 	charges, err := s.Backend.Charges(ctx)
 	uses, h := map[string]Use{}, holdingsOf(sandboxes, snapshots, nil)
 	for _, tenant := range s.Tenants() {
-		uses[tenant] = h.use(tenant, charges)
+		uses[tenant] = h.use(tenant, charges, s.Templates)
 	}
 	return uses, err
 }

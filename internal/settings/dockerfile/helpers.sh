@@ -20,8 +20,10 @@ copy() {
 		if [ -d "$source" ]; then
 			cp -pPR "$source/." "$staged"
 			target=$target/
-		else
+		elif [ -e "$source" ]; then
 			cp -p "$source" "$staged"
+		else
+			cp -pP "$source" "$staged" # a link that leads nowhere yet
 		fi
 	done
 	case $owner in *:*) ;; *) owner=$owner:$(id -g "$owner" 2>/dev/null || echo "$owner") ;; esac
@@ -49,8 +51,8 @@ merge() {
 	fi
 }
 
-# workdir USER FOLDER makes a folder that is missing, as the user's.
+# workdir USER FOLDER makes a folder that is missing, and those above it, as the user's.
 workdir() {
-	[ -d "$2" ] || { mkdir -p "$2" && chown "$1" "$2"; }
+	[ -d "$2/" ] || { workdir "$1" "${2%/*}" && mkdir -p "$2" && chown "$1" "$2"; }
 }
 

@@ -177,12 +177,7 @@ func (t *translation) copy(i instruction) error {
 	if err != nil || len(list) < 2 {
 		return cmp.Or(err, fmt.Errorf("write %s SOURCE TARGET", i.verb))
 	}
-	last := list[len(list)-1]
-	target := t.absolute(last)
-	if strings.HasSuffix(last, "/") || last == "." {
-		target += "/"
-	}
-	context := t.build.Context
+	target, context := Target(t.dir, list[len(list)-1]), t.build.Context
 	if from := options["--from"]; from != "" {
 		context = t.importFrom(from, list[:len(list)-1])
 	}

@@ -76,7 +76,7 @@ func (f *Followed) Close() { f.answer.Close() }
 
 // Start returns the request that starts a command, with the sandbox's variables and then its own.
 func Start(s service.Sandbox, e wire.Exec, env map[string]string) (wire.Task, error) {
-	if e.Env = pairs(env); len(e.Args) == 0 || e.Args[0] == "" {
+	if e.Env = Pairs(env); len(e.Args) == 0 || e.Args[0] == "" {
 		return wire.Task{}, service.Invalid.Errorf("the request names no command")
 	}
 	for name := range env {
@@ -92,10 +92,11 @@ func Start(s service.Sandbox, e wire.Exec, env map[string]string) (wire.Task, er
 			return wire.Task{}, service.Invalid.Errorf("Linux takes less than 128 KiB in one argument or variable; write it to a file")
 		}
 	}
-	return wire.Task{Op: wire.TaskStart, ID: "cmd_" + service.NewID(), Start: &wire.Start{Exec: e, Base: pairs(s.Env)}}, nil
+	return wire.Task{Op: wire.TaskStart, ID: "cmd_" + service.NewID(), Start: &wire.Start{Exec: e, Base: Pairs(s.Env)}}, nil
 }
 
-func pairs(env map[string]string) (list []string) {
+// Pairs returns variables as NAME=VALUE, in order.
+func Pairs(env map[string]string) (list []string) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		list = append(list, name+"="+env[name])
 	}

@@ -1,0 +1,30 @@
+const template = here()
+  .fromBaseImage()
+  .setEnvs({ GREETING: 'said "hello"', PATH: '/app/bin:$PATH' })
+  .setUser('guest')
+  .setWorkdir('/app')
+  .copy('app', '.')
+  .runCmd('cat /proc/sys/kernel/random/uuid >built && echo "$(whoami) $GREETING in $PWD"')
+  .setStartCmd('echo starting; echo "$$ $GREETING" >started; exec sleep 1d', waitForFile('started'))
+
+const first = await build(template, 'web')
+assert.match(first.log, /RUN cat .*\nguest said "hello" in \/app\n[^]*\nstarting\n/)
+const sandbox = await Sandbox.create('web', slow)
+assert.equal(await sh(sandbox, 'read pid text <started; echo $(whoami) $PWD $(cat /proc/$pid/comm) $text [$GREETING] $(stat -c %U:%a bin/tool) $(. tool)'), 'guest /app sleep said "hello" [] guest:644 tool')
+assert.equal((await sandbox.getInfo()).templateId, first.templateId)
+assert.deepEqual((await Sandbox.list().nextItems()).map((s) => s.sandboxId), [sandbox.sandboxId])
+assert.deepEqual(await Sandbox.listSnapshots().nextItems(), [])
+
+assert.deepEqual([await Template.exists('web'), await listed()], [true, ['web']])
+assert.deepEqual([await Template.exists('web', other), await listed(other.apiKey)], [false, []])
+for (const name of ['web', first.templateId, first.buildId]) {
+  await assert.rejects(Sandbox.create(name, other), /not found/)
+  assert.equal((await api('/templates/' + name, 'DELETE', other.apiKey)).status, 404)
+}
+await assert.rejects(Template.getBuildStatus(first, other), /not found/)
+
+assert.equal((await api('/templates/' + first.templateId, 'DELETE')).status, 204)
+assert.deepEqual([await Template.exists('web'), await listed()], [false, []])
+await assert.rejects(Sandbox.create('web'), /not found/)
+assert.equal(await sandbox.files.read('/app/bin/tool'), 'echo tool\n')
+await sandbox.kill()

@@ -174,7 +174,7 @@ func bootVirtiofs(t *testing.B, dir string, parts []string) bare {
 		devices = append(devices, "-chardev", "socket,id="+tag+",path="+socket, "-device", "vhost-user-fs-device,chardev="+tag+",tag="+tag)
 		script = append(script, "sudo mount -t virtiofs -o noatime "+tag+" /mnt/"+mount)
 	}
-	m := bootBare(t, func(c *qemu.Config) { c.RAM, c.WriteRAM, c.Extra = filepath.Join(work, "ram"), true, devices })
+	m := bootBare(t, func(c *qemu.Config) { c.RAM, c.Extra = filepath.Join(work, "ram"), devices })
 	m.Must(strings.Join(script, "\n"))
 	return m
 }

@@ -4,9 +4,7 @@ package lifecycle
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jetable/jetable/test/fixture/box"
@@ -18,27 +16,15 @@ func TestMemoryGoesBackToTheHost(t *testing.T) {
 		t.Run(flag, func(t *testing.T) {
 			u := newUser(t)
 			u.Must("run", "-d", flag, "--name", "box", "--", "sleep", "600")
-			process := fmt.Sprintf("/proc/%d/", u.listed("box").Machine)
-			resident := func() (total int) {
-				for _, match := range regexp.MustCompile(`Rss(?:Anon|Shmem):\s+(\d+)`).FindAllStringSubmatch(u.Read(process+"status"), -1) {
-					kib, _ := strconv.Atoi(match[1])
-					total += kib << 10
-				}
-				return total
-			}
-			template := regexp.MustCompile(`mem-path=([^,]+)`).FindStringSubmatch(u.Read(process + "cmdline"))[1]
 			stamp := func() string {
-				if strings.HasPrefix(template, "/dev/fd/") {
-					return "its own"
-				}
-				return u.Host("stat -c '%b %y' " + template)
+				return fmt.Sprint(u.base("box").ModTime(), u.base("box").Sys().(*syscall.Stat_t).Blocks)
 			}
 			untouched := stamp()
 
 			u.sh("box", fmt.Sprintf("dd if=/dev/zero of=/dev/shm/big bs=1M count=%d 2>&1", size>>20))
-			full := resident()
+			full := u.private("box")
 			u.sh("box", "rm /dev/shm/big")
-			box.Await(t, "the memory", func() bool { return resident() < full-size/2 })
+			box.Await(t, "the memory", func() bool { return u.private("box") < full-size>>21 })
 			u.want("the template's memory", stamp(), untouched)
 			u.want("the guest", u.sh("box", "dd if=/dev/zero of=/dev/shm/again bs=1M count=30 status=none; cmp -n 30M /dev/zero /dev/shm/again; echo well"), "well")
 		})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,8 +38,8 @@ func TestKeptSandbox(t *testing.T) {
 		return before-2 <= guest && guest <= time.Now().Unix()+2
 	}
 
-	u.run("it needs nothing from the store", func(u user) {
-		if line := u.Read(fmt.Sprintf("/proc/%d/cmdline", u.listed("kept").Machine)); strings.Contains(line, u.Dirs().Data) {
+	u.run("it needs nothing from the store, but the memory that it has open", func(u user) {
+		if line := regexp.MustCompile(`mem-path=[^,]+`).ReplaceAllString(u.Read(u.process("kept")+"cmdline"), ""); strings.Contains(line, u.Dirs().Data) {
 			u.t.Errorf("QEMU uses the store: %q", line)
 		}
 	})

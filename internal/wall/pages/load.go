@@ -3,6 +3,7 @@ package pages
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 )
@@ -13,17 +14,25 @@ func Unpack(ctx context.Context, path string, to *os.File) error {
 	if err != nil {
 		return err
 	}
-	return x.unpack(ctx, path, to, func(int, []byte) {})
+	if err := x.unpack(ctx, path, to, func(int, []byte) {}); err != nil {
+		return err
+	}
+	return to.Truncate(x.Size)
 }
 
-// Load is Unpack, after which a new Tracker's first save of to stores only what has changed.
-func (t *Tracker) Load(ctx context.Context, path string, to *os.File) error {
+// Load is Unpack into a file that has its size already. A new Tracker's first save of that then stores only what has changed.
+func (t *Tracker) Load(ctx context.Context, path string, to io.WriterAt) error {
+	return t.load(path, func(x index) error { return x.unpack(ctx, path, to, t.saw) })
+}
+
+// load makes the save at path the last one. fill must give each of its pages a sum.
+func (t *Tracker) load(path string, fill func(index) error) error {
 	x, err := readIndex(path)
 	if err != nil {
 		return err
 	}
 	t.resize(x.Size)
-	if err := x.unpack(ctx, path, to, func(page int, data []byte) { t.sums[page] = sumOf(data) }); err != nil {
+	if err := fill(x); err != nil {
 		return err
 	}
 	t.last = x
@@ -31,7 +40,9 @@ func (t *Tracker) Load(ctx context.Context, path string, to *os.File) error {
 	return link(x, path, t.own)
 }
 
-func (x index) unpack(ctx context.Context, path string, to *os.File, saw func(page int, data []byte)) error {
+func (t *Tracker) saw(page int, data []byte) { t.sums[page] = sumOf(data) }
+
+func (x index) unpack(ctx context.Context, path string, to io.WriterAt, saw func(page int, data []byte)) error {
 	for _, p := range x.Packs {
 		file, err := os.Open(packPath(path, p.ID))
 		if err != nil {
@@ -61,5 +72,5 @@ func (x index) unpack(ctx context.Context, path string, to *os.File, saw func(pa
 			return err
 		}
 	}
-	return to.Truncate(x.Size)
+	return nil
 }

@@ -123,7 +123,7 @@ func (t *Tracker) frames(yield func(frame) bool) {
 	}
 }
 
-func readPadded(f *os.File, data []byte, page int) error {
+func readPadded(f io.ReaderAt, data []byte, page int) error {
 	n, err := f.ReadAt(data, int64(page)*pageSize)
 	if clear(data[n:]); errors.Is(err, io.EOF) {
 		return nil

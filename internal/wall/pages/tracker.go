@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
+	"io"
 	"iter"
 	"os"
 	"runtime"
@@ -23,6 +24,7 @@ type sum uint64
 const (
 	zeros   sum = iota
 	unknown     // the page counts as changed, whatever it holds
+	unread      // the page is as in the last save, and its sum was never needed
 )
 
 var (
@@ -32,7 +34,7 @@ var (
 
 func sumOf(page []byte) sum {
 	if s := maphash.Bytes(seed, page); s != sumOfZeros {
-		return max(sum(s), unknown+1)
+		return max(sum(s), unread+1)
 	}
 	return zeros
 }
@@ -48,6 +50,8 @@ type Tracker struct {
 	sums    []sum
 	changed []bool
 	spool   *os.File
+	// asBase says that a page's sum is of what a mapping's base has there.
+	asBase []bool
 }
 
 // NewTracker returns a Tracker whose own files have names that start with path. The caller removes them.
@@ -65,20 +69,42 @@ func (t *Tracker) Stage(ctx context.Context, f *os.File) error {
 	if err != nil {
 		return err
 	}
+	if err := t.begin(info.Size()); err != nil {
+		return err
+	}
+	return each(ctx, t.data(f), stretchPages, func(s stretch, buffer []byte) error { return t.stage(f, s, buffer[:s.count*pageSize]) })
+}
+
+func (t *Tracker) begin(size int64) (err error) {
 	if t.spool == nil {
 		if t.spool, err = os.Create(t.own); err != nil {
 			return err
 		}
 		_ = os.Remove(t.own) // so it is gone after a crash, and mostly before it reaches the disk
 	}
-	t.resize(info.Size())
-	return each(ctx, t.data(f), stretchPages, func(s stretch, buffer []byte) error { return t.stage(f, s, buffer[:s.count*pageSize]) })
+	t.resize(size)
+	return nil
 }
 
 func (t *Tracker) resize(size int64) {
 	t.last.Size = size
 	if more := pagesIn(size) - len(t.sums); more > 0 {
-		t.sums, t.changed = append(t.sums, make([]sum, more)...), append(t.changed, make([]bool, more)...)
+		t.sums, t.changed, t.asBase = grown(t.sums, more), grown(t.changed, more), grown(t.asBase, more)
+	}
+}
+
+// grown leaves a new slice untouched, so that the part for pages that are never used takes no memory.
+func grown[T any](s []T, more int) []T {
+	if s == nil {
+		return make([]T, more)
+	}
+	return append(s, make([]T, more)...)
+}
+
+// empty takes note of a hole.
+func (t *Tracker) empty(page int) {
+	if t.sums[page] != zeros {
+		t.sums[page], t.changed[page] = zeros, true
 	}
 }
 
@@ -91,9 +117,7 @@ func (t *Tracker) data(f *os.File) iter.Seq[stretch] {
 				first, last = int(start/pageSize), pagesIn(min(end, t.last.Size))
 			}
 			for ; page < first; page++ {
-				if t.sums[page] != zeros {
-					t.sums[page], t.changed[page] = zeros, true
-				}
+				t.empty(page)
 			}
 			for ; page < last; page = min(page+stretchPages, last) {
 				if !yield(stretch{page, min(stretchPages, last-page)}) {
@@ -104,7 +128,7 @@ func (t *Tracker) data(f *os.File) iter.Seq[stretch] {
 	}
 }
 
-func (t *Tracker) stage(f *os.File, s stretch, data []byte) error {
+func (t *Tracker) stage(f io.ReaderAt, s stretch, data []byte) error {
 	if err := readPadded(f, data, s.page); err != nil {
 		return err
 	}

@@ -39,12 +39,11 @@ type Config struct {
 	// Durable honours the guest's flushes, which a disk that is thrown away can do without.
 	Durable bool
 
-	// RAM is a file that holds the memory, or empty.
-	RAM string
-	// WriteRAM keeps the guest's writes in the file. Otherwise they are private.
-	WriteRAM bool
-	// OwnRAM, if not nil, takes the place of RAM and WriteRAM.
+	// At most one of these three is set. RAM names a file that takes the guest's writes, and OwnRAM is one with no name.
+	RAM    string
 	OwnRAM *os.File
+	// BaseRAM is open for reading, and may be other machines' too. The guest's writes are private: see Machine.View.
+	BaseRAM *os.File
 	// Incoming starts the machine empty and stopped, for Load.
 	Incoming bool
 
@@ -63,8 +62,11 @@ const (
 	fdControl
 	fdShare
 	fdNetwork
+	// fdEnd is Config.OwnRAM, or where a machine with a BaseRAM writes its devices' state.
 	fdEnd
 )
+
+var endPath = "/dev/fd/" + strconv.Itoa(fdEnd)
 
 func (c Config) args() []string {
 	devices := slices.Concat(c.kernelArgs(), c.virtioArgs())
@@ -79,16 +81,18 @@ func (c Config) args() []string {
 	}
 	size := strconv.FormatInt(c.Memory>>20, 10) + "M"
 	if c.OwnRAM != nil {
-		c.RAM, c.WriteRAM = "/dev/fd/"+strconv.Itoa(fdEnd), true
+		c.RAM = endPath
+	} else if c.BaseRAM != nil {
+		c.RAM = c.BaseRAM.Name()
 	}
 	if c.RAM != "" {
-		add("-object", fmt.Sprintf("memory-backend-file,id=ram,size=%s,mem-path=%s,share=%s", size, escape(c.RAM), onOff(c.WriteRAM)))
+		add("-object", fmt.Sprintf("memory-backend-file,id=ram,size=%s,mem-path=%s,share=%s", size, escape(c.RAM), onOff(c.BaseRAM == nil)))
 	} else { // under the same name, so that one saved state fits both
 		add("-object", "memory-backend-ram,id=ram,size="+size)
 	}
 	add("-machine", c.board()+",memory-backend=ram", "-accel", string(c.Accel), "-cpu", c.cpu(), "-smp", strconv.Itoa(c.CPUs), "-m", size)
 	if c.Incoming { // and no switch has to learn where the guest has gone
-		add("-incoming", "defer", "-global", "migration.announce-rounds=0")
+		add("-S", "-incoming", "defer", "-global", "migration.announce-rounds=0")
 	}
 	add("-chardev", socket("monitor", fdMonitor), "-qmp", "chardev:monitor")
 	add("-chardev", socket("console", fdConsole), "-serial", "chardev:console")

@@ -21,6 +21,8 @@ type Machine struct {
 	*Monitor
 
 	process *os.Process
+	memory  int64    // its size
+	devices *os.File // see SaveDevices
 	sockets []*net.UnixConn
 	output  child.Tail
 	noSpace atomic.Bool
@@ -34,7 +36,7 @@ func Start(c Config) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{done: make(chan struct{})}
+	m := &Machine{memory: c.Memory, done: make(chan struct{})}
 	command := exec.Command(program, c.args()...)
 	command.Env = []string{} // an escaped guest is to find no key here
 	command.Dir = "/"
@@ -51,6 +53,12 @@ func Start(c Config) (*Machine, error) {
 	}
 	if c.OwnRAM != nil {
 		command.ExtraFiles = append(command.ExtraFiles, c.OwnRAM)
+	} else if c.BaseRAM != nil && Shares() {
+		if m.devices, err = devicesFile(); err != nil {
+			m.closeSockets()
+			return nil, err
+		}
+		command.ExtraFiles = append(command.ExtraFiles, m.devices)
 	}
 	if err := c.start(command); err != nil {
 		m.closeSockets()
@@ -106,6 +114,7 @@ func (m *Machine) closeSockets() {
 	for _, socket := range m.sockets {
 		_ = socket.Close()
 	}
+	_ = m.devices.Close()
 }
 
 // Output is the last of what QEMU and the guest's console printed. It is untrusted text.

@@ -13,7 +13,7 @@ import (
 
 // A state goes through a socket, since QEMU 11 neither writes one to a file's descriptor nor reads it from one.
 
-// Save writes a paused machine's state to w, apart from memory that is kept in a file (Config.WriteRAM).
+// Save writes a paused machine's state to w, apart from memory whose file takes the writes (Config.RAM and OwnRAM).
 func (m *Monitor) Save(w io.Writer) error {
 	return m.migrate("migrate", func(conn *net.UnixConn) error {
 		if _, err := io.Copy(w, conn); err != nil {

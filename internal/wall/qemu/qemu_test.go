@@ -46,7 +46,7 @@ func TestArguments(t *testing.T) {
 		{Config{Arch: "arm64", Accel: HVF}, "-machine virt,gic-version=max,memory-backend=ram -accel hvf -cpu host,pmu=off "},
 		{Config{Arch: "arm64", Accel: KVM, Board: "virt-7.2", NoPMUOption: true}, "-machine virt-7.2,gic-version=max,memory-backend=ram -accel kvm -cpu host "},
 		{Config{Arch: "arm64", Accel: TCG}, "-accel tcg -cpu cortex-a72 "},
-		{Config{RAM: "/a,share=on"}, "mem-path=/a,,share=on,share=off "},
+		{Config{RAM: "/a,share=off"}, "mem-path=/a,,share=off,share=on "},
 		{Config{Disks: []string{"/a,b", "/c"}}, "file.filename=/a,,b,file.drop-cache=off,driver=raw,read-only=on "},
 	} {
 		if got := strings.Join(c.config.args(), " "); !strings.Contains(got, c.want) {

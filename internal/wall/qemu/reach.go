@@ -12,17 +12,17 @@ import (
 )
 
 func (c Config) start(command *exec.Cmd) error {
-	if len(c.Extra) > 0 && !c.borrowsRAM() {
+	if len(c.Extra) > 0 && c.BaseRAM == nil {
 		return child.Start(command, os.Kill)
 	}
-	if c.WriteRAM { // a confined QEMU cannot make a file
+	if c.RAM != "" { // a confined QEMU cannot make a file
 		f, err := os.OpenFile(c.RAM, os.O_WRONLY|os.O_CREATE, 0o600)
 		if err != nil {
 			return err
 		}
 		_ = f.Close()
 	}
-	return child.StartConfined(command, os.Kill, c.reach(command.Path), c.guardRAM)
+	return child.StartConfined(command, os.Kill, c.reach(command.Path), c.guardBase)
 }
 
 // reach is all that QEMU can open: its own installation, and this machine's files.
@@ -31,8 +31,10 @@ func (c Config) reach(program string) confine.Rules {
 	rules := confine.Rules{
 		Execute: []string{"/usr", "/lib", "/lib64", "/nix/store", "/gnu/store"},
 		Read:    append([]string{c.Kernel, c.Initramfs, c.firmware, "/etc/ld.so.cache", "/dev/urandom", "/sys/devices/system/cpu", "/sys/kernel/mm"}, c.Disks[:top]...),
-		// QEMU 7 opens a memory file for writing even to map it privately.
-		Write: []string{c.Disks[top], c.RAM, os.DevNull},
+		Write:   []string{c.Disks[top], c.RAM, os.DevNull},
+	}
+	if c.BaseRAM != nil && !Shares() { // QEMU opens it for writing even to map it privately
+		rules.Write = append(rules.Write, c.BaseRAM.Name())
 	}
 	if c.PC != nil {
 		rules.Read = append(rules.Read, c.PC.UEFI)
@@ -56,6 +58,3 @@ func installation(program string) []string {
 	}
 	return paths
 }
-
-// borrowsRAM reports whether the memory file is also other machines'.
-func (c Config) borrowsRAM() bool { return c.RAM != "" && !c.WriteRAM && c.OwnRAM == nil }

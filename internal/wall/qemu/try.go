@@ -23,7 +23,7 @@ func Try(ctx context.Context, arch string, accel Accel) error {
 	defer os.RemoveAll(dir)
 	c := Config{
 		Arch: arch, Accel: accel, CPUs: 1, Memory: 32 << 20, Disks: []string{filepath.Join(dir, "disk")},
-		RAM: filepath.Join(dir, "ram"), WriteRAM: true, firmware: filepath.Join(dir, "firmware"),
+		RAM: filepath.Join(dir, "ram"), firmware: filepath.Join(dir, "firmware"),
 	}
 	if err := errors.Join(os.WriteFile(c.firmware, echoFirmware(arch), 0o600), os.WriteFile(c.Disks[0], make([]byte, 512), 0o600)); err != nil {
 		return err
@@ -42,7 +42,11 @@ func Try(ctx context.Context, arch string, accel Accel) error {
 	if err != nil {
 		return fmt.Errorf("a guest does not run with %s: %w", accel, err)
 	}
-	if c.WriteRAM, c.Incoming = false, true; unsaved == nil {
+	if unsaved == nil {
+		c.BaseRAM, unsaved = os.Open(c.RAM)
+		defer c.BaseRAM.Close()
+	}
+	if c.RAM, c.Incoming = "", true; unsaved == nil {
 		unsaved = c.echo(ctx, &state, func(*Machine) {})
 	}
 	if unsaved != nil {

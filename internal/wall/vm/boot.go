@@ -56,7 +56,7 @@ func (m *Machine) prepare(ctx context.Context, files []wire.File) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 2*patience, errSilent)
 	defer cancel()
 	err := m.Guest.Call(ctx, wire.Request{Prepare: &wire.Prepare{
-		UID: m.plan.UID, GID: m.plan.GID, Files: files, EmulatedTemplate: m.config.WriteRAM && len(m.config.Extra) == 0 && m.plan.Accel == qemu.TCG,
+		UID: m.plan.UID, GID: m.plan.GID, Files: files, EmulatedTemplate: m.config.RAM != "" && len(m.config.Extra) == 0 && m.plan.Accel == qemu.TCG,
 	}})
 	if err != nil {
 		return m.Fail(fmt.Errorf("cannot prepare the machine: %w", err))

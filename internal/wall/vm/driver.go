@@ -65,10 +65,7 @@ func (Driver) Start(ctx context.Context, plan driver.Plan, dir string) (*driver.
 	if err != nil {
 		return nil, err
 	}
-	if plan.OftenCopied {
-		return running(startCopyable(ctx, own, dir))
-	}
-	return running(Start(ctx, own, dir))
+	return running(Start(ctx, own, dir, plan.OftenCopied))
 }
 
 // Keep implements driver.Persister.
@@ -104,7 +101,7 @@ func (Driver) ForgetMemory(dir string) error { return ForgetMemory(dir) }
 
 // Collect implements driver.Collector.
 func (Driver) Collect(d dirs.Dirs, dryRun bool, drop func(imageID string, used time.Time) bool) int64 {
-	return CollectTemplates(d.Templates(), dryRun, drop)
+	return CollectTemplates(d.Templates(), dryRun, drop) + collectUnpacked(d.Sandboxes(), dryRun)
 }
 
 // Commit implements driver.Committer.

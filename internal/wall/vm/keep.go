@@ -34,7 +34,7 @@ func Keep(ctx context.Context, plan Plan, dir string) (*Machine, error) {
 			return nil, err
 		}
 		kept := plan.keptIn(dir)
-		return load(ctx, kept, plan.Template, kept.keptHardware(), func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
+		return load(ctx, kept, plan.Template, kept.keptHardware(), true, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
 	}, func(plan Plan) (*Machine, error) {
 		if err := lay(); err != nil {
 			return nil, err
@@ -81,10 +81,10 @@ func bootKept(ctx context.Context, plan Plan) (*Machine, error) {
 }
 
 func bootWithOwnRAM(ctx context.Context, plan Plan, dir string, config qemu.Config) (m *Machine, err error) {
-	if config.OwnRAM, err = newRAM(plan, dir); err != nil {
+	if config.OwnRAM, err = newRAM(plan, dir, nil); err != nil {
 		return nil, err
 	}
 	m, err = Boot(ctx, plan, dir, func(c *qemu.Config) { *c = config })
-	closeAfter(m, config.OwnRAM)
+	closeAfter(m, func() { _ = config.OwnRAM.Close() })
 	return m, err
 }

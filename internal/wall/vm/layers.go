@@ -130,6 +130,7 @@ func Copy(plan Plan, from, to string) error {
 		disks = layers(from)
 	}
 	top := len(disks) - 1
+	offerUnpacked(filepath.Join(from, memoryDir))
 	if err := linkAll(from, disks[:top], to); err != nil {
 		return err
 	}

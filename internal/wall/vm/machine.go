@@ -33,6 +33,8 @@ type Machine struct {
 	plan   Plan
 	config qemu.Config
 	past   *past
+	// origin is what its memory began as, which after a boot is nothing.
+	origin *origin
 	// mishap says what went wrong on the way, and was got round.
 	mishap string
 }
@@ -47,38 +49,17 @@ func (m *Machine) Notice() string {
 	return strings.Join(slices.DeleteFunc([]string{m.mishap, m.plan.fallback()}, func(s string) bool { return s == "" }), "\n")
 }
 
-// Start starts a machine whose own files go in dir.
-func Start(ctx context.Context, plan Plan, dir string) (*Machine, error) {
-	return restoreOrBoot(ctx, plan,
-		func() (*Machine, error) { return restore(ctx, plan, dir) },
-		func(plan Plan) (*Machine, error) { return Boot(ctx, plan, dir, nil) })
-}
-
-// startCopyable is Start with memory of its own, which costs a copy of the template's. See driver.Plan.OftenCopied.
-func startCopyable(ctx context.Context, plan Plan, dir string) (*Machine, error) {
+// Start starts a machine whose own files go in dir. For oftenCopied, see driver.Plan.
+func Start(ctx context.Context, plan Plan, dir string, oftenCopied bool) (*Machine, error) {
 	top := filepath.Join(dir, overlayFile)
 	return restoreOrBoot(ctx, plan, func() (*Machine, error) {
 		config := plan.hardware(filepath.Join(plan.Template, overlayFile), top)
-		return load(ctx, plan, plan.Template, config, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
-	}, func(plan Plan) (*Machine, error) { return bootWithOwnRAM(ctx, plan, dir, plan.hardware(top)) })
-}
-
-func restore(ctx context.Context, plan Plan, dir string) (*Machine, error) {
-	state, err := os.Open(filepath.Join(plan.Template, stateFile))
-	if err != nil {
-		return nil, err
-	}
-	defer state.Close()
-	config := plan.hardware(filepath.Join(plan.Template, overlayFile), filepath.Join(dir, overlayFile))
-	config.RAM, config.Incoming = filepath.Join(plan.Template, ramFile), true
-	if info, err := os.Stat(config.RAM); err != nil || info.Size() != plan.Memory {
-		return nil, errDamaged // QEMU would make an empty one
-	}
-	return launch(plan, config, func(m *Machine) error {
-		if err := m.Load(state); err != nil {
-			return err
+		return load(ctx, plan, plan.Template, config, oftenCopied, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
+	}, func(plan Plan) (*Machine, error) {
+		if oftenCopied {
+			return bootWithOwnRAM(ctx, plan, dir, plan.hardware(top))
 		}
-		return m.run(ctx, restoreHeadStart)
+		return Boot(ctx, plan, dir, nil)
 	})
 }
 
@@ -96,7 +77,7 @@ func launch(plan Plan, config qemu.Config, ready func(*Machine) error) (*Machine
 	if err != nil {
 		return nil, err
 	}
-	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:], plan: plan, config: config, past: &past{}}
+	m := &Machine{Machine: process, Overlays: config.Disks[plan.Image.Layers:], plan: plan, config: config, past: &past{}, origin: &origin{}}
 	if m.Guest, err = wire.Connect(process.Control); err != nil {
 		err = errEnded
 	} else if err = ready(m); err == nil {

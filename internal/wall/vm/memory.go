@@ -15,7 +15,7 @@ import (
 )
 
 // A machine's saved memory is its devices' state, and its RAM as pages. Up to version 2 that was a
-// sparse file, as a template's is. A machine that had no RAM file of its own has its memory in the state.
+// sparse file, as a template's is. A machine whose RAM could not be read from outside has it in the state.
 const (
 	memoryDir     = "memory"
 	memoryFile    = "memory.json"
@@ -29,6 +29,8 @@ type memoryHeader struct {
 	Needs   string `json:"needs"`
 	// SavedBy stands for the QEMU and the computer. With others, the guest may load and yet not run.
 	SavedBy string `json:"saved_by,omitempty"`
+	// Template names one that has many of the same pages, if it is still there.
+	Template string `json:"template,omitempty"`
 }
 
 func needs(accel qemu.Accel) string {
@@ -44,9 +46,9 @@ func (p Plan) monitor() (string, error) {
 	return disk.NameFor(program), err
 }
 
-func (p Plan) writeHeader(saved string) error {
+func (p Plan) writeHeader(saved, template string) error {
 	monitor, _ := p.monitor() // a QEMU that has been removed is like no other
-	return disk.WriteJSON(filepath.Join(saved, memoryFile), memoryHeader{memoryVersion, needs(p.Accel), monitor})
+	return disk.WriteJSON(filepath.Join(saved, memoryFile), memoryHeader{memoryVersion, needs(p.Accel), monitor, template})
 }
 
 func readHeader(saved string) (memoryHeader, error) {

@@ -61,6 +61,7 @@ func (p *past) close() {
 func (m *Machine) Kill() {
 	m.Machine.Kill()
 	m.past.close()
+	m.origin.unpacked.leave()
 }
 
 // linkBelow fills dir with all that never changes. A throwaway machine has that from the store, which

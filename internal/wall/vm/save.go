@@ -2,11 +2,13 @@ package vm
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/disk"
+	"github.com/jetable/jetable/internal/wall/qemu"
 )
 
 // Freeze stops the machine where another host could take it over, until thaw is called.
@@ -98,10 +100,12 @@ func (m *Machine) Hibernate(ctx context.Context) error {
 }
 
 func (m *Machine) stageRAM(ctx context.Context) error {
-	if m.config.OwnRAM == nil {
-		return nil
+	if m.config.OwnRAM != nil {
+		return m.past.ram.Stage(ctx, m.config.OwnRAM)
+	} else if mapped := m.mapped(); mapped != nil {
+		return m.past.ram.StageMapped(ctx, mapped)
 	}
-	return m.past.ram.Stage(ctx, m.config.OwnRAM)
+	return nil
 }
 
 func (m *Machine) stageDisk(ctx context.Context) error {
@@ -123,17 +127,27 @@ func (m *Machine) takeMemory(ctx context.Context, dir string) error {
 		return err
 	}
 	defer state.Close()
-	if err := m.Save(state); err != nil {
+	if err := m.saveState(state); err != nil {
 		return err
 	}
 	return m.stageRAM(ctx) // only now, since a device may finish a transfer as it is saved
 }
 
+func (m *Machine) saveState(state *os.File) error {
+	if m.mapped() != nil {
+		if err := m.SaveDevices(state, m.origin.preamble); !errors.Is(err, qemu.ErrOpaque) {
+			return err
+		}
+		m.origin.mapped = nil
+	}
+	return m.Save(state)
+}
+
 func (m *Machine) saveMemory(ctx context.Context, dir string) error {
-	if m.config.OwnRAM != nil {
+	if m.config.OwnRAM != nil || m.mapped() != nil {
 		if err := m.past.ram.Save(ctx, filepath.Join(dir, pagesFile)); err != nil {
 			return err
 		}
 	}
-	return m.plan.writeHeader(dir)
+	return m.plan.writeHeader(dir, m.origin.template)
 }

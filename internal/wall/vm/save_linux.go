@@ -4,15 +4,21 @@ import (
 	"net"
 	"os"
 
+	"github.com/jetable/jetable/internal/host/nofollow"
 	"golang.org/x/sys/unix"
 )
 
-func namelessFile(string) (*os.File, error) {
+// namelessFile returns a file that is a copy of from, or empty if that is nil.
+func namelessFile(_ string, from *os.File) (*os.File, error) {
 	fd, err := unix.MemfdCreate("jetable-memory", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)
 	}
-	return os.NewFile(uintptr(fd), "memory"), nil
+	f := os.NewFile(uintptr(fd), "memory")
+	if from != nil {
+		err = nofollow.Copy(f, from)
+	}
+	return f, err
 }
 
 // drained reports whether the other end has read all that was written to conn.

@@ -3,17 +3,26 @@
 package vm
 
 import (
+	"crypto/rand"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
+
+	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
-func namelessFile(dir string) (*os.File, error) {
-	f, err := os.CreateTemp(dir, layerPrefix+"ram")
-	if err != nil {
-		return nil, err
+// namelessFile returns a file that is a copy of from, or empty if that is nil.
+// On APFS the copy is a clone, whose pages take no memory until the guest uses them.
+func namelessFile(dir string, from *os.File) (*os.File, error) {
+	path := filepath.Join(dir, layerPrefix+"ram"+rand.Text())
+	defer os.Remove(path)
+	if from != nil {
+		if err := nofollow.CopyOut(path, from); err != nil {
+			return nil, err
+		}
 	}
-	return f, os.Remove(f.Name())
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 }
 
 // drained gives the other end time to read, since this system does not tell whether it has.

@@ -35,12 +35,14 @@ func (p Plan) WithTemplate(ctx context.Context) (Plan, error) {
 	return p, err
 }
 
+func templatePath(root, key string) string { return filepath.Join(root, "saved", key) }
+
 func (p Plan) ensureTemplate(ctx context.Context) (string, error) {
 	key, err := p.key()
 	if err != nil {
 		return "", err
 	}
-	dir := filepath.Join(p.Dirs.Templates(), "saved", key)
+	dir := templatePath(p.Dirs.Templates(), key)
 	settled := func() (string, bool) {
 		if os.Chtimes(dir, time.Time{}, time.Now()) == nil {
 			return dir, true
@@ -105,7 +107,7 @@ func (p Plan) saveTemplate(ctx context.Context, dir string) error {
 		return err
 	}
 	defer work.Close()
-	m, err := Boot(ctx, p, work.Path, func(c *qemu.Config) { c.RAM, c.WriteRAM = filepath.Join(work.Path, ramFile), true })
+	m, err := Boot(ctx, p, work.Path, func(c *qemu.Config) { c.RAM = filepath.Join(work.Path, ramFile) })
 	if err != nil {
 		return err
 	}

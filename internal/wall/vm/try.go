@@ -26,7 +26,7 @@ func Try(ctx context.Context, d dirs.Dirs, shape Shape) (restored bool, err erro
 		return false, err
 	}
 	defer work.Close()
-	m, err := Start(ctx, plan, work.Path)
+	m, err := Start(ctx, plan, work.Path, false)
 	if err != nil {
 		return false, err
 	}

@@ -44,9 +44,8 @@ for await (const _ of createInterface({ input: process.stdin })) {
   console.log(took)
 }`
 
-func BenchmarkServeCreate(t *testing.B) {
-	b := box.New(t)
-	s := sdk.Serve(t, b, "--pool", "1")
+// creator returns a function that gives the seconds from a create to its first output.
+func creator(t *testing.B, s *sdk.Server) func() float64 {
 	node := s.Node(timeCreates)
 	node.Stderr = os.Stderr
 	in, _ := node.StdinPipe()
@@ -54,21 +53,29 @@ func BenchmarkServeCreate(t *testing.B) {
 	if err := node.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _, _ = in.Close(), node.Wait() }()
-
-	var ours, theirs []float64
+	t.Cleanup(func() { _, _ = in.Close(), node.Wait() })
 	answers := bufio.NewScanner(out)
-	for range 2 + orFewer(21) {
-		s.AwaitPool(t, 1) // so that neither shares the processors with its filling
-		theirs = append(theirs, medians(1, func() { b.Must("run", "--", "true") })[0].Seconds())
-		time.Sleep(2 * time.Second) // as a sandbox would wait in the pool
+	return func() float64 {
 		_, _ = fmt.Fprintln(in)
 		answers.Scan()
 		took, err := strconv.ParseFloat(answers.Text(), 64)
 		if err != nil {
 			t.Fatal(err)
 		}
-		ours = append(ours, took/1000)
+		return took / 1000
+	}
+}
+
+func BenchmarkServeCreate(t *testing.B) {
+	b := box.New(t)
+	s := sdk.Serve(t, b, "--pool", "1")
+	create := creator(t, s)
+	var ours, theirs []float64
+	for range 2 + orFewer(21) {
+		s.AwaitPool(t, 1) // so that neither shares the processors with its filling
+		theirs = append(theirs, medians(1, func() { b.Must("run", "--", "true") })[0].Seconds())
+		time.Sleep(2 * time.Second) // as a sandbox would wait in the pool
+		ours = append(ours, create())
 	}
 	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times[2:]))[len(times[2:])/2] } // two fill the caches
 	figure{what: "SDK create to first output, from the pool", unit: "s", ours: median(ours), peer: "jetable run -- true", theirs: median(theirs), atMost: 0.5}.print()
@@ -113,7 +120,10 @@ func footprintOf(s *sdk.Server) (f footprint) {
 			f.processes, f.descriptors = f.processes+1, f.descriptors+int64(len(descriptors))
 		}
 	}
-	_ = filepath.WalkDir(local.Home(s.Box.Dirs()).State, func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(local.Home(s.Box.Dirs()).State, func(path string, entry fs.DirEntry, err error) error {
+		if path == local.Home(s.Box.Dirs()).Receipts() { // which are to stay
+			return fs.SkipDir
+		}
 		if f.files++; err == nil && !entry.IsDir() {
 			if info, err := entry.Info(); err == nil {
 				f.bytes += info.Size()

@@ -59,6 +59,9 @@ type (
 	Lease = supervisor.Lease
 )
 
+// LeastShare is the least of the time that a throttle leaves a machine.
+const LeastShare = supervisor.LeastShare
+
 // MainID is the ID of the sandbox's own command. An Exec of it with no Args attaches to it.
 const MainID = supervisor.MainID
 

@@ -46,7 +46,7 @@ func TestControlPlane(t *testing.T) {
 	}))
 	net.Site("docs.test", internet.Text("docs"))
 	beyond := net.Site("beyond.test", internet.Text("beyond"))
-	s := sdk.Serve(t, b, "--allow", "api.test,docs.test", "--keys", "keys", "--pool", "1", "--max-per-tenant", "3")
+	s := sdk.Serve(t, b, "--allow", "api.test,docs.test", "--keys", "keys", "--pool", "1", "--max-per-tenant", "3", "--max-cpus", "8")
 	s.AwaitPool(t, 1)
 
 	t.Run("lifecycle", func(t *testing.T) { control(t, s, "lifecycle") })
@@ -62,6 +62,7 @@ func TestControlPlane(t *testing.T) {
 		}
 	})
 	t.Run("pause, snapshots and forks", func(t *testing.T) { control(t, s, "pause") })
+	t.Run("idempotency, errors, logs and receipts", func(t *testing.T) { control(t, s, "today") })
 	t.Run("an older SDK", func(t *testing.T) { control(t, s, "older") })
 
 	t.Run("sandboxes and their timeouts outlive the server", func(t *testing.T) {

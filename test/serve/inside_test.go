@@ -44,14 +44,15 @@ func serveSmall(t *testing.T) *sdk.Server {
 // share returns what has a script use a new sandbox as its own.
 func share(t *testing.T, s *sdk.Server) (before, id string) {
 	id = s.Run(t, `import { Sandbox } from "e2b";
-		console.log((await Sandbox.create({ timeoutMs: 3.6e6, envs: { BASE: "base", BOTH: "base" }, network: { allowPublicTraffic: false } })).sandboxId)`)
+		const network = { allowPublicTraffic: false, maskRequestHost: "localhost:${PORT}", httpsPorts: [3443] };
+		console.log((await Sandbox.create({ timeoutMs: 3.6e6, envs: { BASE: "base", BOTH: "base" }, network })).sandboxId)`)
 	return fmt.Sprintf(`import * as e2b from "e2b"; const box = await e2b.Sandbox.connect(%q);`, id), id
 }
 
 func TestE2BInsideASandbox(t *testing.T) {
 	s := serveSmall(t)
 	before, _ := share(t, s)
-	for _, name := range []string{"commands", "users", "terminals", "files", "watches", "signed", "ports"} {
+	for _, name := range []string{"commands", "input", "users", "terminals", "files", "watches", "signed", "ports"} {
 		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
 	}
 	t.Run("the manual", func(t *testing.T) {
@@ -92,7 +93,7 @@ func TestE2BOverTLSBehindGVisor(t *testing.T) {
 		}
 	})
 	before, _ := share(t, s)
-	for _, name := range []string{"commands", "terminals", "watches", "signed"} {
+	for _, name := range []string{"commands", "input", "terminals", "watches", "signed"} {
 		t.Run(name, func(t *testing.T) { insideScript(t, s, before, name) })
 	}
 }

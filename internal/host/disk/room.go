@@ -7,6 +7,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Size returns how many bytes the file system of a folder holds, or 0 if it does not say.
+func Size(dir string) int64 {
+	var system unix.Statfs_t
+	_ = unix.Statfs(dir, &system)
+	return int64(system.Blocks * uint64(system.Bsize))
+}
+
 // CheckRoom refuses to let size more bytes take the last of the file system that f is on:
 // 512 MiB, or a twentieth of a small one. A running machine ends when it cannot write its disk.
 func CheckRoom(f *os.File, size int64) error {

@@ -49,3 +49,14 @@ func Watch(pid int) func() State {
 		return Idle
 	}
 }
+
+// A Usage is what some processes have of this computer.
+type Usage struct {
+	// Processor is their time since they started.
+	Processor time.Duration
+	// Memory is the bytes that are theirs alone: not the pages of a file that they only read.
+	Memory int64
+}
+
+// NewMeter follows these processes.
+func NewMeter(pids ...int) *Meter { return &Meter{pids: pids} }

@@ -109,6 +109,11 @@ func (s *Sandbox) Lend(ctx context.Context, l sandbox.Lease) error {
 	return s.control().Call(ctx, supervisor.Request{Lease: &l})
 }
 
+// Throttle has the machine run for only a share of the time, for the next few seconds.
+func (s *Sandbox) Throttle(ctx context.Context, share float64) error {
+	return s.control().Call(ctx, supervisor.Request{Throttle: share})
+}
+
 // Close implements sandbox.Sandbox.
 func (s *Sandbox) Close() error {
 	if s.lifeline != nil {

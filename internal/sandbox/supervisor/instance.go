@@ -31,14 +31,17 @@ type instance struct {
 	end  func()
 
 	receipt *receipt.Writer
-	events  event.Sink
-	share   *share.Server
-	gateway *gateway.Gateway
-	advice  advice
-	bridged sync.WaitGroup
-	ports   ports
-	machine *driver.Running
-	turns   turns
+	// leased is the receipt of a server's sandbox, which has only events: no turns, output or files.
+	leased   *receipt.Writer
+	events   event.Sink
+	share    *share.Server
+	gateway  *gateway.Gateway
+	advice   advice
+	bridged  sync.WaitGroup
+	ports    ports
+	machine  *driver.Running
+	turns    turns
+	throttle throttle
 
 	exclusive []*os.File // locks
 
@@ -208,8 +211,8 @@ func (in *instance) closeParts(exit *event.Exit) (err error) {
 	if exit != nil {
 		in.events.Record(event.Event{Exit: exit})
 	}
-	if in.receipt != nil {
-		err = errors.Join(err, in.receipt.Close())
+	if w := cmp.Or(in.receipt, in.leased); w != nil {
+		err = errors.Join(err, w.Close())
 	}
 	return err
 }

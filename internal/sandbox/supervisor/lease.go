@@ -16,6 +16,8 @@ type Lease struct {
 	Until   time.Time         `json:"until,omitzero"`
 	Then    Stop              `json:"then"`
 	Network gateway.Narrowing `json:"network,omitzero"`
+	// Receipts, in the lease that a sandbox starts with, is a folder for its receipt alone.
+	Receipts string `json:"receipts,omitempty"`
 }
 
 func (s Spec) narrowing() *gateway.Narrowing {

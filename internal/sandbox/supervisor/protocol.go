@@ -39,7 +39,7 @@ type Spec struct {
 	// Lease is set for a server's sandbox.
 	Lease *Lease `json:"lease,omitempty"`
 
-	// Project is empty for a sandbox that sees no folder, which has no receipt.
+	// Project is empty for a sandbox that sees no folder, which has no receipt but that of its Lease.
 	Project string `json:"project,omitempty"`
 	// Subfolder is where in the project commands start.
 	Subfolder string `json:"subfolder,omitempty"`
@@ -112,6 +112,8 @@ type Request struct {
 	Detach *Detach `json:"detach,omitempty"`
 	// Lease replaces a server's sandbox's, and lets it outlive its lifeline.
 	Lease *Lease `json:"lease,omitempty"`
+	// Throttle has the machine run for only this share of the time, for the next few seconds.
+	Throttle float64 `json:"throttle,omitempty"`
 	// Change takes or restores a snapshot, or forks. The reply is followed by the Outcome.
 	Change *Change `json:"change,omitempty"`
 	// Settle has the journals store what the guest has left so far, and the guest see what an undo has made of its held writes.

@@ -5,9 +5,14 @@ import (
 	"fmt"
 
 	"github.com/jetable/jetable/internal/history/receipt"
+	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/wire"
 )
 
 func (in *instance) openReceipt() (err error) {
+	if l := in.spec.Lease; l != nil && l.Receipts != "" {
+		return in.openLeased(l.Receipts)
+	}
 	if in.spec.Project == "" {
 		return nil
 	}
@@ -29,6 +34,27 @@ func (in *instance) openReceipt() (err error) {
 		return in.countTurns()
 	}
 	return nil
+}
+
+func (in *instance) openLeased(root string) (err error) {
+	if earlier, _ := receipt.List(root); len(earlier) > 0 {
+		in.leased, err = receipt.Reopen(root, earlier[0].ID)
+	} else {
+		in.leased, err = receipt.Create(root, in.spec.receiptHeader())
+	}
+	if err != nil {
+		in.leased = nil
+		return fmt.Errorf("cannot start a receipt: %w", err)
+	}
+	in.events = in.leased
+	return nil
+}
+
+// recordCommand leaves a server's own chores out of its client's receipt.
+func (in *instance) recordCommand(e wire.Exec) {
+	if len(e.Args) > 0 && (!e.Chore || in.leased == nil) {
+		in.events.Record(event.Event{Command: &event.Command{Args: e.Args}})
+	}
 }
 
 func (s Spec) receiptHeader() receipt.Header {

@@ -68,6 +68,8 @@ func (in *instance) handle(conn *net.UnixConn, request Request) {
 			_, err = in.share.Mark()
 		}
 		reply(conn, err)
+	case request.Throttle > 0:
+		reply(conn, in.holdBack(request.Throttle))
 	case request.Peer != nil:
 		in.admitPeer(conn, *request.Peer)
 	case request.Detach != nil:
@@ -98,11 +100,11 @@ func (in *instance) forward(conn *net.UnixConn, request wire.Request) {
 	if e := request.Exec; e != nil && e.Gift != nil {
 		in.events.Record(event.Event{Given: (*event.Given)(e.Gift)})
 		e.Gift, e.Chore = nil, true
-	} else if e != nil && len(e.Args) > 0 {
-		in.events.Record(event.Event{Command: &event.Command{Args: request.Exec.Args}})
+	} else if e != nil {
+		in.recordCommand(*e)
 	}
 	if request.Task != nil && request.Task.Start != nil {
-		in.events.Record(event.Event{Command: &event.Command{Args: request.Task.Start.Args}})
+		in.recordCommand(request.Task.Start.Exec)
 	}
 	open := in.ask
 	if request.Accept != nil || request.FileOp != nil || request.Task != nil && request.Task.Input != nil {

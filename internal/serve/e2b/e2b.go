@@ -65,6 +65,8 @@ func New(config Config) http.Handler {
 		"POST /sandboxes/{id}/fork":      call.fork,
 		"PUT /sandboxes/{id}/network":    call.network,
 		"GET /sandboxes/{id}/metrics":    call.metrics,
+		"GET /sandboxes/{id}/logs":       call.logs,
+		"GET /sandboxes/{id}/receipt":    call.receipt,
 		"POST /sandboxes/{id}/snapshots": call.snapshot,
 		"GET /snapshots":                 call.snapshots,
 

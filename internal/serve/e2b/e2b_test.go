@@ -52,6 +52,7 @@ func (w world) ask(key, text string) (int, string) {
 }
 
 var owners = []string{
+	"GET /sandboxes/ID/logs?start=1", "GET /v2/sandboxes/ID/logs?direction=backward", "GET /sandboxes/ID/receipt",
 	"GET /sandboxes/ID", "GET /sandboxes/ID/metrics?start=0", `POST /sandboxes/ID/timeout {"timeout":60}`, "POST /sandboxes/ID/refreshes",
 	`PUT /sandboxes/ID/network {"allowOut":["a.test"],"rules":{"*.a.test":[{"transform":{"headers":{"A":"b"}}}]}}`,
 	`POST /sandboxes/ID/fork {"count":2}`, "POST /sandboxes/ID/snapshots", "POST /sandboxes/ID/pause", "POST /sandboxes/ID/resume",
@@ -87,7 +88,8 @@ var refused = map[string]string{
 	`POST /sandboxes {"autoResume":{"enabled":true}}`:        "400 needs autoPause",
 	`POST /sandboxes {"network":{"denyOut":["a.test"]}}`:     "400 only addresses",
 	`POST /sandboxes {"network":{"egressProxy":{}}}`:         "501 egressProxy",
-	`POST /sandboxes {"network":{"httpsPorts":[443]}}`:       "501 httpsPorts",
+	`POST /sandboxes {"network":{"maskRequestHost":"a/b"}}`:  "400 must be a host name",
+	"GET /v2/sandboxes/ID/logs?level=loud":                   "400 one of debug",
 	`POST /sandboxes {"mcp":{}}`:                             "501 mcp",
 	`POST /sandboxes {"iam":{"tokens":{}}}`:                  "501 identities",
 	`POST /sandboxes/ID/timeout {"timeout":90000}`:           "400 between 0 and",
@@ -101,7 +103,7 @@ var refused = map[string]string{
 	"POST /v3/templates":                                     "400 cannot name a template",
 	"GET /volumes":                                           "501 volumes",
 	"GET /secrets":                                           "501 stored secrets",
-	"GET /sandboxes/ID/logs":                                 "501 does not support GET",
+	"GET /sandboxes/ID/other":                                "501 does not support GET",
 	`PUT /sandboxes/ID/network {"rules":{"a.test":[{"transform":{"headers":{"A":"${e2b.secrets.a}"}}}]}}`: "501 stored secrets",
 }
 

@@ -13,6 +13,9 @@ func (c call) create() error {
 		return err
 	}
 	s, err := body.sandbox()
+	if s.Request.Key = c.r.Header.Get("Idempotency-Key"); len(s.Request.Key) > 255 {
+		return service.Invalid.Errorf("an idempotency key has at most 255 characters")
+	}
 	if err == nil {
 		s, err = c.tenant.Create(c.r.Context(), s)
 	}
@@ -164,7 +167,11 @@ func (c call) snapshot() error {
 	if err != nil {
 		return err
 	}
-	s, err := c.tenant.Snapshot(c.r.Context(), c.id(), untagged(o.Name))
+	take := c.tenant.Snapshot
+	if isFalse(o.Memory) {
+		take = c.tenant.SnapshotDisk
+	}
+	s, err := take(c.r.Context(), c.id(), untagged(o.Name))
 	if err != nil {
 		return err
 	}

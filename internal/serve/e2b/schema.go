@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/jetable/jetable/internal/serve/service"
+	"github.com/jetable/jetable/internal/serve/service/inside"
 )
 
 // seconds is a timeout. One that is left out is E2B's default.
@@ -63,6 +67,9 @@ func (n newSandbox) sandbox() (s service.Sandbox, err error) {
 	case s.AutoResume && s.Expiry != service.Pause:
 		return s, service.Invalid.Errorf("autoResume needs autoPause, with the memory kept")
 	}
+	if s.Notes, err = n.Network.notes(); err != nil {
+		return s, err
+	}
 	s.Network, err = n.Network.narrowing(n.AllowInternet)
 	return s, err
 }
@@ -86,13 +93,28 @@ type transform struct {
 	Headers map[string]string `json:"headers"`
 }
 
+// notes has how requests reach the sandbox's ports.
+func (n network) notes() (map[string]string, error) {
+	notes := map[string]string{}
+	if n.MaskRequestHost != "" {
+		notes[inside.MaskNote] = n.MaskRequestHost
+		host := inside.Masked(service.Sandbox{Notes: notes}, 80)
+		if parsed, err := url.Parse("//" + host); err != nil || parsed.Host != host || len(host) > 260 || !httpguts.ValidHostHeader(host) {
+			return nil, service.Invalid.Errorf("maskRequestHost must be a host name and perhaps a port, such as localhost:${PORT}")
+		}
+	}
+	if len(n.HTTPSPorts) > 0 {
+		ports, _ := json.Marshal(n.HTTPSPorts) // numbers always have a form in JSON
+		notes[inside.HTTPSNote] = string(ports)
+	}
+	return notes, nil
+}
+
 func (n network) narrowing(allowInternet *bool) (service.Network, error) {
 	out := service.Network{Allow: n.AllowOut, Deny: n.DenyOut, Offline: isFalse(allowInternet)}
 	switch {
 	case n.EgressProxy != nil:
 		return out, service.Unsupported.Errorf("jetable does not support egressProxy; the server follows its own HTTPS_PROXY")
-	case n.MaskRequestHost != "" || len(n.HTTPSPorts) > 0:
-		return out, service.Unsupported.Errorf("jetable does not support maskRequestHost or httpsPorts; serve plain HTTP on the port, for any host name")
 	case len(n.Rules) > 0:
 		out.Headers = map[string]map[string]string{}
 	}
@@ -112,6 +134,7 @@ func (n network) narrowing(allowInternet *bool) (service.Network, error) {
 
 func networkOf(s service.Sandbox) *network {
 	n := &network{AllowOut: s.Network.Allow, DenyOut: s.Network.Deny, AllowPublicTraffic: new(s.TrafficToken == ""), Rules: map[string][]networkRule{}}
+	n.MaskRequestHost, n.HTTPSPorts = s.Notes[inside.MaskNote], inside.HTTPSPorts(s)
 	for host, headers := range s.Network.Headers {
 		n.Rules[host] = []networkRule{{transform{headers}}}
 	}

@@ -37,6 +37,7 @@ type call struct {
 	user    string
 	timeout time.Duration
 
+	r     *http.Request
 	w     http.ResponseWriter
 	every time.Duration // between signs of life
 	mu    sync.Mutex    // held for each frame
@@ -45,11 +46,26 @@ type call struct {
 // A method reads a message, and answers it unless it fails.
 type method struct {
 	streams bool
-	serve   func(*call, []byte) error
+	serve   func(*call) error
+}
+
+// whole returns a method's serve that is given all of a request, of at most limit bytes.
+func whole(limit int64, serve func(*call, []byte) error) func(*call) error {
+	return func(c *call) error {
+		data, err := inside.Body(c.w, c.r, limit)
+		if err != nil {
+			return err
+		}
+		return serve(c, data)
+	}
 }
 
 func unary[In, Out any](serve func(*call, In) (Out, error)) method {
-	return method{serve: func(c *call, data []byte) error {
+	return unaryUpTo(service.MaxBody, serve)
+}
+
+func unaryUpTo[In, Out any](limit int64, serve func(*call, In) (Out, error)) method {
+	return method{serve: whole(limit, func(c *call, data []byte) error {
 		in, err := inside.Decode[In](data)
 		if err != nil {
 			return err
@@ -59,11 +75,11 @@ func unary[In, Out any](serve func(*call, In) (Out, error)) method {
 			inside.Reply(c.w, http.StatusOK, out)
 		}
 		return err
-	}}
+	})}
 }
 
 func streaming[In any](serve func(*call, In) error) method {
-	return method{streams: true, serve: func(c *call, data []byte) error {
+	return method{streams: true, serve: whole(service.MaxBody, func(c *call, data []byte) error {
 		if len(data) < 5 || data[0] != 0 || int64(binary.BigEndian.Uint32(data[1:])) != int64(len(data)-5) {
 			return service.Invalid.Errorf("the request must be one uncompressed message in an envelope")
 		}
@@ -72,19 +88,20 @@ func streaming[In any](serve func(*call, In) error) method {
 			return err
 		}
 		return serve(c, in)
-	}}
+	})}
 }
 
 func methods() map[string]method {
 	const process, filesystem = "/process.Process/", "/filesystem.Filesystem/"
 	return map[string]method{
-		process + "Start":      streaming(start),
-		process + "Connect":    streaming(connect),
-		process + "List":       unary(listProcesses),
-		process + "SendInput":  unary(sendInput),
-		process + "CloseStdin": unary(closeStdin),
-		process + "SendSignal": unary(sendSignal),
-		process + "Update":     unary(update),
+		process + "Start":       streaming(start),
+		process + "Connect":     streaming(connect),
+		process + "List":        unary(listProcesses),
+		process + "SendInput":   unaryUpTo(maxMessage, sendInput),
+		process + "StreamInput": {streams: true, serve: streamInput},
+		process + "CloseStdin":  unary(closeStdin),
+		process + "SendSignal":  unary(sendSignal),
+		process + "Update":      unary(update),
 
 		filesystem + "Stat":             unary(stat),
 		filesystem + "MakeDir":          unary(makeDir),
@@ -130,9 +147,15 @@ func faultOf(e *service.Error) (status int, f *fault) {
 
 func (h *handler) call(w http.ResponseWriter, r *http.Request, id string) {
 	codec, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	c := &call{w: w}
+	c := &call{r: r, w: w}
 	if codec == streamType {
 		w.Header().Set("Content-Type", streamType)
+	}
+	if strings.HasSuffix(r.URL.Path, "/StreamInput") { // or a refusal would wait for the end of the client's stream
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		if r.ProtoMajor == 1 {
+			w.Header().Set("Connection", "close")
+		}
 	}
 	var end struct {
 		Error *fault `json:"error,omitempty"`
@@ -159,14 +182,6 @@ func (h *handler) dispatch(c *call, r *http.Request, id, codec string) (err erro
 	if want := map[bool]string{false: unaryType, true: streamType}[m.streams]; codec != want {
 		return service.Unsupported.Errorf("jetable takes this call only as %s", want)
 	}
-	limit := int64(service.MaxBody)
-	if strings.HasSuffix(r.URL.Path, "/SendInput") {
-		limit = maxMessage
-	}
-	data, err := inside.Body(c.w, r, limit)
-	if err != nil {
-		return err
-	}
 	name, _, _ := r.BasicAuth()
 	c.user = cmp.Or(name, c.sandbox.Built.User, inside.User)
 	c.guest, c.ctx = inside.Of(h.Backend, id), r.Context()
@@ -176,7 +191,7 @@ func (h *handler) dispatch(c *call, r *http.Request, id, codec string) (err erro
 		c.ctx, cancel = context.WithTimeout(c.ctx, c.timeout)
 		defer cancel()
 	}
-	if err = m.serve(c, data); err != nil && errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
+	if err = m.serve(c); err != nil && errors.Is(c.ctx.Err(), context.DeadlineExceeded) {
 		return c.late()
 	}
 	return err

@@ -110,6 +110,8 @@ var exchanges = []struct{ name, request, answer, want string }{
 	{"a range", download + "\nRange: bytes=0-3", backend.Parts(backend.File, "hello", backend.End), "hell"},
 	{"a file of negative size", download, backend.Parts(`{"entry": {"size": -1}}`), "makes no sense"},
 	{"an upload", upload, backend.Parts(backend.File, backend.End), `"path":"/a"`},
+	{"a stream of input", "POST /process.Process/StreamInput" + stream + `{"start": {"process": {"pid": 7}}}`, backend.Parts(backend.Started, backend.End), "{}\x02"},
+	{"input for no command", "POST /process.Process/StreamInput" + stream + `{"data": {}}`, "", "start by naming"},
 	{"a page", visit, "HTTP/1.0 302 Found\r\nSet-Cookie: a=b\r\nLocation: //other.test\r\n\r\nmoved", "moved"},
 	{"a port that speaks no HTTP", visit, "SSH-2.0\r\n", "no answer in HTTP"},
 }

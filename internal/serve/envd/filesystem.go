@@ -23,6 +23,7 @@ type entry struct {
 	Group         string            `json:"group"`
 	ModifiedTime  time.Time         `json:"modifiedTime"`
 	SymlinkTarget string            `json:"symlinkTarget,omitempty"`
+	IsSymlink     bool              `json:"isSymlink,omitempty"`
 	Metadata      map[string]string `json:"metadata,omitempty"`
 }
 
@@ -37,7 +38,7 @@ func entryOf(e wire.Entry) *entry {
 	return &entry{
 		Name: path.Base(e.Path), Type: kind, Path: e.Path, Size: e.Size, Mode: uint32(mode.Perm()), Permissions: fs.FileMode(e.Mode).String(),
 		Owner: e.Owner, Group: e.Group, ModifiedTime: time.Unix(min(max(e.Modified.Unix(), -1<<35), 1<<37), int64(e.Modified.Nanosecond())).UTC(),
-		SymlinkTarget: e.Target, Metadata: e.Metadata,
+		SymlinkTarget: e.Target, IsSymlink: fs.FileMode(e.Mode)&fs.ModeSymlink != 0, Metadata: e.Metadata,
 	}
 }
 

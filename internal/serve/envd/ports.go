@@ -1,12 +1,15 @@
 package envd
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +52,9 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error 
 		Transport: h.ports, FlushInterval: -1, ErrorLog: slog.NewLogLogger(slog.DiscardHandler, slog.LevelError),
 		Rewrite: func(p *httputil.ProxyRequest) {
 			p.Out.URL.Scheme, p.Out.URL.Host = "http", net.JoinHostPort(s.ID, strconv.Itoa(int(t.port)))
+			if p.Out.Host = cmp.Or(inside.Masked(s, t.port), p.In.Host); slices.Contains(inside.HTTPSPorts(s), t.port) {
+				p.Out.URL.Scheme = "https"
+			}
 			p.Out.URL.RawQuery = p.In.URL.RawQuery
 			p.SetXForwarded()
 			h.withhold(p.Out.Header, s)
@@ -64,7 +70,7 @@ func (h *handler) relay(w http.ResponseWriter, r *http.Request, t target) error 
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
 			if _, ok := errors.AsType[*wire.Refusal](err); ok {
-				err = inside.Gone.Errorf("nothing listens on port %d in the sandbox", t.port)
+				err = inside.Gone.Errorf("the port is not open: nothing listens on %d in the sandbox", t.port)
 			} else {
 				err = inside.Gone.Errorf("port %d of the sandbox gave no answer in HTTP", t.port)
 			}
@@ -112,6 +118,8 @@ func disarm(header http.Header) {
 func portTransport(s *service.Service) *http.Transport {
 	return &http.Transport{
 		DisableCompression: true, MaxResponseHeaderBytes: 256 << 10, MaxIdleConns: 256, MaxIdleConnsPerHost: 8, IdleConnTimeout: 4 * time.Second,
+		// The stream leads only to that guest, so its certificate would prove nothing.
+		TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, TLSHandshakeTimeout: dialPatience,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			id, digits, _ := strings.Cut(address, ":")
 			port, err := strconv.ParseUint(digits, 10, 16)

@@ -10,6 +10,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/wire"
 )
@@ -43,6 +44,10 @@ type Backend interface {
 
 	// Metrics returns recent samples, oldest first.
 	Metrics(ctx context.Context, id string) ([]Sample, error)
+
+	// Receipt and Logs give NoSandbox unless the sandbox is the owner's, or was until it ended.
+	Receipt(ctx context.Context, owner, id string) (*receipt.Report, error)
+	Logs(ctx context.Context, owner, id string, q LogQuery) ([]Log, error)
 
 	// Charges is called for each start, pause and snapshot of a tenant that has a limit of Use.
 	Charges(ctx context.Context) (Charges, error)

@@ -3,6 +3,7 @@ package service_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -56,4 +57,71 @@ func TestRequestsThatWakeOneSandboxShareItsRoom(t *testing.T) {
 		want(t, 0, second(s.Enter(ctx, paused.ID, paused.Token)))
 	}
 	want(t, 0, second(s.Enter(ctx, paused.ID, paused.Token)))
+}
+
+func TestEachLimitOfUseRefusesItsOwnTenant(t *testing.T) {
+	for words, limit := range map[string]service.Use{"processors": {CPUs: 4}, "of memory": {Memory: 2 << 30}, "of disk": {Disk: 20 << 30}} {
+		ctx := t.Context()
+		s, a, b := setUp(&backend.Memory{Each: service.Use{CPUs: 2, Memory: 1 << 30, Disk: 10 << 30}})
+		s.Limits = service.DefaultLimits()
+		own := s.Limits
+		own.Use = limit
+		s.SetKeys(s.Keys, map[string]service.Limits{a.Name: own})
+		first, _ := a.Create(ctx, service.Sandbox{})
+		want(t, 0, second(a.Create(ctx, service.Sandbox{})))
+		if _, err := a.Create(ctx, service.Sandbox{}); service.KindOf(err) != service.OverQuota || !strings.Contains(err.Error(), words) {
+			t.Error(words, err)
+		}
+		for range 3 {
+			want(t, 0, second(b.Create(ctx, service.Sandbox{})))
+		}
+		// A pause frees all but the disk.
+		want(t, 0, a.Pause(ctx, first.ID, true))
+		if limit.Disk > 0 {
+			want(t, service.OverQuota, second(a.Create(ctx, service.Sandbox{})))
+			want(t, service.OverQuota, second(a.Snapshot(ctx, first.ID, "")))
+			want(t, 0, a.Kill(ctx, first.ID))
+		}
+		want(t, 0, second(a.Create(ctx, service.Sandbox{})))
+	}
+}
+
+func TestAnImageIsATenantsOnlyIfItIsShared(t *testing.T) {
+	s, a, b := setUp(&backend.Memory{})
+	own := s.Limits
+	own.Images = []string{"tools"}
+	s.SetKeys(map[string]string{"key-a": "a", "key-b": "b", "key": service.Operator}, map[string]service.Limits{a.Name: own})
+	operator, _ := s.Tenant("key")
+	want(t, 0, second(a.Create(t.Context(), service.Sandbox{Template: "tools"})))
+	want(t, service.NotFound, second(a.Create(t.Context(), service.Sandbox{Template: "private"})))
+	want(t, service.NotFound, second(b.Create(t.Context(), service.Sandbox{Template: "tools"})))
+	want(t, 0, second(operator.Create(t.Context(), service.Sandbox{Template: "private"})))
+}
+
+func TestACreateThatIsRepeatedMakesOneSandbox(t *testing.T) {
+	ctx, memory := t.Context(), &backend.Memory{}
+	s, a, b := setUp(memory)
+	s.Limits.Running = 1
+	asked := service.Sandbox{Timeout: time.Minute, Request: service.Request{Key: "once"}}
+	different := asked
+	different.Env = map[string]string{"A": "b"}
+	wantCode := func(s service.Sandbox, code string) {
+		t.Helper()
+		if e, ok := errors.AsType[*service.Error](second(a.Create(ctx, s))); !ok || e.Kind != service.Conflict || e.Code != code {
+			t.Error(e, code)
+		}
+	}
+	memory.Starting = func() {
+		wantCode(asked, "idempotency_in_progress")
+		wantCode(different, "idempotency_request_mismatch")
+	}
+	first, err := a.Create(ctx, asked)
+	memory.Starting = nil
+	if again, againErr := a.Create(ctx, asked); err != nil || againErr != nil || again.ID != first.ID || again.Token != first.Token {
+		t.Error(again, err, againErr)
+	}
+	wantCode(different, "idempotency_request_mismatch")
+	if others, err := b.Create(ctx, asked); err != nil || others.ID == first.ID {
+		t.Error(others, err)
+	}
 }

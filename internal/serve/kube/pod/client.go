@@ -54,8 +54,10 @@ func (c Client) call(ctx context.Context, r request, talk func(*tls.Conn) (reply
 	return conn, answer, nil
 }
 
-func receive(conn *tls.Conn) (reply, error) {
-	r, err := wire.Receive[reply](conn, maxReply)
+func receive(conn *tls.Conn) (reply, error) { return receiveUpTo(conn, maxReply) }
+
+func receiveUpTo(conn *tls.Conn, limit int) (reply, error) {
+	r, err := wire.Receive[reply](conn, limit)
 	if err != nil {
 		return r, fmt.Errorf("the sandbox's pod did not answer: %w", err)
 	}

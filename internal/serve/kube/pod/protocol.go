@@ -35,8 +35,9 @@ type request struct {
 	Pause   *pause          `json:"pause,omitempty"`
 	Resume  *resume         `json:"resume,omitempty"`
 	// Export is answered with an archive, and then the reply.
-	Export  bool `json:"export,omitempty"`
-	Metrics bool `json:"metrics,omitempty"`
+	Export  bool     `json:"export,omitempty"`
+	Metrics bool     `json:"metrics,omitempty"`
+	History *history `json:"history,omitempty"`
 	// Open makes the connection the guest's stream, after the reply.
 	Open *wire.Request `json:"open,omitempty"`
 }
@@ -71,6 +72,7 @@ type Status struct {
 type reply struct {
 	Status  Status           `json:"status,omitzero"`
 	Samples []service.Sample `json:"samples,omitempty"`
+	History historyReply     `json:"history,omitzero"`
 	// One of these is set for a failure: the client's, the guest's or the pod's.
 	Error   *service.Error `json:"error,omitempty"`
 	Refusal *wire.Reply    `json:"refusal,omitempty"`

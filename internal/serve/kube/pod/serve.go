@@ -187,6 +187,8 @@ func (h *held) do(ctx context.Context, r request, conn io.Writer, d dirs.Dirs) r
 	switch {
 	case r.Update != nil:
 		return replyOf(h.Update(ctx, h.id, *r.Update))
+	case r.History != nil:
+		return h.history(ctx, *r.History)
 	case r.Resume != nil:
 		return replyOf(h.Resume(ctx, h.id, r.Resume.Deadline, r.Resume.Memory))
 	case r.Pause != nil:

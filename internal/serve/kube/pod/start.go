@@ -36,6 +36,9 @@ func (p *process) create(ctx context.Context, s Start, conn io.Reader) (made ser
 		if err := receiveArchive(conn, folder(c.Dirs)); err != nil {
 			return made, fmt.Errorf("cannot unpack the sandbox: %w", err)
 		}
+		if err := unpackReceipt(c, s.Sandbox.ID); err != nil {
+			return made, err
+		}
 		if s.Afresh {
 			if err := c.Host().Named(travelling).ForgetMemory(); err != nil {
 				return made, err
@@ -77,5 +80,9 @@ func (h *held) export(ctx context.Context, w io.Writer, d dirs.Dirs) error {
 	if err := h.Snapshot(ctx, service.Snapshot{ID: travelling, Sandbox: h.id}); err != nil {
 		return err
 	}
-	return errors.Join(pack(w, folder(d)), h.RemoveSnapshot(ctx, travelling))
+	err := packReceipt(local.Config{Dirs: d}, h.id)
+	if err == nil {
+		err = pack(w, folder(d))
+	}
+	return errors.Join(err, h.RemoveSnapshot(ctx, travelling))
 }

@@ -39,7 +39,7 @@ func (g Guest) Poll(ctx context.Context, watcher string) ([]wire.Change, error) 
 	return all(ctx, g, wire.Request{FileOp: &op}, func(item wire.Item) *wire.Change { return item.Change })
 }
 
-// Write replaces a file's content. Content that fails in its first 64 KiB leaves the file as it was.
+// Write replaces a file's content. Content that fails leaves the file as it was.
 func (g Guest) Write(ctx context.Context, op wire.FileOp, content io.Reader) (wire.Entry, error) {
 	buffer := make([]byte, wire.MaxFrame)
 	data, err := fill(buffer, content)

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+
+	"github.com/jetable/jetable/internal/serve/service"
 )
 
 // MaxFiles is the most files in one upload.
@@ -33,7 +35,13 @@ func Body(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(body)
+	data, err := io.ReadAll(io.LimitReader(body, service.MaxBody+1))
+	if err == nil && len(data) > service.MaxBody {
+		if _, err := service.Bulky(r.Context()); err != nil {
+			return nil, err
+		}
+		data, err = io.ReadAll(io.MultiReader(bytes.NewReader(data), body))
+	}
 	if err != nil {
 		return nil, BadBody(err)
 	}

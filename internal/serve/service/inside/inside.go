@@ -48,8 +48,11 @@ func Of(backend service.Backend, id string) Guest {
 
 // Absent returns err, with the kind Gone if it says that a sandbox is not there or does not run.
 func Absent(err error) error {
-	if kind := service.KindOf(err); kind == service.NotFound || kind == service.Conflict {
+	switch service.KindOf(err) {
+	case service.NotFound:
 		return Gone.Errorf("%v", err)
+	case service.Conflict: // by the words "was not found" E2B's SDK tells one that does not run from one that it cannot reach
+		return Gone.Errorf("a running sandbox was not found: %v", err)
 	}
 	return err
 }
@@ -147,7 +150,11 @@ func collect[T any](a *Answer, pick func(wire.Item) *T) (all []T, err error) {
 		if found == nil {
 			return nil, Senseless()
 		}
-		all = append(all, *found)
+		if all = append(all, *found); maxItems-a.left.N > service.MaxBody || len(all) > maxCount/32 {
+			if _, err := service.Bulky(a.ctx); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return nil, service.TooLarge.Errorf("the answer has over %d entries; ask for less at once", maxCount)
 }

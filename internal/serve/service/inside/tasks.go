@@ -106,7 +106,7 @@ func Pairs(env map[string]string) (list []string) {
 // Warm runs a command as a client's first would be run, so that its pages are
 // mapped and, under emulation, its code is translated. It changes no file.
 func (g Guest) Warm(ctx context.Context) error {
-	t, err := Start(service.Sandbox{}, wire.Exec{Args: []string{"/bin/bash", "-l", "-c", "echo"}, User: User, NoInput: true}, nil)
+	t, err := Start(service.Sandbox{}, wire.Exec{Args: []string{"/bin/bash", "-l", "-c", "echo"}, User: User, NoInput: true, Chore: true}, nil)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,9 @@ type entry struct {
 	turn chan struct{}
 	// record changes with both turn and the Backend's mu held. Its State is empty once the sandbox is gone.
 	record sandboxRecord
-	// samples needs mu.
-	samples []sample
+	// These need mu. stopping is set while it is recorded as paused, and its machine may still run.
+	samples  []sample
+	stopping bool
 }
 
 func newEntry(r sandboxRecord) *entry {
@@ -39,6 +40,11 @@ func isDue(s service.Sandbox) bool {
 	return s.State == service.Running && !time.Now().Before(s.Deadline)
 }
 
+// isSpent reports whether a sandbox that the server paused has reached the deadline at which it was to be killed.
+func isSpent(s service.Sandbox) bool {
+	return s.State == service.Paused && s.Evicted != "" && s.Expiry == service.Kill && !time.Now().Before(s.Deadline)
+}
+
 // acquire returns a sandbox with its turn taken, and its deadline carried out if that has passed.
 func (b *Backend) acquire(ctx context.Context, id string) (*entry, error) {
 	b.mu.Lock()
@@ -56,6 +62,10 @@ func (b *Backend) acquire(ctx context.Context, id string) (*entry, error) {
 			_, _ = s.Wait(context.WithoutCancel(ctx))
 		}
 		b.settle(e)
+	}
+	if isSpent(e.record.Sandbox) {
+		b.config.Log.Info("sandbox ended", "sandbox", id, "tenant", e.record.Owner, "timed_out", true)
+		b.drop(e)
 	}
 	if e.record.State == "" {
 		e.release()
@@ -139,6 +149,7 @@ func (b *Backend) set(e *entry, record sandboxRecord) {
 }
 
 func (b *Backend) drop(e *entry) {
+	b.leaveReceipt(e.record.Sandbox)
 	b.set(e, sandboxRecord{})
 	b.discard(e.id)
 }
@@ -156,7 +167,7 @@ func (b *Backend) Get(ctx context.Context, id string) (service.Sandbox, error) {
 		s = e.record.Sandbox
 	}
 	b.mu.Unlock()
-	if s.State != "" && !isDue(s) {
+	if s.State != "" && !isDue(s) && !isSpent(s) {
 		return s, nil
 	}
 	e, err := b.acquire(ctx, id)
@@ -173,7 +184,7 @@ func (b *Backend) List(context.Context) (all []service.Sandbox, _ error) {
 	defer b.mu.Unlock()
 	for _, e := range b.sandboxes {
 		s := e.record.Sandbox
-		if isDue(s) {
+		if s.Stopping = e.stopping; isDue(s) {
 			if s.State, s.Stopping = service.Paused, true; s.Expiry == service.Kill {
 				continue
 			}

@@ -41,29 +41,56 @@ func (h handle) Guest(ctx context.Context, request wire.Request) (sandbox.Conn, 
 
 func (h handle) Stop(ctx context.Context, how sandbox.Stop) (ending sandbox.Ending, _ error) {
 	b := h.backend
+	if err := b.mustKeep(); err != nil {
+		return ending, err
+	}
+	done, err := b.workOn(ctx, h.id)
+	if err != nil {
+		return ending, err
+	}
+	defer done()
 	e, err := b.acquire(ctx, h.id)
 	if err != nil {
 		return ending, err
 	}
 	defer e.release()
-	s := e.record.Sandbox
-	if s.State != service.Running {
+	if e.record.State != service.Running {
 		return service.AlreadyPaused, nil
 	}
-	if err := b.mustKeep(); err != nil {
-		return ending, err
+	if how.Save {
+		if err := b.checkDisk(); err != nil {
+			return ending, err
+		}
 	}
-	// First, or the next server would take a sandbox that has stopped for one that has died.
+	return b.pause(context.WithoutCancel(ctx), e, how, "")
+}
+
+// pause stops a sandbox that runs, and whose turn the caller has. evicted says why, if no client asked.
+func (b *Backend) pause(ctx context.Context, e *entry, how sandbox.Stop, evicted string) (sandbox.Ending, error) {
 	record := e.record
-	record.State, record.Pausing = service.Paused, &how
+	if record.State, record.Pausing, record.Evicted = service.Paused, &how, evicted; how.Save {
+		record.Saved = max(record.Saved, b.memoryOf(e.id))
+	}
+	b.setStopping(e, true)
+	defer b.setStopping(e, false)
+	// First, or the next server would take a sandbox that has stopped for one that has died.
 	if err := b.saveRecord(e, record); err != nil {
+		return sandbox.Ending{}, err
+	}
+	ending, err := b.host.Named(e.id).Stop(ctx, how)
+	if ctx.Err() != nil { // the next server finishes it
 		return ending, err
 	}
-	ending, err = h.Sandbox.Stop(context.WithoutCancel(ctx), how)
-	if b.settle(e); err == nil {
-		b.config.Log.Info("sandbox paused", "sandbox", h.id, "tenant", s.Owner)
+	if b.settle(e); e.record.State == service.Paused {
+		b.config.Log.Info("sandbox paused", "sandbox", e.id, "tenant", record.Owner)
 	}
 	return ending, err
+}
+
+func (b *Backend) setStopping(e *entry, stopping bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e.stopping = stopping
 }
 
 func (h handle) Remove(ctx context.Context, force bool) error {

@@ -21,6 +21,7 @@ type machine struct {
 // start starts a sandbox that reaches nothing until it is lent, unless its plan has a lease.
 func (b *Backend) start(ctx context.Context, plan *local.Plan) (machine, error) {
 	plan.Spec.Lease = cmp.Or(plan.Spec.Lease, lease(service.Sandbox{Network: service.Network{Offline: true}}))
+	plan.Spec.Lease.Receipts = b.config.ReceiptDir(plan.Spec.Name)
 	s, err := plan.Start(ctx)
 	if err != nil {
 		b.discard(plan.Spec.Name)
@@ -37,14 +38,22 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 		return b.restore(ctx, s)
 	}
 	if s.ID == "" && s.Template == service.DefaultTemplate {
-		if m, ok, err := b.takeSpare(s.Network); err != nil {
+		if m, ok, err := b.takeSpare(s.Network, b.sparesToLeave(s.Owner)); err != nil {
 			return s, err
 		} else if ok {
 			return b.handOver(ctx, m, s)
 		}
 	}
 	name, err := b.imageName(s.Template)
-	if err = cmp.Or(err, b.checkRoom()); err != nil {
+	if err != nil {
+		return s, err
+	}
+	done, err := b.work(ctx, s.Owner)
+	if err != nil {
+		return s, err
+	}
+	defer done()
+	if err := b.checkRoom(0); err != nil {
 		return s, err
 	}
 	plan, err := b.plan(b.life, name) // a template that takes longer than a client waits still serves the next
@@ -129,6 +138,11 @@ func (b *Backend) Update(ctx context.Context, id string, c service.Change) (serv
 // Resume implements service.Backend.
 func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, memory bool) (service.Sandbox, error) {
 	left := time.Until(deadline)
+	done, err := b.workOn(ctx, id)
+	if err != nil {
+		return service.Sandbox{}, err
+	}
+	defer done()
 	e, err := b.acquire(ctx, id)
 	if err != nil {
 		return service.Sandbox{}, err
@@ -138,7 +152,11 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 	if s.State == service.Running {
 		return s, service.Conflict.Errorf("sandbox %s is running", id)
 	}
-	plan, err := b.replan(id)
+	saved := e.record.Saved
+	if !memory {
+		saved = 0
+	}
+	plan, err := b.replan(id, saved)
 	if err == nil && !memory {
 		err = b.host.Named(id).ForgetMemory()
 	}
@@ -153,7 +171,7 @@ func (b *Backend) Resume(ctx context.Context, id string, deadline time.Time, mem
 		return s, err
 	}
 	plan.Spec.Lease = lease(s)
-	plan.Spec.Lease.Until = s.Deadline.Add(startPatience)
+	plan.Spec.Lease.Until, plan.Spec.Lease.Receipts = s.Deadline.Add(startPatience), b.config.ReceiptDir(id)
 	started, err := plan.Start(context.WithoutCancel(ctx))
 	if err != nil {
 		return s, err

@@ -58,10 +58,12 @@ type Backend struct {
 	lock   *os.File
 	vault  service.Vault
 	// life ends at Close, and running counts what must end first.
-	life    context.Context
-	end     func()
-	running sync.WaitGroup
-	pool    pool
+	life     context.Context
+	end      func()
+	running  sync.WaitGroup
+	pool     pool
+	governor governor
+	receipts receipts
 
 	mu        sync.Mutex
 	sandboxes map[string]*entry
@@ -87,6 +89,8 @@ func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 		return nil, errors.Join(err, b.lock.Close())
 	}
 	b.life, b.end = context.WithCancel(context.Background())
+	b.openGovernor()
+	b.loadReceipts()
 	b.load()
 	b.startPool()
 	return b, nil
@@ -118,14 +122,6 @@ func (b *Backend) Health(context.Context) error {
 	return hostmem.Read().Check(int64(b.config.Settings.Memory), 0)
 }
 
-// checkRoom refuses a start that this computer has no memory for now.
-func (b *Backend) checkRoom() error {
-	if hostmem.Read().Check(0, 0) != nil {
-		return service.OverQuota.Errorf("this server has no memory free for another sandbox; try again when one has ended")
-	}
-	return nil
-}
-
 func (b *Backend) mustKeep() error {
 	if b.config.Settings.Keep {
 		return nil
@@ -143,4 +139,5 @@ func (b *Backend) discard(id string) {
 	if _, statErr := os.Lstat(b.path(id, "")); err != nil && statErr == nil {
 		b.config.Log.Error("cannot remove", "sandbox", id, "error", err)
 	}
+	b.discardReceipt(id)
 }

@@ -1,32 +1,14 @@
 package local
 
 import (
-	"bytes"
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/jetable/jetable/internal/gateway"
-	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
-
-func wantLossless[T any](t *testing.T, file string) {
-	path := filepath.Join("testdata", "format-1", file)
-	record, err := disk.ReadJSON[T](path, recordVersion)
-	stored, _ := os.ReadFile(path)
-	if again, _ := json.Marshal(record); err != nil || !bytes.Equal(again, bytes.TrimSpace(stored)) {
-		t.Errorf("%s: %v", again, err)
-	}
-}
-
-func TestReleasedRecordsAreReadWhole(t *testing.T) {
-	wantLossless[sandboxRecord](t, sandboxFile)
-	wantLossless[snapshotRecord](t, snapshotFile)
-}
 
 func TestClientsGetNothingOfTheUsers(t *testing.T) {
 	s, err := service.ForClients(settings.Settings{

@@ -71,7 +71,7 @@ func (b *Backend) askReport(ctx context.Context, id string) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, samplePatience, service.Conflict.Errorf("sandbox %s did not say what it uses", id))
 	defer cancel()
 	var text reportWriter
-	_, err := sandbox.Run(ctx, b.host.Named(id), sandbox.Command{Exec: wire.Exec{Args: []string{"/bin/sh", "-c", report}, Dir: "/"}, Stdout: &text})
+	_, err := sandbox.Run(ctx, b.host.Named(id), sandbox.Command{Exec: wire.Exec{Args: []string{"/bin/sh", "-c", report}, Dir: "/", Chore: true}, Stdout: &text})
 	return string(text), err
 }
 

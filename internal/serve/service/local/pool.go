@@ -69,7 +69,7 @@ func (b *Backend) isFresh(s spare) bool {
 
 func (b *Backend) fillPool() {
 	b.removeSpares(func(s spare) bool { return !b.isFresh(s) })
-	for b.Spares() < b.config.Pool && b.life.Err() == nil {
+	for b.Spares() < b.config.Pool && b.life.Err() == nil && b.checkRoom(0) == nil {
 		s, err := b.startSpare()
 		if err != nil {
 			if b.life.Err() == nil {
@@ -118,8 +118,8 @@ func (b *Backend) removeSpares(unwanted func(spare) bool) {
 	}
 }
 
-// takeSpare leaves the pool as it is if n is beyond the server's policy.
-func (b *Backend) takeSpare(n service.Network) (_ machine, ok bool, err error) {
+// takeSpare leaves the pool as it is if n is beyond the server's policy, or it has no more than leave.
+func (b *Backend) takeSpare(n service.Network, leave int) (_ machine, ok bool, err error) {
 	b.pool.mu.Lock()
 	defer b.pool.mu.Unlock()
 	select {
@@ -127,7 +127,7 @@ func (b *Backend) takeSpare(n service.Network) (_ machine, ok bool, err error) {
 	default:
 	}
 	i := slices.IndexFunc(b.pool.spares, b.isFresh)
-	if i < 0 {
+	if i < 0 || len(b.pool.spares) <= leave {
 		return machine{}, false, nil
 	}
 	s := b.pool.spares[i]

@@ -121,8 +121,8 @@ func (b *Backend) load() {
 			e.turn <- struct{}{}
 			b.background(func() {
 				defer e.release()
-				_, _ = b.host.Named(e.id).Stop(b.life, *how) // the supervisor may be at it already
-				if b.life.Err() == nil && b.settle(e) {
+				_, _ = b.pause(b.life, e, *how, e.record.Evicted) // the supervisor may be at it already
+				if e.record.State == service.Running {
 					b.watch(e)
 				}
 			})

@@ -19,7 +19,7 @@ type snapshot struct {
 
 // clone makes a stopped copy of a sandbox or a snapshot, whose turn the caller has.
 func (b *Backend) clone(ctx context.Context, from, to string) error {
-	if err := b.mustKeep(); err != nil {
+	if err := cmp.Or(b.mustKeep(), b.checkDisk()); err != nil {
 		return err
 	}
 	s, err := b.host.Get(from)
@@ -31,7 +31,7 @@ func (b *Backend) clone(ctx context.Context, from, to string) error {
 
 // startClone starts what clone has made, as s. It keeps the sizes of its source.
 func (b *Backend) startClone(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
-	plan, err := b.replan(s.ID)
+	plan, err := b.replan(s.ID, 0)
 	if err == nil && s.Snapshot != "" {
 		err = checkCeiling(s.Network, plan.Spec.Policy)
 	}
@@ -55,6 +55,11 @@ func (b *Backend) Fork(ctx context.Context, parent string, s service.Sandbox) (s
 	if err := b.checkNew(&s); err != nil {
 		return s, err
 	}
+	done, err := b.work(ctx, s.Owner)
+	if err != nil {
+		return s, err
+	}
+	defer done()
 	e, err := b.acquire(ctx, parent)
 	if err != nil {
 		return s, err
@@ -69,6 +74,11 @@ func (b *Backend) Fork(ctx context.Context, parent string, s service.Sandbox) (s
 
 func (b *Backend) restore(ctx context.Context, s service.Sandbox) (service.Sandbox, error) {
 	s.ID = cmp.Or(s.ID, service.NewID())
+	done, err := b.work(ctx, s.Owner)
+	if err != nil {
+		return s, err
+	}
+	defer done()
 	if err := b.withSnapshot(s.Snapshot, func(*snapshot) error { return b.clone(ctx, s.Snapshot, s.ID) }); err != nil {
 		return s, err
 	}
@@ -95,18 +105,23 @@ func (b *Backend) Snapshot(ctx context.Context, s service.Snapshot) error {
 	if err := b.checkNew(&service.Sandbox{ID: s.ID}); err != nil {
 		return err
 	}
+	done, err := b.work(ctx, s.Owner)
+	if err != nil {
+		return err
+	}
+	defer done()
 	e, err := b.acquire(ctx, s.Sandbox)
 	if err != nil {
 		return err
 	}
+	record := snapshotRecord{Snapshot: s, Saved: max(e.record.Saved, b.memoryOf(e.id))}
 	err = b.clone(ctx, s.Sandbox, s.ID)
 	if e.release(); err != nil {
 		return err
 	}
 	if s.DiskOnly {
-		err = b.host.Named(s.ID).ForgetMemory()
+		record.Saved, err = 0, b.host.Named(s.ID).ForgetMemory()
 	}
-	record := snapshotRecord{Snapshot: s}
 	if err = cmp.Or(err, ctx.Err(), disk.SyncAll(b.path(s.ID, ""))); err == nil {
 		err = b.storeSnapshot(record)
 	}

@@ -46,9 +46,9 @@ func (b *Backend) imageID(name string) string {
 }
 
 // replan starts a stopped sandbox under the policy that the server has now, if there is room for it.
-func (b *Backend) replan(id string) (*local.Plan, error) {
+func (b *Backend) replan(id string, saved int64) (*local.Plan, error) {
 	plan, err := b.host.Named(id).Replan(b.config.Settings)
-	return plan, cmp.Or(err, b.checkRoom())
+	return plan, cmp.Or(err, b.checkRoom(saved))
 }
 
 func checkCeiling(n service.Network, policy gateway.Policy) error {

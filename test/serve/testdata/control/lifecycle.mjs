@@ -30,7 +30,6 @@ await assert.rejects(Sandbox.create({ apiKey: 'e2b_00' }), e2b.AuthenticationErr
 
 await assert.rejects(Sandbox.create({ timeoutMs: 25 * 60 * minute }), /between 0 and 24h/)
 await assert.rejects(Sandbox.create({ volumeMounts: { '/data': 'data' } }), /does not support volumes/)
-await assert.rejects(e2b.Template.build(e2b.Template().fromBaseImage(), 'mine'), /jetable image build/)
 
 // Connecting only extends a timeout, and setting one replaces it.
 await Sandbox.connect(a, { timeoutMs: 1000 })

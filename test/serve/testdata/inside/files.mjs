@@ -31,10 +31,25 @@ await step("each form of upload", async () => {
 
 await step("an upload over the limit", async () => {
   await rejects(files.write("/tmp/large", new ArrayBuffer(9 << 20)), /limit of 8388608 bytes/);
-  ok((await files.getInfo("/tmp/large")).size <= 8 << 20);
+  equal(await files.exists("/tmp/large"), false);
   // Unlike the SDK, this states its length.
   equal((await fetch(await box.uploadUrl("f/a b/é.txt"), { method: "POST", body: new ArrayBuffer(9 << 20) })).status, 413);
   ok((await files.read("f/a b/é.txt")) === "héllo");
+});
+
+await step("an upload that breaks off or does not fit leaves the old content, and a whole one keeps links", async () => {
+  await run("mkdir l; cd l; printf old >file; ln file hard; ln -s file soft; chmod 640 file");
+  let sent = 0;
+  const breaking = new ReadableStream({ pull: (to) => (sent++ < 3 ? to.enqueue(new Uint8Array(600_000)) : to.error(new Error("broken"))) });
+  await rejects(files.write("l/soft", breaking));
+  equal(await files.read("l/hard"), "old");
+  const bytes = Buffer.alloc(2_500_000, "0123456");
+  await files.write("l/soft", new Blob([bytes]));
+  ok(bytes.equals(await files.read("l/hard", { format: "bytes" })));
+  equal(await run("cd l; stat -c '%n %F %h %a' *"), "file regular file 2 640\nhard regular file 2 640\nsoft symbolic link 1 777\n");
+  await run("sudo mount -t tmpfs -o size=64k small l; printf old >l/file");
+  await rejects(files.write("l/file", new ArrayBuffer(100_000)), { name: "NotEnoughSpaceError" });
+  equal(await files.read("l/file"), "old");
 });
 
 await step("metadata", async () => {
@@ -50,8 +65,8 @@ await step("folders, links, moves and removal", async () => {
   await rejects(files.makeDir("f/empty"), { name: "InvalidArgumentError" });
   await run("ln -s x f/link; ln -s nowhere f/lost");
   const listed = async (depth) => (await files.list("f", { depth })).map((e) => `${e.name}:${e.type}`).join();
-  equal(await listed(1), "a b:dir,empty:file,link:dir,lost:symlink,tagged:file,x:dir");
-  equal(await listed(2), "a b:dir,é.txt:file,empty:file,link:dir,lost:symlink,tagged:file,x:dir,y:dir");
+  equal(await listed(1), "a b:dir,empty:file,link:symlink,lost:symlink,tagged:file,x:dir");
+  equal(await listed(2), "a b:dir,é.txt:file,empty:file,link:symlink,lost:symlink,tagged:file,x:dir,y:dir");
   equal((await files.getInfo("f/link")).symlinkTarget, "/home/user/f/x");
   const { modifiedTime, ...moved } = await files.rename("f/a b/é.txt", "g/new");
   deepEqual(moved, {

@@ -35,5 +35,5 @@ await step("until the sandbox is killed", async () => {
   await box.kill();
   await rejects(counter.wait(), /killed or paused/);
   equal(await box.isRunning(), false);
-  await rejects(run("true"), { name: "SandboxNotFoundError" });
+  await rejects(run("true"), { name: "SandboxNotRunningError" });
 });

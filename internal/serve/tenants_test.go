@@ -47,7 +47,7 @@ func run(t *testing.T, memory *backend.Memory, keys string) *running {
 		t.Fatal(err)
 	}
 	var served sync.WaitGroup
-	served.Go(func() { _ = r.Serve(t.Context(), memory) })
+	served.Go(func() { _ = r.Serve(t.Context(), memory, func() {}) })
 	t.Cleanup(served.Wait)
 	return r
 }

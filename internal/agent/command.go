@@ -25,7 +25,11 @@ func (p *Plan) Command(args ...string) []string {
 func (p *Plan) Turn(session string) (args []string, resumes bool) {
 	d := p.definition
 	if len(d.Resume) == 0 || session == "" {
-		return p.Command(d.Headless...), false
+		args = slices.Clone(d.Headless)
+		if at := slices.Index(append(args, "-"), "-"); p.Continues { // "-" stands for the prompt
+			args = slices.Insert(args, at, d.Habits.Continue...)
+		}
+		return p.Command(args...), false
 	}
 	return p.Command(vars{"session": session}.fillAll(d.Resume)...), true
 }
@@ -39,6 +43,30 @@ type Habits struct {
 	// Print comes before the others, and Prompt before the user's text.
 	Print  []string `toml:"print"`
 	Prompt []string `toml:"prompt"`
+}
+
+// Prints reports whether a command line has the agent answer once, and exit.
+func (d *Definition) Prints(args []string) bool {
+	return len(d.Habits.Print) > 0 && slices.Contains(args, d.Habits.Print[0]) || slices.Contains(args, "-p")
+}
+
+// Continuing returns the user's arguments with those that go on with the latest conversation, unless they choose one.
+func (d *Definition) Continuing(args []string) []string {
+	h := d.Habits
+	for _, own := range [][]string{h.Continue, h.Resume, d.Subcommands} {
+		for i, word := range own {
+			name, _, _ := strings.Cut(word, "=")
+			at := slices.IndexFunc(args, func(arg string) bool { return arg == name || strings.HasPrefix(arg, name+"=") })
+			if at == 0 || at > 0 && i == 0 && !slices.Contains(d.Subcommands, word) {
+				return args
+			}
+		}
+	}
+	at := 0
+	if len(args) >= len(h.Print) && slices.Equal(args[:len(h.Print)], h.Print) {
+		at = len(h.Print)
+	}
+	return slices.Insert(slices.Clone(args), at, h.Continue...)
 }
 
 // A Wish is what the user has asked for with those flags.

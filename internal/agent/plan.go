@@ -41,6 +41,8 @@ type Plan struct {
 	Folders []Folder
 	// Warnings name what could not be copied in.
 	Warnings []string
+	// Continues has a turn with no session go on with the latest conversation.
+	Continues bool
 
 	definition *Definition
 	vars       vars

@@ -132,6 +132,10 @@ func (a *app) sayHowToResume(id string) {
 	if usual, _ := settings.Load(a.dirs, r.Project, nil); usual.Agent == r.Agent {
 		command = slices.Delete(command, 1, 2)
 	}
+	if r.Source != "" { // whose conversation is its own
+		a.say("`jetable --from " + r.ID + "` goes on from there")
+		return
+	}
 	if r.Subfolder != "" {
 		command = append(command, "--repo")
 	}

@@ -33,6 +33,7 @@ func newApplyCommand(a *app) *cobra.Command {
 				return err
 			}
 			options.Paths = paths
+			stale, _ := r.Stale() // apply says what is wrong with the receipt
 			result, guarded, err := remote.Apply(r, options, takeHeld)
 			if err != nil {
 				return err
@@ -52,7 +53,9 @@ func newApplyCommand(a *app) *cobra.Command {
 				}
 				a.say(text)
 			}
-			a.sayHow(r, result)
+			if a.sayHow(r, result); len(stale) > 0 && len(result.Done) > 0 {
+				a.say(printable.Line("warning: changed since the sandbox read it, so its work may rest on an older version: " + receipt.Some(stale)))
+			}
 			a.sayBranches(r, result.Branches)
 			if len(result.Runnable) > 0 {
 				a.say("programs on this computer take orders from " + printable.Line(receipt.Some(result.Runnable)))

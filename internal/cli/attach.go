@@ -20,7 +20,7 @@ func init() {
 }
 
 func newAttachCommand(a *app) *cobra.Command {
-	return a.namesSandbox(onAnyHost(&cobra.Command{
+	return a.orRace(a.namesSandbox(onAnyHost(&cobra.Command{
 		Use:   "attach [NAME]",
 		Short: "Put a detached sandbox's command on this terminal",
 		Long: "Put a detached sandbox's command on this terminal, with its screen as it was.\n" +
@@ -32,7 +32,7 @@ func newAttachCommand(a *app) *cobra.Command {
 			}
 			return a.attach(cmd.Context(), s)
 		},
-	}), 1, 1)
+	}), 1, 1), a.awaitRace)
 }
 
 // attach joins a sandbox's command or its job, or sums up one that has left its results on a server.
@@ -103,7 +103,7 @@ func (a *app) runAgain(ctx context.Context, s sandbox.Sandbox, args []string, st
 }
 
 func newWaitCommand(a *app) *cobra.Command {
-	return a.namesSandbox(onAnyHost(&cobra.Command{
+	return a.orRace(a.namesSandbox(onAnyHost(&cobra.Command{
 		Use:   "wait [NAME]",
 		Short: "Wait for a sandbox to stop, and exit with its status",
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -120,5 +120,5 @@ func newWaitCommand(a *app) *cobra.Command {
 			}
 			return err
 		},
-	}), 1, 1)
+	}), 1, 1), a.awaitRace)
 }

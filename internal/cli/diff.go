@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -25,12 +26,15 @@ type diffOptions struct {
 func newDiffCommand(a *app) *cobra.Command {
 	var o diffOptions
 	command := &cobra.Command{
-		Use:               "diff [ID] [-- PATH...]",
+		Use:               "diff [ID [ID]] [-- PATH...]",
 		Short:             "Show how a sandbox changed files, and the changes that it holds",
-		Long:              "Show how a sandbox changed files, and the changes that it holds.\n\n" + aboutIDs,
+		Long:              "Show how a sandbox changed files, and the changes that it holds.\nWith two IDs, show how the second left them against how the first did.\n\n" + aboutIDs,
 		Example:           "  jetable diff --stat\n  jetable diff --turn 2\n  jetable diff -- src '*.md'",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash == 2 || dash < 0 && len(args) == 2 {
+				return a.compare(cmd, args, o)
+			}
 			r, paths, err := a.receiptAndPaths(cmd, args, true)
 			if err != nil {
 				return err
@@ -59,16 +63,50 @@ func newDiffCommand(a *app) *cobra.Command {
 }
 
 func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, during []journal.Span, o diffOptions) error {
-	auto := isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	colour, known := map[string]bool{"auto": auto, "always": true, "never": false}[strings.ToLower(o.colour)]
-	if !known {
-		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
-	}
 	changes, inGit, err := patch.Select(r, paths, o.held, o.all, during...)
 	if err != nil {
 		return err
 	}
+	return a.showDiff(o.turns.of(r), changes, inGit, paths, o)
+}
 
+// compare shows how the second of two sandboxes left the folders, against how the first did.
+func (a *app) compare(cmd *cobra.Command, args []string, o diffOptions) error {
+	if o.held || len(o.turns) > 0 {
+		return errors.New("two sandboxes are compared whole; leave out --held and --turn, or give one ID")
+	}
+	var both [2]*receipt.Receipt
+	for i := range both {
+		r, host, err := a.findReceipt(cmd, args[i:i+1])
+		if errors.Is(err, receipt.ErrNotFound) {
+			return fmt.Errorf("%w, and paths go after two dashes: jetable diff [ID] -- PATH", err)
+		} else if err != nil {
+			return err
+		} else if err := fetch(cmd.Context(), host, r, nil); err != nil {
+			return err
+		}
+		both[i] = r
+	}
+	all, err := receipt.Compare(both[0], both[1])
+	if err != nil {
+		return err
+	}
+	dir, _ := os.Getwd()
+	paths := both[1].Select(dir, args[2:])
+	changes, inGit := patch.Choose(all, paths, o.all, func(receipt.Change) bool { return false })
+	return a.showDiff(fmt.Sprintf("%s, beside %s,", both[1].ID, both[0].ID), changes, inGit, paths, o)
+}
+
+func wantsColour() bool {
+	return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// showDiff prints changes, which are those of what.
+func (a *app) showDiff(what string, changes []receipt.Change, inGit int, paths *receipt.Selection, o diffOptions) (err error) {
+	colour, known := map[string]bool{"auto": wantsColour(), "always": true, "never": false}[strings.ToLower(o.colour)]
+	if !known {
+		return fmt.Errorf("--color=%s: write auto, always or never", o.colour)
+	}
 	printer := patch.Printer{Colour: colour, Raw: o.raw}
 	if len(changes) > 0 {
 		err = paged(func(w io.Writer) {
@@ -78,9 +116,9 @@ func (a *app) diff(r *receipt.Receipt, paths *receipt.Selection, during []journa
 	}
 	switch unused := paths.Unused(); {
 	case len(unused) > 0:
-		a.say(fmt.Sprintf("%s has no change to %s", o.turns.of(r), receipt.Some(unused)))
+		a.say(fmt.Sprintf("%s has no change to %s", what, receipt.Some(unused)))
 	case len(changes)+inGit == 0:
-		a.say(o.turns.of(r) + " has no changes to show")
+		a.say(what + " has no changes to show")
 	}
 	if inGit > 0 {
 		a.say("not shown: " + receipt.Count(inGit, "file") + " in .git; --all shows them")

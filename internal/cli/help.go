@@ -41,8 +41,8 @@ const allTopic = "commands"
 func tasks() [][2]string {
 	return [][2]string{
 		{"Start a sandbox", "claude opencode codex gemini shell run"},
-		{"Leave it to work", "job watch"},
-		{"See, keep or undo its work", "receipt turns diff apply undo rewind"},
+		{"Leave it to work", "job watch race"},
+		{"See, keep or undo its work", "receipt turns diff apply undo rewind bisect"},
 		{"Get into a sandbox", "exec attach logs ssh cp allow publish"},
 		{"Keep and branch sandboxes", "ls wait stop start rm snapshot restore fork"},
 		{"Use other computers", "remote serve"},

@@ -67,7 +67,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 		if runner, ok := a.choose(chosen.On).(job.Runner); ok && !options.dryRun {
 			return a.handOverJob(cmd.Context(), runner, instructions, request, options.background)
 		}
-		j, err := job.New(instructions, a.dirs, local.At(a.dirs), request)
+		j, err := job.New(cmd.Context(), instructions, a.dirs, local.At(a.dirs), request)
 		switch {
 		case err != nil:
 			return err
@@ -75,7 +75,7 @@ name shows the outcome. Its front matter may hold any key of jetable.toml.`,
 			fmt.Print(printable.Text(j.Describe()))
 			return nil
 		case chosen.Detach && !options.background:
-			return detachJob(append(flags.Args(), "--project", chosen.StartFolder(), "--", j.Instructions()))
+			return detach("job", append(flags.Args(), "--project", chosen.StartFolder(), "--", j.Instructions()))
 		}
 		return runJob(cmd, j, options.background)
 	}

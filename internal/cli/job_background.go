@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -19,10 +18,10 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/console"
 )
 
-// backgroundJob returns a jetable that runs a job in a session of its own.
-func backgroundJob(args ...string) (*exec.Cmd, error) {
+// background returns a jetable that runs a job or a race in a session of its own.
+func background(verb string, args ...string) (*exec.Cmd, error) {
 	self, err := os.Executable()
-	command := exec.Command(self, append([]string{"job", "--background"}, args...)...)
+	command := exec.Command(self, append([]string{verb, "--background"}, args...)...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return command, err
 }
@@ -46,9 +45,9 @@ func awaitClaim(command *exec.Cmd) (string, error) {
 	return "", errors.New(cmp.Or(strings.TrimPrefix(line, "jetable: "), fmt.Sprint("the job did not start: ", err)))
 }
 
-// detachJob hands a job, whose questions the user has answered, to another process.
-func detachJob(args []string) error {
-	command, err := backgroundJob(append([]string{"--yes"}, args...)...)
+// detach hands a job or a race, whose questions the user has answered, to another process.
+func detach(verb string, args []string) error {
+	command, err := background(verb, append([]string{"--yes"}, args...)...)
 	if err != nil {
 		return err
 	}
@@ -78,24 +77,9 @@ func (a *app) handOverJob(ctx context.Context, runner job.Runner, in *job.Instru
 
 // followJob shows such a job's progress to its end. Ctrl-C stops it if this jetable owns it. Any other signal leaves it running.
 func (a *app) followJob(ctx context.Context, j job.Followed, screen io.Writer, owns bool) error {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	following, leave := context.WithCancelCause(ctx)
-	defer leave(nil)
-	go func() {
-		for s := range signals {
-			if owns && s == syscall.SIGINT {
-				owns = false // a second one does not wait
-				go func() { _ = j.Interrupt(ctx) }()
-			} else {
-				leave(console.ErrDetached)
-			}
-		}
-	}()
+	following, stop := interruptOrLeave(ctx, owns, j.Interrupt)
 	err := j.Follow(following, screen)
-	signal.Stop(signals)
-	close(signals)
+	stop()
 	if errors.Is(err, console.ErrDetached) {
 		a.sayDetached(j)
 		return nil

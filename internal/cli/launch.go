@@ -37,11 +37,19 @@ func (a *app) launch(ctx context.Context, request sandbox.Request) error {
 		return a.finish(ctx, s, stopFor(0, err))
 	}
 	command := wire.Exec{Args: info.Args}
+	goesOn := s.Record().Command != "" // an agent, from where a snapshot had it
+	if goesOn {
+		command.Args = nil
+	}
 	if !chosen.Detach {
 		return a.attend(ctx, s, command, false)
 	}
 	interactive := request.AgentRuns || slices.Equal(request.Args, loginShell) || slices.Equal(request.Args, serialConsole)
-	if err := s.Detach(ctx, sandbox.Detach{Exec: console.Unattended(command, interactive)}); err != nil {
+	var how sandbox.Detach
+	if !goesOn {
+		how.Exec = console.Unattended(command, interactive)
+	}
+	if err := s.Detach(ctx, how); err != nil {
 		return a.finish(ctx, s, stopFor(0, err))
 	}
 	fmt.Println(info.Name)

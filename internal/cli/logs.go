@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/jetable/jetable/internal/job"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 )
@@ -40,5 +41,7 @@ With no name, it is this folder's latest.`,
 	}
 	command.Flags().BoolVar(&network, "network", false, "show what the gateway allowed and refused instead")
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the sandbox stops")
-	return a.namesSandbox(ofAnyHost(command), 0, 1)
+	return a.orRace(a.namesSandbox(ofAnyHost(command), 0, 1), func(cmd *cobra.Command, course job.Course) error {
+		return a.raceLog(cmd, course, follow)
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -47,7 +48,7 @@ func newReceiptCommand(a *app) *cobra.Command {
 			case follow:
 				return followReceipt(cmd.Context(), host, r, asJSON)
 			case asHTML:
-				return a.writePage(r)
+				return a.writePage(func(w io.Writer) error { return render.HTML(w, r) }, filepath.Join(r.Dir, render.PageFile))
 			}
 			report, err := r.FullReport()
 			if err != nil {
@@ -102,20 +103,20 @@ func followReceipt(ctx context.Context, host sandbox.Recorder, r *receipt.Receip
 	})
 }
 
-// writePage prints the page, or saves it when that would only fill a terminal.
-func (a *app) writePage(r *receipt.Receipt) error {
+// writePage prints a page, or saves it at path when that would only fill a terminal.
+func (a *app) writePage(page func(io.Writer) error, path string) error {
 	if isTerminal(os.Stdout) {
-		path, err := render.SaveHTML(r)
+		err := render.Save(page, path)
 		if err == nil {
 			a.say("open file://" + path + " in a browser, or redirect the output to save the page elsewhere")
 		}
 		return err
 	}
 	out := bufio.NewWriter(os.Stdout)
-	return errors.Join(render.HTML(out, r), out.Flush())
+	return errors.Join(page(out), out.Flush())
 }
 
-func printJSON[T *receipt.Report | []receipt.Header | []sandbox.Info | turnList](value T) error {
+func printJSON[T *receipt.Report | []receipt.Header | []sandbox.Info | turnList | raceResult | bisection](value T) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err == nil {
 		_, err = fmt.Println(render.SafeJSON(data))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -20,13 +21,15 @@ type search struct {
 
 // latestThatMatters goes back from the folder's latest receipt, and names the one that it
 // chooses. It never passes one that it cannot judge. If none matters, it returns the latest.
-// With fetched, that receipt is up to date.
+// One that was started with --from never matters. With fetched, that receipt is up to date.
 func (a *app) latestThatMatters(cmd *cobra.Command, latest *receipt.Receipt, s search) (r *receipt.Receipt, fetched bool, err error) {
 	server, given, _ := onFlag(cmd)
-	for i, r := range append([]*receipt.Receipt{latest}, latest.Before()...) {
-		if server != "" && r.On != server {
+	var fallback *receipt.Receipt
+	for _, r := range append([]*receipt.Receipt{latest}, latest.Before()...) {
+		if server != "" && r.On != server || r.Source != "" {
 			continue
 		}
+		fallback = cmp.Or(fallback, r)
 		matters, err := s.matters(r)
 		awaited := err == nil && !matters && remote.Awaited(r)
 		if fetched = awaited && s.fetches && (!given || server != ""); fetched {
@@ -36,11 +39,14 @@ func (a *app) latestThatMatters(cmd *cobra.Command, latest *receipt.Receipt, s s
 			matters, err = s.matters(r)
 		}
 		if matters || err != nil || awaited && !fetched {
-			a.nameReceipt(r, i > 0)
+			a.nameReceipt(r, r != fallback)
 			return r, fetched, nil
 		}
 	}
-	return latest, false, nil
+	if fallback == nil {
+		return nil, false, fmt.Errorf("the sandboxes of this folder were started with --from, and have to be named, as in `%s %s`", cmd.CommandPath(), latest.ID)
+	}
+	return fallback, false, nil
 }
 
 func (a *app) nameReceipt(r *receipt.Receipt, passedSome bool) {

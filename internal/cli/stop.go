@@ -24,7 +24,7 @@ Any other is thrown away. Receipts and held changes stay.`,
 	command.Flags().BoolVar(&how.Save, "save", false, "save a kept sandbox's memory, so that it resumes with its processes")
 	command.Flags().BoolVarP(&how.Kill, "force", "f", false, "do not wait for it to shut down, as in a power cut")
 	command.MarkFlagsMutuallyExclusive("save", "force")
-	return a.namesSandbox(onAnyHost(command), 1, math.MaxInt)
+	return a.orRace(a.namesSandbox(onAnyHost(command), 1, math.MaxInt), a.stopRace)
 }
 
 func (a *app) stop(cmd *cobra.Command, name string, how sandbox.Stop) error {

@@ -141,6 +141,9 @@ func realFolder(path string) (string, error) {
 // settingsOf loads a project's settings, and offers to trust a file that needs
 // it. --yes is no answer here: trust is for content that someone has seen.
 func (a *app) settingsOf(project string, flags *settings.Flags, more ...*settings.File) (settings.Settings, error) {
+	if err := a.adoptSource(project, flags); err != nil {
+		return settings.Settings{}, err
+	}
 	for {
 		s, err := settings.Load(a.dirs, project, flags, more...)
 		untrusted, ok := errors.AsType[*settings.Untrusted](err)

@@ -69,7 +69,7 @@ folder where it is. The flags apply to every job.`,
 
 // runWatched runs one job in a process of its own, which outlives a watcher that is killed.
 func (a *app) runWatched(ctx context.Context, file string, flags []string) error {
-	command, err := backgroundJob(slices.Concat(flags, []string{"--project", filepath.Dir(file), "--", file})...)
+	command, err := background("job", slices.Concat(flags, []string{"--project", filepath.Dir(file), "--", file})...)
 	if err != nil {
 		return err
 	}

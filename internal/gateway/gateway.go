@@ -153,6 +153,11 @@ func New(cfg Config) (*Gateway, error) {
 	if g.meter, err = meter.New(limits, state.Spent, cfg.PricesFile, cfg.Events); err != nil {
 		return nil, err
 	}
+	if cfg.Policy.Pool != "" {
+		if err := g.meter.Share(cfg.Policy.Pool, cfg.Sandbox); err != nil {
+			return nil, err
+		}
+	}
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	return g, nil
 }

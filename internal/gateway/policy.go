@@ -35,6 +35,8 @@ type Policy struct {
 	// MaxTokens and BudgetUSD stop model calls once spent. Zero is no limit.
 	MaxTokens int64   `json:"max_tokens,omitempty"`
 	BudgetUSD float64 `json:"budget_usd,omitempty"`
+	// Pool, unless empty, is the folder of the sandboxes that have those limits between them.
+	Pool string `json:"pool,omitempty"`
 }
 
 // Check returns the error that New would give for p.

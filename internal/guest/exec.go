@@ -34,10 +34,33 @@ func (d *daemon) exec(e wire.Exec) (func(wire.Stream), error) {
 	go func() {
 		p.run(func() bool { return d.oomKills() > kills })
 		d.mu.Lock()
-		delete(d.processes, e.ID)
+		if d.processes[e.ID] == p {
+			delete(d.processes, e.ID)
+		}
 		d.mu.Unlock()
 	}()
 	return p.attach, nil
+}
+
+// discard kills a command, if there is one of that ID, and frees the ID.
+func (d *daemon) discard(id string) {
+	p, err := d.process(id)
+	if err != nil {
+		return
+	}
+	if p.terminal != nil { // its leader's death would reach the command only a moment later
+		if conn, err := p.terminal.SyscallConn(); err == nil {
+			_ = conn.Control(func(fd uintptr) {
+				if group, err := unix.IoctlGetInt(int(fd), unix.TIOCGPGRP); err == nil && int32(group) > 1 {
+					_ = syscall.Kill(-int(int32(group)), syscall.SIGKILL)
+				}
+			})
+		}
+	}
+	_ = syscall.Kill(-p.pid, syscall.SIGKILL)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	delete(d.processes, id)
 }
 
 func (d *daemon) start(e wire.Exec) (*process, error) {

@@ -29,6 +29,10 @@ func (d *daemon) setup(s wire.Setup) error {
 		files = missing(files)
 		d.closeSockets()
 	}
+	if s.Replace != "" {
+		files = s.Files
+		d.discard(s.Replace)
+	}
 	if err := d.user().writeAll(files); err != nil {
 		return err
 	}

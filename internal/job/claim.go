@@ -56,6 +56,14 @@ func freeName(path string, at time.Time, mark Outcome) (string, error) {
 	return "", err
 }
 
+// nameFile chooses the name that the job's file is to have while it runs.
+func (r *Record) nameFile(in *Instructions) (err error) {
+	if r.File, err = freeName(in.Path, r.Started, Running); err == nil {
+		r.Folder, err = filepath.EvalSymlinks(filepath.Dir(r.File))
+	}
+	return err
+}
+
 // claim renames the instructions to path. Of any number of takers, one succeeds.
 func (in *Instructions) claim(path string) error {
 	if err := os.Rename(in.Path, path); errors.Is(err, fs.ErrNotExist) {

@@ -72,6 +72,14 @@ func Read(path string) (*Instructions, error) {
 	return parse(path, content)
 }
 
+// Prompt returns instructions that are in no file.
+func Prompt(text string) (*Instructions, error) {
+	if text = strings.TrimSpace(text); text == "" {
+		return nil, errors.New("the prompt is empty; write what the agent is to do")
+	}
+	return &Instructions{Text: text, content: []byte(text)}, nil
+}
+
 func readContent(path string) ([]byte, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	switch {

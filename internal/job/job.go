@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -26,6 +27,9 @@ type Job struct {
 	plan         sandbox.Plan
 	// forwarded says that the user is at another computer.
 	forwarded bool
+	// entrant is nil unless it is one of a race's. unmade is why that could not make its machine.
+	entrant *entrant
+	unmade  error
 
 	// Claim sets these.
 	log     *os.File
@@ -40,13 +44,15 @@ type Job struct {
 }
 
 // New finds every fault that can be found before the file is claimed. A job runs on the computer that has its sandbox.
-func New(in *Instructions, d dirs.Dirs, host sandbox.Planner, request sandbox.Request) (j *Job, err error) {
+func New(ctx context.Context, in *Instructions, d dirs.Dirs, host sandbox.Planner, request sandbox.Request) (j *Job, err error) {
 	s := request.Settings
 	j = &Job{dirs: d, instructions: in, settings: s, forwarded: request.Forwarded != nil}
 	j.Record = Record{Version: recordVersion, Name: cmp.Or(s.Name, sandbox.NewName(s.Project)), Project: s.Project, Outcome: Running}
 	// The job keeps the time itself: it has work to save, and a machine that stays has no limit.
 	request.Settings.Name, request.Settings.Timeout, request.Settings.Detach = j.Name, 0, false
-	if s.Fresh {
+	if s.Fresh && s.From.ID != "" {
+		return nil, errors.New("--fresh starts from HEAD, and --from from a sandbox's files; leave out one or the other")
+	} else if s.Fresh {
 		j.Branch = "jetable/" + j.Name
 		if err := shareGit(&request.Settings); err != nil {
 			return nil, err
@@ -54,7 +60,7 @@ func New(in *Instructions, d dirs.Dirs, host sandbox.Planner, request sandbox.Re
 	} else if s.ReadOnly {
 		return nil, errors.New("a job leaves its results in its folder, which is read-only; use --review, or share the sources with --share PATH:ro")
 	}
-	if j.plan, err = host.Plan(request); err != nil {
+	if j.plan, err = host.Plan(ctx, request); err != nil {
 		return nil, err
 	}
 	if !j.plan.Agent.Ready {
@@ -84,18 +90,16 @@ func (j *Job) Claim() (log *os.File, err error) {
 		return nil, err
 	}
 
-	j.Started = time.Now()
-	if j.File, err = freeName(j.instructions.Path, j.Started, Running); err != nil {
-		return nil, err
-	}
-	if j.Folder, err = filepath.EvalSymlinks(filepath.Dir(j.File)); err != nil {
-		return nil, err
+	if j.Started = time.Now(); j.Attempt == nil {
+		if err := j.nameFile(j.instructions); err != nil {
+			return nil, err
+		}
 	}
 	_ = os.Remove(j.path(j.dirs, copyFile)) // an earlier job's, of the same name
 	if j.log, err = os.OpenFile(j.path(j.dirs, logFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600); err == nil {
 		err = j.save(j.dirs)
 	}
-	if err == nil {
+	if err == nil && j.Attempt == nil {
 		err = j.instructions.claim(j.File)
 	}
 	if err != nil {
@@ -132,7 +136,7 @@ func (j *Job) reportPath() string {
 
 // keepEarlierReport makes way for this job's report.
 func (j *Job) keepEarlierReport() error {
-	if j.settings.Fresh {
+	if j.settings.Fresh || j.Attempt != nil || j.settings.From.ID != "" {
 		return nil
 	}
 	moved, err := setAside(j.reportPath())
@@ -144,7 +148,7 @@ func (j *Job) keepEarlierReport() error {
 
 // ensureReport leaves a report in the folder, whether or not the agent wrote one.
 func (j *Job) ensureReport() error {
-	if j.settings.Fresh || j.settings.Review || j.Outcome == NotStarted {
+	if j.settings.Fresh || j.settings.Review || j.Attempt != nil || j.Outcome == NotStarted {
 		return nil
 	}
 	project, err := nofollow.OpenResolved(j.Project)

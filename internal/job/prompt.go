@@ -7,6 +7,8 @@ import (
 	"github.com/jetable/jetable/internal/host/printable"
 )
 
+const freshCheck = "The check runs on a new machine, which gets your changes to the project's files, and nothing that you install."
+
 // firstPrompt is the user's text, whole, and then how an unattended job works.
 func (j *Job) firstPrompt() string {
 	s := j.settings
@@ -17,6 +19,9 @@ func (j *Job) firstPrompt() string {
 	if s.Check != "" {
 		fmt.Fprintf(&b, "When you have finished, this command decides whether the job is done. Do not weaken what it tests:\n\n%s\n\n", s.Check)
 	}
+	if s.Check != "" && j.Attempt != nil {
+		b.WriteString(freshCheck + "\n")
+	}
 	if s.Timeout > 0 {
 		fmt.Fprintf(&b, "The job is stopped after %s, so save your work as you go.\n", s.Timeout)
 	}
@@ -26,6 +31,9 @@ func (j *Job) firstPrompt() string {
 	if s.Fresh {
 		b.WriteString("Commit your work on the current branch.\n")
 	}
+	if j.Attempt != nil { // whose files are compared, and applied
+		return b.String()
+	}
 	fmt.Fprintf(&b, "Last, write %s in the current folder, in the language of the instructions: the choices that you made and why, "+
 		"the checks that you ran and what they showed, and the problems that remain.\n", j.instructions.reportName())
 	return b.String()
@@ -33,8 +41,12 @@ func (j *Job) firstPrompt() string {
 
 // retryPrompt sends the agent back with what the check said.
 func (j *Job) retryPrompt(status int, output string, try int) string {
-	return fmt.Sprintf("The job is not done: the check ended with status %d. This is try %d of %d.\n\n<command>\n%s\n</command>\n<output>\n%s\n</output>\n\n"+
-		"Mend the cause, and bring %s up to date.\n", status, try, j.settings.Tries, j.settings.Check, output, j.instructions.reportName())
+	next := "Mend the cause, and bring " + j.instructions.reportName() + " up to date."
+	if j.Attempt != nil {
+		next = "Mend the cause. " + freshCheck
+	}
+	return fmt.Sprintf("The job is not done: the check ended with status %d. This is try %d of %d.\n\n<command>\n%s\n</command>\n<output>\n%s\n</output>\n\n%s\n",
+		status, try, j.settings.Tries, j.settings.Check, output, next)
 }
 
 // ownReport stands in for a report that the agent did not write.

@@ -82,6 +82,8 @@ type Record struct {
 	Tries  int    `json:"tries"`
 	// Addresses are those of a machine that stayed up.
 	Addresses []string `json:"addresses,omitempty"`
+	// Attempt is nil unless it is one of a race's, which has no File.
+	Attempt *Attempt `json:"attempt,omitempty"`
 }
 
 func root(d dirs.Dirs) string { return filepath.Join(d.State, "jobs") }
@@ -120,6 +122,9 @@ func List(d dirs.Dirs) (records []Record, err error) {
 // end records the outcome, and shows it in the file's name.
 func (r *Record) end(d dirs.Dirs, outcome Outcome, detail string) error {
 	r.Outcome, r.Detail, r.Ended = outcome, detail, time.Now()
+	if r.Attempt != nil {
+		return r.save(d)
+	}
 	claimed := r.File
 	r.File = withMark(claimed, outcome)
 	err := r.renameFrom(d, filepath.Base(claimed))

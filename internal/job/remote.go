@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/nofollow"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 )
@@ -20,6 +22,9 @@ type Runner interface {
 	// StartJob returns when the job has begun.
 	StartJob(ctx context.Context, in *Instructions, r sandbox.Request) (Followed, error)
 	Jobs(ctx context.Context) ([]Record, error)
+	// StartRace returns when the attempts have been recorded. FindRace returns one that this computer started there.
+	StartRace(ctx context.Context, e Entry) (Course, error)
+	FindRace(name string) (Course, bool)
 }
 
 // Followed is the sandbox of a Runner's job, even before that has started. Wait gives the status of the job's outcome.
@@ -45,13 +50,25 @@ func Prepare(s *settings.Settings) error {
 // Take claims the file for a job of that name.
 func (in *Instructions) Take(name, project string) (r Record, err error) {
 	r = Record{Version: recordVersion, Name: name, Project: project, Outcome: Running, Started: time.Now()}
-	if r.File, err = freeName(in.Path, r.Started, Running); err != nil {
-		return r, err
-	}
-	if r.Folder, err = filepath.EvalSymlinks(filepath.Dir(r.File)); err != nil {
+	if err := r.nameFile(in); err != nil {
 		return r, err
 	}
 	return r, in.claim(r.File)
+}
+
+// Entered returns the record of an attempt that a server is to run.
+func (e Entry) Entered(i int) *Record {
+	s := e.Requests[i].Settings
+	return &Record{Version: recordVersion, Name: s.Name, Project: s.Project, Outcome: Running, Started: time.Now(), Attempt: e.Attempt(i)}
+}
+
+// Follow takes in what a server says of an attempt's progress, as text of a bounded length.
+func (a *Attempt) Follow(theirs *Attempt) {
+	cut := func(text string, most int) string { return strings.ToValidUTF8(text[:min(len(text), most)], "") }
+	a.Stage, a.Words = Stage(printable.Line(cut(string(theirs.Stage), 16))), cut(theirs.Words, 4000)
+	if v := theirs.Verdict; v != nil {
+		a.Verdict = &Verdict{v.Status, cut(v.Output, 2*tailSize)}
+	}
 }
 
 // Learn takes in how a server says that the job ended, and shows that in the name of the file that Take claimed.
@@ -60,6 +77,9 @@ func (r *Record) Learn(outcome Outcome, detail string) error {
 		outcome = Crashed
 	}
 	r.Outcome, r.Detail, r.Ended = outcome, detail[:min(len(detail), maxLineBytes)], time.Now()
+	if r.Attempt != nil {
+		return nil
+	}
 	claimed := r.File
 	r.File = withMark(claimed, outcome)
 	folder, err := nofollow.OpenResolved(r.Folder)

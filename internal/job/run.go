@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
@@ -44,7 +45,9 @@ func endingOf(err error, fallback Outcome) ending {
 func (j *Job) Run(ctx context.Context, screen io.Writer) Outcome {
 	defer j.release()
 	j.display.log, j.display.screen = j.log, screen
-	j.display.say("job %s: took %s", j.Name, filepath.Base(j.File))
+	if j.Attempt == nil {
+		j.display.say("job %s: took %s", j.Name, filepath.Base(j.File))
+	}
 	for _, warning := range j.plan.Agent.Plan.Warnings {
 		j.display.say("%s", warning)
 	}
@@ -52,14 +55,17 @@ func (j *Job) Run(ctx context.Context, screen io.Writer) Outcome {
 	var end ending
 	if err := j.start(ctx); err != nil {
 		end = endingOf(cmp.Or(context.Cause(ctx), err), NotStarted)
-		end.outcome = NotStarted // so the file may be given again
+		if j.Attempt == nil { // so the file may be given again
+			end.outcome = NotStarted
+		}
 	} else {
 		stop := j.follow(ctx)
 		end = j.collect(j.work(ctx))
 		stop()
-		end = j.leave(end)
+		end = j.confirm(ctx, j.leave(end))
 	}
 
+	j.reach("")
 	j.Outcome, j.Detail = end.outcome, end.detail
 	if err := errors.Join(j.ensureReport(), j.end(j.dirs, end.outcome, end.detail)); err != nil {
 		j.display.say("%v", err)
@@ -72,6 +78,12 @@ func (j *Job) Run(ctx context.Context, screen io.Writer) Outcome {
 }
 
 func (j *Job) start(ctx context.Context) error {
+	if err := cmp.Or(context.Cause(ctx), j.unmade); err != nil {
+		return err
+	} else if spent := j.spent(); spent != "" {
+		return ending{OverBudget, spent}
+	}
+	j.reach(Starting)
 	started, err := j.plan.Start(ctx)
 	if err != nil {
 		return err
@@ -118,11 +130,8 @@ func (j *Job) follow(ctx context.Context) (stop func()) {
 // work has the agent try until the check passes or something runs out.
 func (j *Job) work(ctx context.Context) ending {
 	s := j.settings
-	if s.Timeout > 0 {
-		var cancel func()
-		ctx, cancel = context.WithTimeoutCause(ctx, s.Timeout, endf(TimedOut, "the time limit of %s was reached", s.Timeout))
-		defer cancel()
-	}
+	ctx, cancel := j.limited(ctx)
+	defer cancel()
 	var feedback string
 	for j.Tries = 1; ; j.Tries++ {
 		failure, err := j.turn(ctx, feedback)
@@ -149,14 +158,28 @@ func (j *Job) work(ctx context.Context) ending {
 	}
 }
 
+// limited returns a context that ends at the job's time limit.
+func (j *Job) limited(ctx context.Context) (context.Context, func()) {
+	if limit := j.settings.Timeout; limit > 0 {
+		return context.WithTimeoutCause(ctx, limit, endf(TimedOut, "the time limit of %s was reached", limit))
+	}
+	return ctx, func() {}
+}
+
 // spent says which limit on spending has been reached, if one has.
 func (j *Job) spent() string {
-	report, err := j.report((*receipt.Receipt).Activity)
+	var spent meter.Spent
+	if j.entrant != nil {
+		spent = j.entrant.race.stock.Spent()
+	} else if j.Receipt != "" {
+		if report, err := j.report((*receipt.Receipt).Activity); err == nil {
+			spent = meter.Spent{Tokens: report.Usage.Tokens(), USD: report.Usage.USD}
+		}
+	}
 	switch s := j.settings; {
-	case err != nil:
-	case s.MaxTokens > 0 && report.Usage.Tokens() >= s.MaxTokens:
+	case s.MaxTokens > 0 && spent.Tokens >= s.MaxTokens:
 		return fmt.Sprintf("the limit of %s tokens is spent", receipt.Number(s.MaxTokens))
-	case s.Budget > 0 && report.Usage.USD >= s.Budget:
+	case s.Budget > 0 && spent.USD >= s.Budget:
 		return fmt.Sprintf("the budget of %s is spent", receipt.Dollars(s.Budget))
 	}
 	return ""
@@ -235,5 +258,5 @@ func (j *Job) sumUp() {
 	if j.Report != "" {
 		j.display.say("the report is %s", filepath.Base(j.Report))
 	}
-	j.display.say("%s after %s: %s (%s)", j.Outcome, j.Ended.Sub(j.Started).Round(time.Second), j.Detail, filepath.Base(j.File))
+	j.display.say("%s after %s: %s (%s)", j.Outcome, j.Ended.Sub(j.Started).Round(time.Second), j.Detail, filepath.Base(cmp.Or(j.File, j.Name)))
 }

@@ -30,6 +30,9 @@ func (j *Job) turn(ctx context.Context, feedback string) (failure string, err er
 		j.display.say("%s goes back to work, try %d of %d", title, j.Tries, j.settings.Tries)
 	}
 	j.display.update(func(d *display) { d.doing = title + " is starting" })
+	if j.reach(Working); j.sandbox.Record().Command != "" {
+		return j.typeTurn(ctx, cmp.Or(feedback, prompt))
+	}
 
 	j.session = "" // an agent that cannot resume starts afresh the next time
 	events := &agent.Events{On: func(e agent.Event) {
@@ -42,7 +45,7 @@ func (j *Job) turn(ctx context.Context, feedback string) (failure string, err er
 		j.display.update(func(d *display) { d.doing = cmp.Or(e.Action, e.Text, d.doing) })
 	}}
 	var complaints tail
-	status, err := j.exec(ctx, title, sandbox.Command{Exec: wire.Exec{Args: args, Try: told}, Stdin: strings.NewReader(prompt), Stdout: events, Stderr: &complaints})
+	status, err := j.exec(ctx, j.sandbox, title, sandbox.Command{Exec: wire.Exec{Args: args, Try: told}, Stdin: strings.NewReader(prompt), Stdout: events, Stderr: &complaints})
 	_ = events.Close()
 	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
 		return "", ending{AgentFailed, refusal.Error()}
@@ -61,12 +64,19 @@ func (j *Job) turn(ctx context.Context, feedback string) (failure string, err er
 
 // check runs the user's check, and returns its status and the end of its output.
 func (j *Job) check(ctx context.Context) (status int, output string, err error) {
+	if j.entrant != nil {
+		return j.judge(ctx)
+	}
+	return j.checkIn(ctx, j.sandbox)
+}
+
+func (j *Job) checkIn(ctx context.Context, s sandbox.Sandbox) (status int, output string, err error) {
 	j.display.say("checking: %s", j.settings.Check)
 	j.display.update(func(d *display) { d.doing = "checking" })
 	var out tail
 	// -e: in a check of several lines, every line must pass.
 	args := []string{"/bin/sh", "-c", `exec "$SHELL" -ec "$1"`, "check", j.settings.Check}
-	status, err = j.exec(ctx, "the check", sandbox.Command{Exec: wire.Exec{Args: args, Chore: true}, Stdout: &out, Stderr: &out})
+	status, err = j.exec(ctx, s, "the check", sandbox.Command{Exec: wire.Exec{Args: args, Chore: true}, Stdout: &out, Stderr: &out})
 	j.display.quote(out.lastLines(20))
 	if err == nil && status != 0 {
 		j.display.say("the check ended with status %d", status)
@@ -76,17 +86,23 @@ func (j *Job) check(ctx context.Context) (status int, output string, err error) 
 
 // exec runs a command in the job's folder. It kills one that is still running
 // when ctx ends, or that has been silent for too long.
-func (j *Job) exec(ctx context.Context, who string, c sandbox.Command) (int, error) {
+func (j *Job) exec(ctx context.Context, s sandbox.Sandbox, who string, c sandbox.Command) (int, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if limit := j.settings.Silence; limit > 0 {
-		watchdog := time.AfterFunc(limit, func() { cancel(endf(Silent, "%s said nothing for %s", who, limit)) })
-		defer watchdog.Stop()
-		alive := onWrite(func() { watchdog.Reset(limit) })
-		c.Stdout, c.Stderr = io.MultiWriter(c.Stdout, alive), io.MultiWriter(c.Stderr, alive)
+	alive, stop := j.watchSilence(who, cancel)
+	defer stop()
+	c.Stdout, c.Stderr, c.Dir = io.MultiWriter(c.Stdout, alive), io.MultiWriter(c.Stderr, alive), j.workdir
+	return sandbox.Run(ctx, s, c)
+}
+
+// watchSilence calls cancel if alive is not called often enough.
+func (j *Job) watchSilence(who string, cancel func(error)) (alive onWrite, stop func()) {
+	limit := j.settings.Silence
+	if limit == 0 {
+		return func() {}, func() {}
 	}
-	c.Dir = j.workdir
-	return sandbox.Run(ctx, j.sandbox, c)
+	watchdog := time.AfterFunc(limit, func() { cancel(endf(Silent, "%s said nothing for %s", who, limit)) })
+	return func() { watchdog.Reset(limit) }, func() { watchdog.Stop() }
 }
 
 type onWrite func()
@@ -96,6 +112,8 @@ func (f onWrite) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+const tailSize = 16 << 10
+
 // A tail keeps the end of what is written to it, where the cause of a failure usually is.
 type tail struct {
 	data []byte
@@ -103,9 +121,8 @@ type tail struct {
 }
 
 func (t *tail) Write(p []byte) (int, error) {
-	const size = 16 << 10
-	if t.data = append(t.data, p...); len(t.data) > size {
-		t.data, t.cut = t.data[len(t.data)-size:], true
+	if t.data = append(t.data, p...); len(t.data) > tailSize {
+		t.data, t.cut = t.data[len(t.data)-tailSize:], true
 	}
 	return len(p), nil
 }

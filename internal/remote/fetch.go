@@ -121,6 +121,9 @@ func (t *Task) learnOutcome(s *Server, status link.Status) {
 			theirs = &job.Record{Outcome: job.NotStarted, Detail: "the server never began it"}
 		}
 	}
+	if theirs != nil && theirs.Attempt != nil && t.Job.Attempt != nil {
+		t.Job.Attempt.Follow(theirs.Attempt)
+	}
 	if theirs == nil || theirs.Outcome == job.Running {
 		return
 	}

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/gateway/preset"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/image/oci"
@@ -32,10 +34,14 @@ type plan struct {
 	header       receipt.Header
 	start        link.Start
 	instructions *job.Instructions
+	// layers lie over the folders, by their paths. sent has each one's listing, once it has been sent for this plan or a like one.
+	layers map[string][]held.Laid
+	sent   []listing.Listing
+	hidden []event.Hidden
 }
 
 // prepare finds the mistakes that need no connection, and asks the user's questions. in is nil but for a job.
-func (h *Host) prepare(o sandbox.Request, in *job.Instructions) (*plan, error) {
+func (h *Host) prepare(ctx context.Context, o sandbox.Request, in *job.Instructions) (*plan, error) {
 	s := &o.Settings
 	server, err := Load(h.Dirs, h.name)
 	if err != nil {
@@ -81,6 +87,11 @@ func (h *Host) prepare(o sandbox.Request, in *job.Instructions) (*plan, error) {
 	p.header = receipt.Header{Sandbox: s.Name, Project: s.Project, Subfolder: s.Subfolder, Image: s.Image, Isolation: string(s.Isolation), Review: true, On: server.Name}
 	if o.WithAgent {
 		p.header.Agent = s.Agent
+	}
+	if p.header.Trial = o.Trial; s.From.ID != "" {
+		if err := p.descend(ctx, h, o); err != nil {
+			return nil, err
+		}
 	}
 	p.start.Settings, err = s.Pack()
 	return p, err
@@ -141,10 +152,11 @@ func (p *plan) run(s *Server) (started link.Started, err error) {
 func (p *plan) send(s *Server) (err error) {
 	t := p.task
 	sent := make([]listing.Listing, len(t.Folders))
-	var hidden []event.Hidden
+	copy(sent, p.sent)
+	hidden := slices.Clone(p.hidden)
 	for i, f := range t.Folders {
 		var kept []event.Hidden
-		if sent[i], kept, err = t.upload(s, f); err != nil {
+		if sent[i], kept, err = t.upload(s, f, p.layers[f.Host], sent[i]); err != nil {
 			return err
 		}
 		for _, h := range kept {
@@ -154,14 +166,18 @@ func (p *plan) send(s *Server) (err error) {
 			hidden = append(hidden, h)
 		}
 	}
+	p.sent, p.hidden = sent, hidden
 	if t.Receipt, err = receipt.CreateCopy(s.dirs.Receipts(), p.header); err != nil {
 		return err
 	}
 	for i, f := range t.Folders {
-		err = errors.Join(err, sent[i].Save(t.listingFile(f.Host, "sent")))
+		err = errors.Join(err, sent[i].Save(t.listingFile(f.Host, "sent")), t.holdLayer(f.Host, p.layers[f.Host]))
 	}
 	for _, h := range hidden[:min(len(hidden), 1000)] {
 		t.Receipt.Witness().Record(event.Event{Hidden: &h})
+	}
+	if t.Job != nil {
+		t.Job.Receipt = t.Receipt.ID
 	}
 	if err = errors.Join(err, t.save()); err != nil {
 		_, t.Receipt = os.RemoveAll(t.Receipt.Dir), nil

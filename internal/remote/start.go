@@ -32,7 +32,7 @@ func (h *Host) StartJob(ctx context.Context, in *job.Instructions, r sandbox.Req
 }
 
 func (h *Host) start(ctx context.Context, r sandbox.Request, in *job.Instructions) (_ *handle, err error) {
-	p, err := h.prepare(r, in)
+	p, err := h.prepare(ctx, r, in)
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
-	"github.com/jetable/jetable/internal/remote/listing"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/settings/pathrule"
@@ -148,7 +147,7 @@ func (r record) checkApart() error {
 }
 
 func (t *Task) rules(f share.Folder) (*pathrule.Set, error) {
-	return listing.Rules(f, t.Folders, t.Private...)
+	return share.RulesApart(f, t.Folders, t.Private...)
 }
 
 // own replaces what a server says of this computer with what was decided here.

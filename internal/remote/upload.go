@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/event"
@@ -24,12 +25,9 @@ import (
 // maxRounds bounds how often a server may ask for more. It takes two when a file changes meanwhile.
 const maxRounds = 8
 
-// upload gives the server a copy of one folder. It returns what was sent, and the paths that were hidden.
-func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden []event.Hidden, err error) {
-	rules, err := t.rules(f)
-	if err != nil {
-		return nil, nil, err
-	}
+// upload gives the server a copy of one folder, with a layer over it, or else the same again as an earlier task got.
+// It returns what was sent, and the paths that were hidden.
+func (t *Task) upload(s *Server, f share.Folder, layer []held.Laid, again listing.Listing) (sent listing.Listing, hidden []event.Hidden, err error) {
 	folder, err := nofollow.OpenResolved(f.Host)
 	if err != nil {
 		return nil, nil, err
@@ -37,8 +35,36 @@ func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden [
 	defer folder.Close()
 	cache := filepath.Join(s.dirs.State, "uploads", disk.NameFor(s.Name+"\x00"+f.Host))
 	last, _ := listing.Load(cache) // or every file is read
+	now := again
+	if again == nil {
+		if now, hidden, err = t.scan(f, folder, last); err != nil {
+			return nil, nil, err
+		}
+	}
+	now, open, err := overlay(now, layer, folder, s.dirs.State)
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := s.link.Open(link.Request{Task: t.ID, Upload: f.Host})
+	if err == nil {
+		defer stream.Close()
+		sent, err = s.send(stream, open, last, now)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot send %s: %w; nothing was started, and the next try goes on from what has arrived", f.Host, s.Explain(err))
+	}
+	_ = sent.Save(cache)
+	return sent, hidden, nil
+}
+
+// scan lists what of a folder a server is to have.
+func (t *Task) scan(f share.Folder, folder *nofollow.Folder, last listing.Listing) (now listing.Listing, hidden []event.Hidden, err error) {
+	rules, err := t.rules(f)
+	if err != nil {
+		return nil, nil, err
+	}
 	var unread []string
-	now, err := listing.Scanner{
+	now, err = listing.Scanner{
 		Folder: folder, Earlier: last,
 		Skip: func(path string) bool {
 			rule := rules.Of(path, pathrule.File)
@@ -58,19 +84,10 @@ func (t *Task) upload(s *Server, f share.Folder) (sent listing.Listing, hidden [
 	if len(unread) > 0 {
 		progress.Say("not sent, since you may not read them: " + receipt.Some(unread))
 	}
-	stream, err := s.link.Open(link.Request{Task: t.ID, Upload: f.Host})
-	if err == nil {
-		defer stream.Close()
-		sent, err = s.send(stream, folder, last, now)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot send %s: %w; nothing was started, and the next try goes on from what has arrived", f.Host, s.Explain(err))
-	}
-	_ = sent.Save(cache)
-	return sent, hidden, nil
+	return now, hidden, nil
 }
 
-func (s *Server) send(stream *link.Stream, folder *nofollow.Folder, last, now listing.Listing) (listing.Listing, error) {
+func (s *Server) send(stream *link.Stream, open func(string) (*os.File, error), last, now listing.Listing) (listing.Listing, error) {
 	theirs, err := wire.Receive[listing.Sum](stream, wire.MaxReply)
 	if err != nil {
 		return nil, err
@@ -95,7 +112,7 @@ func (s *Server) send(stream *link.Stream, folder *nofollow.Folder, last, now li
 			}
 		}
 		m := beginGauge(fmt.Sprintf("sending %s (%s) to %s", receipt.Count(len(asked), "file"), receipt.Bytes(asked.Bytes()), s.Name))
-		went, err := listing.Send(stream, asked, func(path string) (*os.File, error) { return folder.OpenFile(path, os.O_RDONLY) }, m)
+		went, err := listing.Send(stream, asked, open, m)
 		if m.end(); err != nil {
 			return nil, err
 		}

@@ -20,6 +20,14 @@ func BindJob(set *pflag.FlagSet) *Flags { return bind(set, keys(), jobs) }
 // BindOnly is Bind for the settings with a trait.
 func BindOnly(set *pflag.FlagSet, trait Trait) *Flags { return bind(set, keysWith(trait), everywhere) }
 
+// BindRace is BindJob for the attempts of a race.
+func BindRace(set *pflag.FlagSet) *Flags { return bind(set, keysWithout(StandsAlone), jobs) }
+
+// BindBisect is Bind for the sandboxes of a bisection.
+func BindBisect(set *pflag.FlagSet) *Flags {
+	return bind(set, keysWithout(StandsAlone|PerStart), everywhere)
+}
+
 func bind(set *pflag.FlagSet, keys []key, upTo scope) *Flags {
 	flags := &Flags{}
 	set.SortFlags = false
@@ -44,6 +52,13 @@ func (f *Flags) Args(without ...string) []string {
 		}
 	}
 	return args
+}
+
+// Default gives a flag, unless the user has.
+func (f *Flags) Default(name, value string) {
+	if !slices.ContainsFunc(f.entries, func(e entry) bool { return e.name == name }) {
+		f.entries = slices.Insert(f.entries, 0, entry{name: name, values: []string{value}})
+	}
 }
 
 // A flagValue checks each value at once, and keeps it for Load.

@@ -110,6 +110,9 @@ func mergeAt(d dirs.Dirs, folders []string, flags *Flags, more []*File) (Setting
 func (s *Settings) apply(f *File) (asks []string, err error) {
 	entries := resetsFirst(f.entries)
 	for _, e := range entries {
+		if e.is("from") {
+			return nil, f.errorf(e.line, "from is only for the command line; give --from")
+		}
 		widening, err := s.applyEntry(e, filepath.Dir(f.Path), f == s.User)
 		if err != nil {
 			return nil, f.errorf(e.line, "%w", err)
@@ -134,6 +137,7 @@ func (s *Settings) applyFlags(flags *Flags) error {
 			return err
 		}
 	}
+	s.Review = s.Review || s.From.ID != ""
 	return s.settleNetwork(entries)
 }
 

@@ -43,7 +43,7 @@ func (s Settings) Wall(usual Wall) Wall {
 // variables, and leaves out what only this computer has any use for.
 func (s Settings) Pack() (Packed, error) {
 	s.Env = s.Environment()
-	s.take(StaysHere, Settings{})
+	s.Drop(StaysHere)
 	s.Notes, s.Unreadable = nil, nil
 	s.NoToolchain, s.DevContainerName = false, "" // they have done their work
 	if s.User != nil {

@@ -58,6 +58,9 @@ type Settings struct {
 	Disk    Size
 	Timeout time.Duration // zero for none
 
+	// From is the past that the sandbox starts from, unless its ID is empty. It implies Review.
+	From From
+
 	Repo      bool
 	Shares    []Share
 	ReadOnly  bool

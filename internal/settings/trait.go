@@ -1,5 +1,7 @@
 package settings
 
+import "slices"
+
 // A Trait says what a setting needs, or where it belongs. Other packages ask
 // for settings by their traits, and so keep no lists of them.
 type Trait uint
@@ -14,6 +16,10 @@ const (
 	ChoosesSetup
 	// StaysHere settings are of use only to the computer that the user is at, and are not sent to a server.
 	StaysHere
+	// StandsAlone settings have a sandbox meet others or outlast its work, which those of a race or a bisection must not.
+	StandsAlone
+	// PerStart settings are about one start, and a bisection, which makes many, has no use for them.
+	PerStart
 
 	// NeedsThisComputer settings name what a server cannot reach.
 	NeedsThisComputer
@@ -34,6 +40,13 @@ func keysWith(trait Trait) (found []key) {
 	}
 	return found
 }
+
+func keysWithout(trait Trait) []key {
+	return slices.DeleteFunc(keys(), func(k key) bool { return k.traits&trait != 0 })
+}
+
+// Drop turns off the settings with a trait.
+func (s *Settings) Drop(trait Trait) { s.take(trait, Settings{}) }
 
 // Asked names the settings with a trait that are not at their defaults.
 func (s Settings) Asked(trait Trait) []string { return s.askedOf(keysWith(trait)) }

@@ -27,6 +27,8 @@ func TestEachFieldHasOneKey(t *testing.T) {
 			value.Set(reflect.MakeSlice(field.Type, 1, 1))
 		case reflect.Bool:
 			value.SetBool(true)
+		case reflect.Struct:
+			value.Field(0).SetString("1")
 		default:
 			value.Set(reflect.ValueOf(1).Convert(field.Type))
 		}

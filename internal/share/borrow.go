@@ -54,7 +54,7 @@ func (f *folder) borrow() error {
 	if len(offers) == 0 {
 		return nil
 	}
-	host, err := nofollow.Open(f.Host)
+	host, err := nofollow.Open(f.Files())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,7 +31,8 @@ type folder struct {
 	journal recorder
 	record  *journal.Journal // nil for a folder that has none
 	store   *held.Store
-	watched *watch // the root's, or nil
+	copied  *nofollow.Folder // the frozen files, or nil
+	watched *watch           // the root's, or nil
 
 	reported  map[string]struct{} // paths that an event has named
 	origins   origins
@@ -65,7 +67,7 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{},
 		reported: map[string]struct{}{}, touched: map[string]int64{}, projected: map[string]struct{}{},
 	}
-	f.root, err = unix.Open(spec.Host, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	f.root, err = unix.Open(spec.Files(), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOTDIR) {
 		return nil, errors.New("it is not a folder; share the folder that holds it")
 	} else if err != nil {
@@ -77,10 +79,14 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		}
 	}()
 	var st unix.Stat_t
-	if err := unix.Fstat(f.root, &st); err != nil {
-		return nil, err
+	if err := unix.Stat(spec.Host, &st); err != nil {
+		return f, err
 	}
-	f.device = deviceOf(&st)
+	if f.device = deviceOf(&st); spec.Frozen != "" {
+		if err := f.openFrozen(); err != nil {
+			return f, err
+		}
+	}
 	r := s.cfg.Receipt
 	if f.store, err = held.Open(r.Dir, spec.Host); err != nil {
 		return f, err
@@ -129,6 +135,9 @@ func (f *folder) close() (err error) {
 			err = errors.Join(err, closeErr)
 		}
 	}
+	if f.copied != nil {
+		err = errors.Join(err, f.copied.Close())
+	}
 	return errors.Join(err, unix.Close(f.root))
 }
 
@@ -156,7 +165,7 @@ func (f *folder) baseOf(at *spot) held.Stamp {
 	} else if !at.onHost || at.isHeld || f.record == nil {
 		return at.base()
 	}
-	info, err := f.record.Folder().Lstat(at.path)
+	info, err := cmp.Or(f.copied, f.record.Folder()).Lstat(at.path)
 	if err != nil || info.ID.Inode != at.host.Ino {
 		return at.base()
 	}

@@ -34,7 +34,9 @@ func (s *Server) markFolders() error {
 		if err := unix.Fstat(f.root, &st); err != nil {
 			return err
 		}
-		s.marks[idOf(&st)] = covered
+		if s.marks[idOf(&st)] = covered; f.Frozen != "" && unix.Stat(f.Host, &st) == nil { // a folder above it may not be frozen
+			s.marks[idOf(&st)] = covered
+		}
 	}
 	for _, path := range s.cfg.Private {
 		if err := unix.Stat(path, &st); err == nil {
@@ -47,6 +49,12 @@ func (s *Server) markFolders() error {
 			if st, err := ownPlace(link).stat(); err == nil {
 				s.marks[idOf(&st)] = covered
 			}
+			if frozen := s.frozenAt(link); frozen != "" && unix.Lstat(frozen, &st) == nil {
+				s.marks[idOf(&st)] = covered
+			}
+		}
+		if frozen := s.frozenAt(hostpath.Resolved(path)); frozen != "" && unix.Lstat(frozen, &st) == nil {
+			s.marks[idOf(&st)] = private
 		}
 	}
 	return nil

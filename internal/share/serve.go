@@ -47,7 +47,7 @@ func (s *Server) reach() confine.Rules {
 	}
 	for _, f := range s.cfg.Folders {
 		if f.ReadOnly || f.Review && !f.Plain {
-			rules.Read = append(rules.Read, f.Host)
+			rules.Read = append(rules.Read, f.Host, f.Files())
 		} else {
 			rules.Write = append(rules.Write, f.Host)
 		}

@@ -34,6 +34,8 @@ type Folder struct {
 
 	ReadOnly bool `json:"read_only,omitempty"`
 	Review   bool `json:"review,omitempty"` // hold every write
+	// Frozen, unless empty, is where Freeze has put the files that stand for the host's. Every write is then held, or refused.
+	Frozen string `json:"frozen,omitempty"`
 
 	// Globs that add to the default rules.
 	Hide      []string `json:"hide,omitempty"`
@@ -82,16 +84,17 @@ type Server struct {
 	conn   io.ReadWriteCloser
 	closed bool
 
-	mu       sync.Mutex
-	standIns standIns
-	folders  []*folder
-	marks    map[fileID]mark
-	orphans  orphans
-	watcher  *watcher
-	out      outbox
-	spared   bool   // the guest-only files outlive Close
-	token    uint64 // what the guest must show to resume after a pause
-	data     []byte // room for the data of a reply
+	mu        sync.Mutex
+	standIns  standIns
+	folders   []*folder
+	marks     map[fileID]mark
+	originals map[uint64]original
+	orphans   orphans
+	watcher   *watcher
+	out       outbox
+	spared    bool   // the guest-only files outlive Close
+	token     uint64 // what the guest must show to resume after a pause
+	data      []byte // room for the data of a reply
 }
 
 // New opens the folders. It reads nothing in them.

@@ -194,9 +194,12 @@ func (f *folder) attr(at *spot) (fsproto.Attr, error) {
 			return fsproto.Attr{}, err
 		}
 	}
-	attr := attrOf(&st)
+	attr, device := attrOf(&st), deviceOf(&st)
+	if o, ok := f.server.originals[st.Ino]; ok && f.Frozen != "" && !at.isHeld && at.standIn == nil {
+		attr.Ino, attr.Ctime, device = o.Inode, o.Changed, o.Device
+	}
 	// The guest sees one device, on which the project's inode numbers are the host's.
-	if other := deviceOf(&st) ^ f.server.folders[0].device; other != 0 {
+	if other := device ^ f.server.folders[0].device; other != 0 {
 		attr.Ino ^= (other * 0x9e3779b97f4a7c15) &^ (1<<40 - 1)
 	}
 	if at.entry.Ino != 0 {

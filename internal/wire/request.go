@@ -93,6 +93,8 @@ type Setup struct {
 	// Again says that the disk has been set up before, and Resumed that the memory has too, and was paused.
 	Again   bool `json:"again,omitempty"`
 	Resumed bool `json:"resumed,omitempty"`
+	// Replace is the ID of a command to kill before it can write again. All of Files is then written, for the one that takes its place.
+	Replace string `json:"replace,omitempty"`
 }
 
 // A File is written in the guest, with the folders above it. What is under

@@ -40,15 +40,20 @@ func sit(t *testing.T, wall settings.Wall) sitting {
 	s.terminal.Expect(claude.ready)
 	for n, turn := range [][2]string{{"Primo", "Built"}, {"Secundo", "Wrecked"}, {"Tertio", "Tidied"}} {
 		s.enter(turn[0], turn[1])
-		awaitEnd(t, s.Box, n+1)
-		box.Await(t, "the turn's snapshot, which is not to have the next prompt", func() bool {
-			taken, _ := filepath.Glob(filepath.Join(s.Dirs().Sandboxes(), "dev/snapshots/turn.*"))
-			return wall != settings.VM || len(taken) > n
-		})
+		if awaitEnd(t, s.Box, n+1); wall == settings.VM {
+			awaitSnapshots(t, s.Box, n+1)
+		}
 	}
 	box.Equal(t, s.Host("ls"), "later")
 	s.model.Play(slices.Concat(build, inspect)...)
 	return s
+}
+
+func awaitSnapshots(t *testing.T, b *box.Box, count int) {
+	box.Await(t, "the turn's snapshot, which is not to have the next prompt", func() bool {
+		taken, _ := filepath.Glob(filepath.Join(b.Dirs().Sandboxes(), "dev/snapshots/turn.*"))
+		return len(taken) >= count
+	})
 }
 
 func (s sitting) enter(text, answer string) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,8 +40,12 @@ type tab struct {
 }
 
 func open(t *testing.T, r *receipt.Receipt) tab {
-	file, err := SaveHTML(r)
-	if err != nil {
+	return show(t, func(w io.Writer) error { return HTML(w, r) })
+}
+
+func show(t *testing.T, page func(io.Writer) error) tab {
+	file := filepath.Join(t.TempDir(), PageFile)
+	if err := Save(page, file); err != nil {
 		t.Fatal(err)
 	}
 	p := tab{t, browser(t)}

@@ -104,7 +104,16 @@ func HTML(w io.Writer, r *receipt.Receipt) error {
 		p.Live.open(false)
 	}
 
-	t, err := template.New("page").Funcs(template.FuncMap{
+	t, err := templates(report)
+	if err != nil {
+		return err
+	}
+	return t.Execute(w, p)
+}
+
+// templates returns a receipt's page, and the parts that other pages use too.
+func templates(report *receipt.Report) (*template.Template, error) {
+	return template.New("page").Funcs(template.FuncMap{
 		"text":   printable.Line,
 		"code":   codeLine,
 		"lines":  printable.Text,
@@ -120,10 +129,6 @@ func HTML(w io.Writer, r *receipt.Receipt) error {
 		"rest":   func(paths []string) int { return max(0, len(paths)-maxPaths) },
 		"less":   func(a, b int) int { return a - b },
 	}).Parse(pageTemplate)
-	if err != nil {
-		return err
-	}
-	return t.Execute(w, p)
 }
 
 // Failed reports whether the sandbox has ended, and not well.
@@ -183,12 +188,14 @@ func codeLine(text string) string {
 	return printable.Text(strings.TrimSuffix(strings.TrimSuffix(text, "\n"), "\r"))
 }
 
-// SaveHTML writes the page into the receipt's own folder, and returns its path.
-func SaveHTML(r *receipt.Receipt) (string, error) {
-	var page bytes.Buffer
-	if err := HTML(&page, r); err != nil {
-		return "", err
+// PageFile is the name of a page that is saved in its receipt's own folder.
+const PageFile = "receipt.html"
+
+// Save writes a page to a file.
+func Save(page func(io.Writer) error, path string) error {
+	var text bytes.Buffer
+	if err := page(&text); err != nil {
+		return err
 	}
-	path := filepath.Join(r.Dir, "receipt.html")
-	return path, disk.WriteFile(path, page.Bytes(), 0o600)
+	return disk.WriteFile(path, text.Bytes(), 0o600)
 }

@@ -9,6 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"sync"
 
 	"github.com/jetable/jetable/internal/host/event"
@@ -39,6 +41,8 @@ type Meter struct {
 
 	mu    sync.Mutex
 	spent Spent
+	// account is its file in the pool, or nil.
+	account *os.File
 }
 
 // New returns a meter that goes on from spent. Only a budget has it read the prices now.
@@ -53,6 +57,12 @@ func New(limits Limits, spent Spent, pricesFile string, events event.Sink) (*Met
 		}
 	}
 	return m, nil
+}
+
+// Share has the limits hold for all the sandboxes of a pool together. It comes before the first call.
+func (m *Meter) Share(pool, sandbox string) (err error) {
+	m.account, err = joinPool(pool, sandbox, m.spent)
+	return err
 }
 
 // Spent returns the totals so far, calls in flight included.
@@ -71,12 +81,19 @@ func (m *Meter) charge(tokens int64, usd float64) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.spent.Tokens += tokens
-	m.spent.USD += usd
+	if m.spent.USD += usd; m.account != nil {
+		_ = tell(m.account, m.spent) // It has its room, and this one goes by its own figure too.
+	}
 }
 
 // exhausted returns a *Stop once a limit is reached.
 func (m *Meter) exhausted() error {
-	switch spent := m.Spent(); {
+	spent := m.Spent()
+	if m.account != nil {
+		all := Pooled(filepath.Dir(m.account.Name()))
+		spent = Spent{max(spent.Tokens, all.Tokens), max(spent.USD, all.USD)}
+	}
+	switch {
 	case m.limits.Tokens > 0 && spent.Tokens >= m.limits.Tokens:
 		return stopf("the limit of %d tokens (--max-tokens) is spent", m.limits.Tokens)
 	case m.limits.USD > 0 && spent.USD >= m.limits.USD:

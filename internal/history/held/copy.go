@@ -11,13 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Drop deletes all that is held in a receipt's folder.
+func Drop(dir string) error { return os.RemoveAll(filepath.Join(dir, "held")) }
+
 // Copy replaces what is held in the folder to with what is held in from.
 // No sandbox may be changing either.
 func Copy(from, to string) error {
-	from, to = filepath.Join(from, "held"), filepath.Join(to, "held")
-	if err := os.RemoveAll(to); err != nil {
+	if err := Drop(to); err != nil {
 		return err
 	}
+	from, to = filepath.Join(from, "held"), filepath.Join(to, "held")
 	if _, err := os.Lstat(from); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

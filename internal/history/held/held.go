@@ -93,7 +93,7 @@ func (s *Store) waiting(path string) (Change, bool) {
 		c.Lender, c.original, c.lenderDir = l.Lender, l.Original, s.sibling(l.Lender)
 	}
 	c.Aside = e.aside != nil && *e.aside == v
-	return c, ok && !e.Scratch && (e.applied == nil || *e.applied != v)
+	return c, ok && !e.Scratch && (!c.Aside || !e.given) && (e.applied == nil || *e.applied != v)
 }
 
 // Uses returns the stored contents that what is held in a receipt's folder rests on.

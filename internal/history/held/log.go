@@ -31,8 +31,10 @@ type record struct {
 	Applied *version       `json:"applied,omitempty"`
 	Aside   *version       `json:"aside,omitempty"`
 	// By is the receipt that took over what was set aside.
-	By   string `json:"by,omitempty"`
-	Loan *loan  `json:"loan,omitempty"`
+	By string `json:"by,omitempty"`
+	// Given says that what is set aside never was a change.
+	Given bool  `json:"given,omitempty"`
+	Loan  *loan `json:"loan,omitempty"`
 }
 
 // load opens and reads the log, if there is one.

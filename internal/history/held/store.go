@@ -32,6 +32,7 @@ type Entry struct {
 
 	since          int64 // in milliseconds since 1970
 	applied, aside *version
+	given          bool // aside is how it was laid
 }
 
 // Deleted reports whether the guest sees nothing at the path.
@@ -220,7 +221,7 @@ func (s *Store) replay(r record) {
 			delete(s.loans, p)
 		}
 	case r.Aside != nil:
-		if old.aside = r.Aside; had && (r.By == "" || withdrawn(s.sibling(r.By)).UnixMilli() < r.Time) {
+		if old.aside, old.given = r.Aside, r.Given; had && (r.By == "" || withdrawn(s.sibling(r.By)).UnixMilli() < r.Time) {
 			s.entries[p] = old
 		}
 	case r.Entry == nil:

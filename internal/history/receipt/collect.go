@@ -71,7 +71,9 @@ func Collect(root string, policy Retention) (Collected, error) {
 		}
 		age := time.Since(used[r])
 		due := (age >= policy.MaxAge || total > policy.MaxBytes && age >= day) && (policy.InUse == nil || !policy.InUse(r))
-		if !due || !policy.Force {
+		if r.Trial && !due {
+			continue
+		} else if !r.Trial && (!due || !policy.Force) {
 			waiting, heldErr := r.HeldChanges()
 			if len(waiting) > 0 {
 				done.Holding = append(done.Holding, Holding{r, waiting})

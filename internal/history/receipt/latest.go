@@ -24,6 +24,15 @@ func latestPath(root, project string) string {
 	return filepath.Join(root, latestDir, disk.NameFor(project))
 }
 
+// MakeLatest has Latest return r.
+func (r *Receipt) MakeLatest() error {
+	root, project := filepath.Dir(r.Dir), resolved(r.Project)
+	if r.Subfolder != "" { // a sandbox that had only the subfolder is no longer the latest there
+		_ = os.Remove(latestPath(root, filepath.Join(project, r.Subfolder)))
+	}
+	return disk.WriteFile(latestPath(root, project), []byte(r.ID), 0o600)
+}
+
 // Latest returns the receipt of the sandbox that last started in dir, or in the nearest folder above.
 func Latest(root, dir string) (*Receipt, error) {
 	for project := resolved(dir); ; project = filepath.Dir(project) {
@@ -51,7 +60,7 @@ func Latest(root, dir string) (*Receipt, error) {
 func movedTo(root, dir string) *Receipt {
 	all, _ := List(root)
 	for _, r := range all {
-		if now, _ := r.From(dir).Place(r.Project); hostpath.Within(now, resolved(dir)) {
+		if now, _ := r.From(dir).Place(r.Project); hostpath.Within(now, resolved(dir)) && !r.Trial {
 			return r
 		}
 	}
@@ -61,7 +70,7 @@ func movedTo(root, dir string) *Receipt {
 // ofProject returns a project's receipts, from the one that last started.
 func ofProject(root, project string) []*Receipt {
 	all, _ := List(root)
-	all = slices.DeleteFunc(all, func(r *Receipt) bool { return resolved(r.Project) != project })
+	all = slices.DeleteFunc(all, func(r *Receipt) bool { return resolved(r.Project) != project || r.Trial })
 	starts := map[*Receipt]time.Time{}
 	for _, r := range all {
 		starts[r] = r.LastStart()
@@ -96,7 +105,7 @@ func (r *Receipt) Before() []*Receipt {
 func (r *Receipt) Earlier(wanted func(Change) bool) *Receipt {
 	all := r.Before()
 	for _, earlier := range all[:min(len(all), 10)] {
-		if changes, _ := earlier.Changes(); slices.ContainsFunc(changes, wanted) {
+		if changes, _ := earlier.Changes(); earlier.Source == "" && slices.ContainsFunc(changes, wanted) {
 			return earlier
 		}
 	}

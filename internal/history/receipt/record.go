@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/history/journal"
@@ -112,4 +113,26 @@ func (r *Receipt) Namer() func(folder, name string) string {
 		}
 		return text(path.Join(folder, name))
 	}
+}
+
+// Conversation returns the agent's folder of that name, or a numbered one, that the sandbox had. It is "" if there was none.
+func (r *Receipt) Conversation(name string) string {
+	journals, _ := journal.Find(r.Dir)
+	for folder, dir := range journals {
+		if h, err := journal.ReadHeader(dir); err == nil && h.Conversation && strings.HasPrefix(filepath.Base(folder), name) {
+			return folder
+		}
+	}
+	return ""
+}
+
+// Counterpart returns the sandbox's own name for a folder that another has at host, and shows at guest. On a server each has its own copy.
+func (r *Receipt) Counterpart(host, guest string) string {
+	journals, _ := journal.Find(r.Dir)
+	for folder := range journals {
+		if journals[host] == "" && host != guest && strings.HasSuffix(folder, guest) {
+			return folder
+		}
+	}
+	return host
 }

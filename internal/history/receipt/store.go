@@ -57,6 +57,20 @@ type Header struct {
 	Review    bool   `json:"review,omitempty"`
 	// On names the server that the sandbox ran on. The receipt is then a copy of that one's.
 	On string `json:"on,omitempty"`
+	Descent
+}
+
+// Descent is what a Header says of a sandbox that was started from another's past, or for a race.
+type Descent struct {
+	// Source is the receipt that it was started from, and SourceTurn the turn, unless it took all.
+	Source     string `json:"from,omitempty"`
+	SourceTurn *int   `json:"from_turn,omitempty"`
+	// Continues says that its agent goes on with that one's conversation.
+	Continues bool `json:"continues,omitempty"`
+	// Frozen is when the copy of the folders that it saw was made.
+	Frozen time.Time `json:"frozen,omitzero"`
+	// Trial says that it only ran a check, or a step of a bisection. What it wrote is thrown away.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // A Receipt is a stored receipt, whose sandbox may still be running.

@@ -44,7 +44,7 @@ type Writer struct {
 	timer    *time.Timer
 }
 
-// Create starts a receipt under root, and makes it the latest of its project.
+// Create starts a receipt under root, and makes it the latest of its project, unless it is a trial.
 func Create(root string, h Header) (*Writer, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return nil, fmt.Errorf("start a receipt: %w", err)
@@ -105,11 +105,10 @@ func start(r Receipt, publish func() error) (_ *Writer, err error) {
 	if err := errors.Join(w.err, publish()); err != nil {
 		return nil, err
 	}
-	root, project := filepath.Dir(r.Dir), resolved(r.Project)
-	if r.Subfolder != "" { // a sandbox that had only the subfolder is no longer the latest there
-		_ = os.Remove(latestPath(root, filepath.Join(project, r.Subfolder)))
+	if r.Trial {
+		return w, nil
 	}
-	return w, disk.WriteFile(latestPath(root, project), []byte(r.ID), 0o600)
+	return w, r.MakeLatest()
 }
 
 // wholeLines returns the length of f without a last line that a crash cut short.

@@ -81,7 +81,7 @@ func (t *task) scan(folder string) (v view, err error) {
 	for i := range copies {
 		copies[i] = share.Folder{Host: t.copyOf(copies[i].Host), ReadOnly: true}
 	}
-	rules, err := listing.Rules(share.Folder{Host: t.copyOf(folder), ReadOnly: true}, copies)
+	rules, err := share.RulesApart(share.Folder{Host: t.copyOf(folder), ReadOnly: true}, copies)
 	if err != nil {
 		return v, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jetable/jetable/internal/gateway/meter"
 	"github.com/jetable/jetable/internal/gateway/sshagent"
+	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/job"
@@ -20,6 +21,7 @@ import (
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/console"
 	"github.com/jetable/jetable/internal/sandbox/local"
+	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -29,13 +31,18 @@ const JobFlag = "job"
 func (t *task) start(ctx context.Context, s *link.Stream, r link.Request) {
 	defer t.prepared()
 	if r.Start.Job != nil {
+		if race := r.Start.Job.Race; race != nil {
+			for _, id := range race.Tasks {
+				defer (&task{End: t.End, id: id}).prepared()
+			}
+		}
 		t.spawnJob(s, r)
 		return
 	}
 	answer(s, func() (link.Started, error) {
 		started, err := t.startSandbox(ctx, *r.Start)
 		if err != nil && t.receipt() == nil {
-			_ = removeAll(t.dir)
+			_ = disk.RemoveAll(t.dir)
 		}
 		return started, err
 	})
@@ -65,6 +72,11 @@ func (t *task) request(start link.Start, jobID int) (r sandbox.Request, err erro
 	}
 	r.Settings.Project = t.copyOf(f.Folders[0].Host)
 	r.Forwarded, r.Args, r.WithAgent, r.AgentRuns, r.SignIn = &f, start.Args, start.Agent, start.AgentRuns, start.SignIn
+	if from := start.From; from != nil {
+		if source, err := t.task(from.Task); err == nil && !source.status().Missing && source.receipt() != nil {
+			r.Settings.From = settings.From{ID: source.receipt().ID, Turn: from.Turn, AtTurn: from.Turn != receipt.AsLeft}
+		}
+	}
 	r.Confirm = func(string) error { return nil } // the user's computer has asked
 	t.record = record{Version: recordVersion, Name: r.Settings.Name, Folders: f.Folders, Job: jobID}
 	return r, errors.Join(disk.WriteJSON(t.file(recordFile), t.record), disk.Sync(t.file(recordFile)))
@@ -138,9 +150,12 @@ func (e *End) RunJob(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	j, err := t.claimJob(conn, *r.Start)
+	if r.Start.Job.Race != nil {
+		return t.runRace(ctx, conn, *r.Start)
+	}
+	j, err := t.claimJob(ctx, conn, *r.Start)
 	if err != nil {
-		_ = removeAll(t.dir)
+		_ = disk.RemoveAll(t.dir)
 	}
 	reply(conn, err)
 	if _ = conn.Close(); err == nil {
@@ -150,7 +165,7 @@ func (e *End) RunJob(ctx context.Context) error {
 }
 
 // claimJob checks the job, and takes it once the user has taken their own file.
-func (t *task) claimJob(user io.ReadWriter, start link.Start) (*job.Job, error) {
+func (t *task) claimJob(ctx context.Context, user io.ReadWriter, start link.Start) (*job.Job, error) {
 	request, err := t.request(start, os.Getpid())
 	if err != nil {
 		return nil, err
@@ -159,7 +174,7 @@ func (t *task) claimJob(user io.ReadWriter, start link.Start) (*job.Job, error) 
 	if err != nil {
 		return nil, err
 	}
-	j, err := job.New(instructions, t.dirs, local.At(t.dirs), request)
+	j, err := job.New(ctx, instructions, t.dirs, local.At(t.dirs), request)
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func (t *task) release() error {
 		return errors.New("the task has not ended")
 	}
 	if r := t.receipt(); r != nil {
-		for _, part := range []string{"held", "journal", "undone"} {
+		for _, part := range []string{"held", "journal", "undone", "conversation"} {
 			_ = os.RemoveAll(filepath.Join(r.Dir, part))
 		}
 		_ = os.RemoveAll(r.Content().Dir()) // The project is this copy, and no other receipt's.
@@ -165,24 +165,10 @@ func (t *task) release() error {
 	var err error
 	for _, entry := range entries {
 		if entry.Name() != recordFile {
-			err = errors.Join(err, removeAll(t.file(entry.Name())))
+			err = errors.Join(err, disk.RemoveAll(t.file(entry.Name())))
 		}
 	}
 	return err
-}
-
-// removeAll also removes folders that a guest has closed.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }
 
 // sweep removes the tasks that never started, and what nobody has used for long. Results that wait stay.
@@ -198,7 +184,7 @@ func (e *End) sweep() {
 			continue
 		}
 		if status := t.status(); status.Ended && status.Missing {
-			_ = removeAll(t.dir)
+			_ = disk.RemoveAll(t.dir)
 		}
 	}
 	copies, _ := os.ReadDir(filepath.Join(e.work, copiesDir))

@@ -81,6 +81,8 @@ type Start struct {
 	SignIn    bool     `json:"sign_in,omitempty"`
 	Args      []string `json:"args,omitempty"`
 	Job       *Job     `json:"job,omitempty"`
+	// From names the task whose machine and conversation it goes on from, if the server still has them. The files have been sent.
+	From *From `json:"from,omitempty"`
 	// Prices is the user's table of them.
 	Prices []byte `json:"prices,omitempty"`
 	// Repository names the deploy key that the guest may use.
@@ -91,6 +93,23 @@ type Start struct {
 type Job struct {
 	File    string `json:"file"`
 	Content []byte `json:"content"`
+	// Race is set in the first attempt of one. After each reply but the last two comes the Request that starts the next.
+	Race *Race `json:"race,omitempty"`
+}
+
+// A Race is several jobs that one process runs.
+type Race struct {
+	Name  string   `json:"name"`
+	Tasks []string `json:"tasks"`
+	// Prompt says that the content is no file, and has no front matter.
+	Prompt bool `json:"prompt,omitempty"`
+	First  bool `json:"first,omitempty"`
+}
+
+// From is the end of a turn, or with receipt.AsLeft all that a task has done.
+type From struct {
+	Task string `json:"task"`
+	Turn int    `json:"turn"`
 }
 
 // Started says that a sandbox waits for its command. It ends with the link unless it gets that.

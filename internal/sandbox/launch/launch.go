@@ -45,6 +45,8 @@ type Request struct {
 	Files   []wire.File
 	// Alias is the name that the image knows its user by.
 	Alias *wire.Alias
+	// Machine, unless nil, is a saved one, which stands for the wall that the settings ask for.
+	Machine *driver.Plan
 	// Notices are for the user, after Begin or Forward.
 	Notices []string
 

@@ -22,7 +22,9 @@ func (r Request) wallRequest(base image.Image) driver.Request {
 
 // enclose completes the spec with the wall around base.
 func (r Request) enclose(ctx context.Context, spec *supervisor.Spec, base image.Image) (err error) {
-	if spec.Machine, err = wall.Plan(ctx, r.wallRequest(base)); err != nil {
+	if r.Machine != nil {
+		spec.Machine = *r.Machine
+	} else if spec.Machine, err = wall.Plan(ctx, r.wallRequest(base)); err != nil {
 		return err
 	}
 	spec.Env, spec.Files = slices.Concat(spec.Machine.Env, spec.Env), slices.Concat(spec.Machine.Files, spec.Files)

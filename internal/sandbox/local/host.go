@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"sync"
 
 	"github.com/jetable/jetable/internal/host/dirs"
 	"github.com/jetable/jetable/internal/sandbox"
@@ -20,25 +21,47 @@ type Host struct{ sandbox.User }
 var _ interface {
 	sandbox.Recorder
 	sandbox.Planner
+	sandbox.Brancher
 	sandbox.Native
 } = Host{}
 
 // At returns the Host that has its files in d, and makes no remarks.
 func At(d dirs.Dirs) Host { return Host{sandbox.User{Dirs: d}} }
 
+// SayingOnce returns a Host that does not repeat a remark, for many starts that are alike.
+func (h Host) SayingOnce() Host {
+	var said sync.Map
+	say := h.Say
+	h.Notices = func(text string) {
+		if _, again := said.LoadOrStore(text, true); !again {
+			say(text)
+		}
+	}
+	return h
+}
+
 // SuperviseIfAsked never returns in a process that was started as a supervisor.
 // A program that starts sandboxes calls it first, as importing the root package does.
 func SuperviseIfAsked() { supervisor.RunIfAsked() }
 
 // Plan implements sandbox.Planner.
-func (h Host) Plan(r sandbox.Request) (sandbox.Plan, error) {
+func (h Host) Plan(ctx context.Context, r sandbox.Request) (sandbox.Plan, error) {
+	return h.plan(ctx, r, nil)
+}
+
+func (h Host) plan(ctx context.Context, r sandbox.Request, k *stock) (sandbox.Plan, error) {
 	r.WithAgent = true
-	p, err := h.Prepare(r)
+	p, err := h.prepare(ctx, r, k)
 	if err != nil {
 		return sandbox.Plan{}, err
 	}
 	p.Spec.Args, _ = p.Agent.Plan.Turn("")
-	return sandbox.Plan{Agent: p.Agent, Start: func(ctx context.Context) (sandbox.Sandbox, error) { return orNil(p.Start(ctx)) }}, nil
+	p.Spec.Unattended = false // it ends with the caller, even where the agent is its own command
+	return p.public(), nil
+}
+
+func (p *Plan) public() sandbox.Plan {
+	return sandbox.Plan{Agent: p.Agent, Make: p.Make, Start: func(ctx context.Context) (sandbox.Sandbox, error) { return orNil(p.Start(ctx)) }}
 }
 
 // Open implements sandbox.Host.

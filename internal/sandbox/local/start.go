@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/jetable/jetable/internal/agent"
+	"github.com/jetable/jetable/internal/image"
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/sandbox/launch"
 	"github.com/jetable/jetable/internal/sandbox/supervisor"
@@ -17,7 +18,7 @@ func (h Host) Start(ctx context.Context, r sandbox.Request) (sandbox.Sandbox, er
 	if h.IsUnsupervised(r.Settings) {
 		return nil, errors.New("on macOS the process wall runs one command, with `jetable run`; use another --isolation")
 	}
-	p, err := h.Prepare(r)
+	p, err := h.prepare(ctx, r, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +41,20 @@ type Plan struct {
 
 	host    Host
 	request launch.Request
+	// stock is nil for a sandbox that starts from the folders as they are.
+	stock *stock
 	// interactive says that the agent runs with no arguments, and so may ask the user to sign in.
 	interactive, made bool
 }
 
 // Prepare is the first step. It finds the mistakes and asks the user's questions, and does nothing slow.
-func (h Host) Prepare(r sandbox.Request) (p *Plan, err error) {
-	p = &Plan{host: h, request: h.request(r)}
+func (h Host) Prepare(r sandbox.Request) (*Plan, error) {
+	return h.prepare(context.Background(), r, nil)
+}
+
+// prepare is given a race's stock, or nil.
+func (h Host) prepare(ctx context.Context, r sandbox.Request, k *stock) (p *Plan, err error) {
+	p = &Plan{host: h, request: h.request(r), stock: k}
 	if r.WithAgent {
 		if p.Agent, err = p.request.AddAgent(); err != nil {
 			return nil, err
@@ -56,8 +64,27 @@ func (h Host) Prepare(r sandbox.Request) (p *Plan, err error) {
 		p.interactive, p.request.Args = len(r.Args) == 0, p.Agent.Plan.Command(r.Args...)
 	}
 	p.Spec, err = p.request.Begin()
-	h.sayAll(p.request.Notices)
+	if h.sayAll(p.request.Notices); err != nil || k == nil && r.Settings.From.ID == "" {
+		return p, err
+	}
+	if k == nil {
+		if p.stock, err = h.hold(ctx, sandbox.NewName("from"), r); err != nil {
+			return nil, err
+		}
+	}
+	if err = p.descend(r.Args); err != nil {
+		p.release()
+	} else if r.AgentRuns && p.Agent.Plan.Continues {
+		p.Spec.Args = p.Agent.Plan.Command(p.Agent.Definition.Continuing(r.Args)...)
+	}
 	return p, err
+}
+
+// release lets go of a stock that is the plan's alone.
+func (p *Plan) release() {
+	if p.stock != nil && !p.stock.shared {
+		p.stock.Close()
+	}
 }
 
 // Make is the second. It makes what is missing: the image, the images derived from it, and the template.
@@ -66,17 +93,30 @@ func (p *Plan) Make(ctx context.Context) error {
 		return nil
 	}
 	b := Builder{p.request}
-	base, err := b.base(ctx)
+	var base image.Image
+	var err error
+	if b.Machine != nil {
+		base = b.Machine.Image
+	} else {
+		base, err = b.base(ctx)
+	}
 	if err == nil {
 		err = b.Complete(ctx, &p.Spec, base)
 	}
-	p.made = err == nil
+	if p.made = err == nil; p.made && p.stock != nil {
+		p.inherit()
+	}
 	return err
 }
 
 // Start is the last, and calls Make if nobody has.
 func (p *Plan) Start(ctx context.Context) (*Sandbox, error) {
-	if err := p.Make(ctx); err != nil {
+	defer p.release()
+	err := p.Make(ctx)
+	if err == nil && p.stock != nil {
+		err = p.pin()
+	}
+	if err != nil {
 		return nil, err
 	}
 	return p.host.boot(ctx, p.Spec)
@@ -91,7 +131,9 @@ func (h Host) boot(ctx context.Context, spec supervisor.Spec) (*Sandbox, error) 
 	h.Say(ready.Notice)
 	h.SayPorts(ready.Record.Ports)
 	s := &Sandbox{host: h, record: ready.Record, args: spec.Args, lifeline: lifeline}
-	s.runStartScript(ctx, spec.Files)
+	if spec.Origin == nil || !spec.Origin.Warm {
+		s.runStartScript(ctx, spec.Files)
+	}
 	return s, nil
 }
 

@@ -39,21 +39,34 @@ type Outcome struct {
 // Changed reports whether a rewind has left anything to take back.
 func (o Outcome) Changed() bool { return o.Undo != "" || len(o.Files.Done) > 0 || o.Files.Conversation }
 
-// ChangeStopped carries out a Change for a sandbox that has no supervisor.
-func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) {
+// withStopped has the folder of a kept sandbox that has no supervisor, while do runs.
+func withStopped(d dirs.Dirs, name string, do func(*folder, Spec, state) error) error {
 	f, err := reopen(d, name)
 	if err != nil {
-		return out, err
+		return err
 	}
 	defer f.release()
 	spec, err := ReadSpec(d, name)
 	if err != nil {
-		return out, err
+		return err
 	}
 	s, err := f.settledState(spec)
 	if err != nil {
-		return out, err
+		return err
 	}
+	return do(f, spec, s)
+}
+
+// ChangeStopped carries out a Change for such a sandbox.
+func ChangeStopped(d dirs.Dirs, name string, c Change) (out Outcome, err error) {
+	err = withStopped(d, name, func(f *folder, spec Spec, s state) (err error) {
+		out, err = f.changeStopped(spec, s, c)
+		return err
+	})
+	return out, err
+}
+
+func (f *folder) changeStopped(spec Spec, s state, c Change) (out Outcome, err error) {
 	take := f.captureStopped(spec, s, nil)
 	switch {
 	case c.Fork != "":

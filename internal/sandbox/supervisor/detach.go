@@ -101,7 +101,7 @@ func (in *instance) attach(conn *net.UnixConn, terminal *wire.Terminal) error {
 	switch name := in.spec.Name; {
 	case !running:
 		return fmt.Errorf("%s has no command running; `jetable exec %[1]s` opens a shell in it", name)
-	case !detached:
+	case !detached && in.main.watched():
 		return fmt.Errorf("%s is in the foreground of another jetable; `jetable exec %[1]s` opens a shell in it", name)
 	}
 	if stale := in.main.attach(conn, terminal); terminal != nil {

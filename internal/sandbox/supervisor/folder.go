@@ -134,7 +134,7 @@ func (f *folder) empty() {
 	entries, _ := os.ReadDir(f.path)
 	for _, entry := range entries {
 		if entry.Name() != lockFile {
-			_ = os.RemoveAll(filepath.Join(f.path, entry.Name()))
+			_ = disk.RemoveAll(filepath.Join(f.path, entry.Name()))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package supervisor
 import (
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/jetable/jetable/internal/history/receipt"
@@ -11,9 +10,9 @@ import (
 
 // fork makes a stopped, kept sandbox that is a copy of parent, and returns the Spec that starts it.
 func fork(parent Spec, from state, name string, take capture) (spec Spec, err error) {
-	spec = parent
+	spec = parent.apart()
 	spec.Name, spec.Keep, spec.Again, spec.Publish = name, true, true, nil
-	spec.Folders, spec.Lasting.Apart = slices.Clone(spec.Folders), true
+	spec.Lasting.Apart = true
 	for i, shared := range spec.Folders {
 		spec.Folders[i].Review = !shared.Plain
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/gateway"
+	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/event"
 	"github.com/jetable/jetable/internal/share"
@@ -45,6 +46,10 @@ type instance struct {
 
 	exclusive []*os.File // locks
 
+	// origin is set while a sandbox that has one first starts, and lost has the files that it could not be shown.
+	origin *Origin
+	lost   []string
+
 	started   bool        // it has all its parts
 	committed bool        // its disk has become an image
 	used      atomic.Bool // something may have written in the guest
@@ -68,7 +73,7 @@ func (in *instance) start(again bool) (err error) {
 	var starting sync.WaitGroup
 	var machineErr error
 	starting.Go(func() { in.machine, machineErr = in.startWall(in, in.interrupted, in.folder.file(machineDir), again) })
-	for _, open := range []func() error{in.openReceipt, in.lockExclusive, in.lendLogin, in.openShare, in.openGateway} {
+	for _, open := range []func() error{in.openReceipt, in.layOut, in.lockExclusive, in.lendLogin, in.openShare, in.openGateway} {
 		if err == nil {
 			err = open()
 		}
@@ -130,7 +135,9 @@ func (in *instance) setUpGuest(again bool) error {
 		Files: in.spec.Files, Env: in.spec.Env, Alias: in.spec.Alias, Sockets: in.guestSockets(), Again: again, Resumed: in.machine.Resumed,
 	}
 	in.mu.Unlock()
-	if setup.Resumed {
+	if in.origin != nil && in.origin.Warm && !in.origin.Live {
+		setup.Replace = MainID
+	} else if setup.Resumed {
 		setup.Files = nil
 	}
 	for _, folder := range in.spec.Folders {
@@ -212,6 +219,9 @@ func (in *instance) closeParts(exit *event.Exit) (err error) {
 		in.events.Record(event.Event{Exit: exit})
 	}
 	if w := cmp.Or(in.receipt, in.leased); w != nil {
+		if r := w.Receipt(); r.Trial && exit != nil {
+			err = errors.Join(err, held.Drop(r.Dir))
+		}
 		err = errors.Join(err, w.Close())
 	}
 	return err

@@ -70,15 +70,20 @@ func (f *folder) isKept() bool {
 
 // keep makes the folder outlast its holder, and a power cut.
 func (f *folder) keep(spec Spec) error {
-	spec.Keep, spec.Again, spec.Lease, spec.Secrets = true, true, nil, slices.Clone(spec.Secrets)
-	for i := range spec.Secrets {
-		spec.Secrets[i].Value = ""
-	}
-	spec.Bridges = slices.Clone(spec.Bridges)
-	for i, server := range spec.Bridges {
-		spec.Bridges[i] = bridge.Server{Name: server.Name}
-	}
+	spec = spec.withoutSecrets().apart()
+	spec.Keep, spec.Again = true, true
 	return errors.Join(disk.WriteDurably(f.file(specFile), storedSpec{keptVersion, spec}), disk.Sync(filepath.Dir(f.path)))
+}
+
+func (s Spec) withoutSecrets() Spec {
+	s.Lease, s.Secrets, s.Bridges = nil, slices.Clone(s.Secrets), slices.Clone(s.Bridges)
+	for i := range s.Secrets {
+		s.Secrets[i].Value = ""
+	}
+	for i, server := range s.Bridges {
+		s.Bridges[i] = bridge.Server{Name: server.Name}
+	}
+	return s
 }
 
 func (f *folder) store(r Record, s state) error {

@@ -38,6 +38,8 @@ type Spec struct {
 
 	// Lease is set for a server's sandbox.
 	Lease *Lease `json:"lease,omitempty"`
+	// Origin is set for one that starts from another's past, or for a race. It is not stored.
+	Origin *Origin `json:"origin,omitempty"`
 
 	// Project is empty for a sandbox that sees no folder, which has no receipt but that of its Lease.
 	Project string `json:"project,omitempty"`
@@ -116,6 +118,8 @@ type Request struct {
 	Throttle float64 `json:"throttle,omitempty"`
 	// Change takes or restores a snapshot, or forks. The reply is followed by the Outcome.
 	Change *Change `json:"change,omitempty"`
+	// Branch puts a Seed in a cradle.
+	Branch *Branch `json:"branch,omitempty"`
 	// Settle has the journals store what the guest has left so far, and the guest see what an undo has made of its held writes.
 	Settle bool `json:"settle,omitempty"`
 	// Wait is answered when the sandbox has ended. The reply is followed by the Ending.

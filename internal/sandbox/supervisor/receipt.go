@@ -58,8 +58,12 @@ func (in *instance) recordCommand(e wire.Exec) {
 }
 
 func (s Spec) receiptHeader() receipt.Header {
+	var descent receipt.Descent
+	if s.Origin != nil {
+		descent = s.Origin.Descent
+	}
 	return receipt.Header{
 		Sandbox: s.Name, Project: s.Project, Subfolder: s.Subfolder, Image: s.Image, Isolation: string(s.Machine.Wall()),
-		Agent: s.Agent, Review: len(s.Folders) > 0 && s.Folders[0].Review,
+		Agent: s.Agent, Review: len(s.Folders) > 0 && s.Folders[0].Review, Descent: descent,
 	}
 }

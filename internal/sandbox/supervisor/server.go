@@ -35,6 +35,10 @@ func (s *supervisor) handle(conn *net.UnixConn) {
 		s.awaitEnd(conn, request.Stop)
 	case request.Lease != nil:
 		reply(conn, s.lend(*request.Lease))
+	case request.Branch != nil:
+		s.stoppers.RLock()
+		defer s.stoppers.RUnlock()
+		reply(conn, s.branch(*request.Branch))
 	case request.Change != nil:
 		s.stoppers.RLock()
 		defer s.stoppers.RUnlock()

@@ -155,6 +155,12 @@ func (s *session) setClient(client *net.UnixConn) {
 	s.client = client
 }
 
+func (s *session) watched() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.client != nil
+}
+
 // redraw is called with drawing held.
 func (s *session) redraw(client *net.UnixConn, size wire.Size) (stale bool) {
 	if s.screen != nil {

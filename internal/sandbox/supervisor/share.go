@@ -20,7 +20,7 @@ func (in *instance) openShare() (err error) {
 	in.share, err = share.New(share.Config{
 		Folders: in.spec.Folders, Receipt: r, UID: in.spec.Machine.UID, GID: in.spec.Machine.GID, Events: in.events,
 		Keep: in.spec.Keep, Lasting: in.lasting,
-		Private: []string{in.spec.Dirs.Config, in.spec.Dirs.Data, in.spec.Dirs.State},
+		Private: private(in.spec.Dirs),
 	})
 	if err != nil {
 		return err
@@ -37,7 +37,7 @@ func (s *supervisor) openLasting() (err error) {
 	if s.lasting != nil {
 		return nil
 	}
-	if !spec.Again {
+	if !spec.Again && spec.Origin == nil {
 		err = spec.Lasting.Pin(spec.Dirs, spec.Name)
 	}
 	if err == nil {

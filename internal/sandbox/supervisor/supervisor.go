@@ -66,8 +66,11 @@ func (s *supervisor) open() (err error) {
 	} else {
 		s.folder, err = claim(spec.Dirs, spec.Name)
 	}
+	if o := spec.Origin; err == nil && o != nil {
+		s.current.origin, err = o, s.takeCradle(o)
+	}
 	if err == nil {
-		err = s.current.start(spec.Again)
+		err = s.current.start(spec.Again || spec.Origin != nil && spec.Origin.Warm)
 	}
 	if err == nil {
 		s.listener, err = s.folder.listen()
@@ -75,6 +78,7 @@ func (s *supervisor) open() (err error) {
 	if err != nil {
 		return err
 	}
+	spec = s.given // with its own conversation
 	r := spec.record()
 	r.Started, r.Supervisor, r.Machine, r.Ports = time.Now(), os.Getpid(), s.current.machine.Pid(), s.record.Ports
 	s.mu.Lock()
@@ -82,6 +86,8 @@ func (s *supervisor) open() (err error) {
 	s.mu.Unlock()
 	if spec.Again {
 		s.current.carryOn()
+	} else if spec.Origin != nil {
+		s.current.setOut()
 	}
 	if err := s.update(func() {}); err != nil {
 		return err

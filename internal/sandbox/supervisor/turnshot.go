@@ -41,7 +41,7 @@ func newTurnTime() *rate.Limiter {
 // snapshotTurn returns when the guest runs again, and the rest of the task goes on.
 // A turn whose snapshot fails has none, which a rewind to it says.
 func (in *instance) snapshotTurn(number int) {
-	if _, err := in.saver(); err != nil {
+	if _, err := in.saver(); err != nil || in.spec.brief() {
 		return
 	}
 	taken := make(chan struct{})

@@ -16,7 +16,7 @@ import (
 func (in *instance) startMachine(ctx context.Context, dir string, again bool) (*driver.Running, error) {
 	plan := in.spec.Machine
 	if !again && !in.spec.Keep {
-		plan.OftenCopied = in.spec.Agent != ""
+		plan.OftenCopied = in.spec.Agent != "" && !in.spec.brief()
 		return wall.Start(ctx, plan, dir)
 	}
 	persister, err := wall.Persister(plan)

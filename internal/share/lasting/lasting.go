@@ -71,6 +71,14 @@ func (t Terms) Pin(d dirs.Dirs, sandbox string) error {
 	return s.locked(func() error { return link(s.file(indexFile), pinOf(d, sandbox)) })
 }
 
+// Repin is Pin for one that may have another.
+func (t Terms) Repin(d dirs.Dirs, sandbox string) error {
+	if err := os.RemoveAll(pinOf(d, sandbox)); err != nil {
+		return err
+	}
+	return t.Pin(d, sandbox)
+}
+
 // PinLike gives a new sandbox the tree that another, which must stay meanwhile, was started with.
 func (t Terms) PinLike(d dirs.Dirs, sandbox, other string) error {
 	return link(pinOf(d, other), pinOf(d, sandbox))

@@ -1,4 +1,4 @@
-package listing
+package share
 
 import (
 	"path/filepath"
@@ -6,28 +6,27 @@ import (
 
 	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/settings/pathrule"
-	"github.com/jetable/jetable/internal/share"
 )
 
-// Rules returns the path rules of one of a sandbox's folders, for its copy.
-// The others that lie in it are listed by themselves, and the private ones not
+// RulesApart returns the path rules of one of a sandbox's folders, for a copy of it.
+// The others that lie in it are copied by themselves, and the private ones not
 // at all, so both are left out as if they were guest-only.
-func Rules(f share.Folder, all []share.Folder, private ...string) (*pathrule.Set, error) {
+func RulesApart(f Folder, all []Folder, private ...string) (*pathrule.Set, error) {
 	config := pathrule.Config{ReadOnly: f.ReadOnly, Hide: f.Hide, Show: f.Show, Hold: f.Hold, GuestOnly: slices.Clone(f.GuestOnly), GitDir: f.GitDir, Dependencies: f.Dependencies}
 	var apart []string
 	for _, other := range all {
-		if path, inside := share.Beneath(f.Host, other.Host); inside && path != "." {
+		if path, inside := Beneath(f.Host, other.Host); inside && path != "." {
 			apart = append(apart, path)
 		}
 	}
 	for _, dir := range private {
 		// By replacing a link on the way, a server could lead the next jetable, or ssh, to settings of its own making.
 		for _, step := range append(hostpath.Links(dir), dir) {
-			if above, inside := share.Beneath(f.Host, filepath.Dir(step)); inside {
+			if above, inside := Beneath(f.Host, filepath.Dir(step)); inside {
 				apart = append(apart, filepath.Join(above, filepath.Base(step)))
 			}
 		}
-		if path, inside := share.Beneath(f.Host, dir); inside && path != "." {
+		if path, inside := Beneath(f.Host, dir); inside && path != "." {
 			apart = append(apart, path)
 		}
 	}

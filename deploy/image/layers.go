@@ -112,7 +112,12 @@ func systemLayer(ctx context.Context, o options, images map[string]image.Image, 
 			return err
 		}
 		command.Stdout, command.ExtraFiles = w, []*os.File{packed.(*os.File)}
-		return errors.Join(command.Run(), packed.Close(), pack.Wait())
+		err = errors.Join(command.Run(), packed.Close())
+		// Status 1 says that a file changed. An image's never do, but each sandbox that starts meanwhile links to them.
+		if failed := pack.Wait(); failed != nil && pack.ProcessState.ExitCode() != 1 {
+			err = errors.Join(err, fmt.Errorf("tar: %w", failed))
+		}
+		return err
 	})
 	return built, step.End(err)
 }

@@ -88,6 +88,13 @@ spec:
     spec:
       serviceAccountName: jetable
       enableServiceLinks: false
+      # So that a lost node takes only one of them.
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector: {matchLabels: {app.kubernetes.io/name: jetable}}
+          matchLabelKeys: [pod-template-hash]
       securityContext:
         runAsNonRoot: true
         runAsUser: 1000
@@ -112,6 +119,9 @@ spec:
           env:
             - name: JETABLE_API_KEY
               valueFrom: {secretKeyRef: {name: jetable, key: api-key}}
+            # It locks what the sandboxes' namespace stores of their secrets, and so is kept in this one.
+            - name: JETABLE_STORAGE_KEY
+              valueFrom: {secretKeyRef: {name: jetable, key: storage-key, optional: true}}
           ports: [{name: http, containerPort: 7457}]
           readinessProbe: {tcpSocket: {port: http}, periodSeconds: 2}
           resources:

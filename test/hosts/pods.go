@@ -14,9 +14,9 @@ import (
 )
 
 // ConformPods is Conform for the cluster of a kubeconfig, whose pods run image with these settings.
-func ConformPods(t *testing.T, kubeconfig, image string, chosen settings.Settings) {
+func ConformPods(t *testing.T, kubeconfig, image string, chosen settings.Settings, storageKeys ...string) {
 	t.Setenv("KUBECONFIG", kubeconfig)
-	backend, err := kube.Open(t.Context(), kube.Config{Image: image, Settings: chosen, StartTimeout: box.Patience, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	backend, err := kube.Open(t.Context(), kube.Config{Image: image, Settings: chosen, StorageKeys: storageKeys, StartTimeout: box.Patience, Log: slog.New(slog.NewTextHandler(t.Output(), nil))})
 	if err != nil {
 		t.Fatal(err)
 	}

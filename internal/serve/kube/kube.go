@@ -54,6 +54,7 @@ type Backend struct {
 	secrets  resource[corev1.Secret, *corev1.Secret]
 	identity pod.Identity
 	volume   volume
+	ledger   ledger
 	vault    service.Vault
 
 	stop context.CancelFunc
@@ -61,7 +62,8 @@ type Backend struct {
 	work   sync.WaitGroup
 	moving sync.Map
 	// spares is how many spare pods ran at the latest sweep.
-	spares atomic.Int64
+	spares  atomic.Int64
+	shunned shunned
 }
 
 var _ service.Backend = (*Backend)(nil)
@@ -78,6 +80,7 @@ func Open(ctx context.Context, c Config) (*Backend, error) {
 	b := &Backend{config: c}
 	b.pods.client, b.pods.namespace, b.pods.name = client, namespace, "pods"
 	b.secrets.client, b.secrets.namespace, b.secrets.name = client, namespace, "secrets"
+	b.ledger = ledger{secrets: b.secrets, server: service.NewID(), held: map[*service.Reservation]service.Reservation{}}
 	if b.volume, err = openVolume(c.Volume, namespace); err != nil {
 		return nil, err
 	}
@@ -95,6 +98,7 @@ func Open(ctx context.Context, c Config) (*Backend, error) {
 	}
 	ctx, b.stop = context.WithCancel(context.WithoutCancel(ctx))
 	b.work.Go(func() { b.tend(ctx) })
+	b.work.Go(func() { b.ledger.renew(ctx) })
 	return b, nil
 }
 

@@ -183,3 +183,25 @@ func TestAFailedWriteLeavesNothingOnTheVolume(t *testing.T) {
 		t.Error(err, left)
 	}
 }
+
+func TestAStoredBookOpensAndALostServersPageLapses(t *testing.T) {
+	stored, err := os.ReadFile("testdata/book-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := func(text string, second int) (book, error) {
+		return bookIn(&corev1.Secret{Data: map[string][]byte{bookKey: []byte(text)}}, time.Date(2027, 1, 1, 12, 0, second, 0, time.UTC))
+	}
+	if b, err := read(string(stored), -1); err != nil || b.Entered != 7 || len(b.reservations()) != 2 {
+		t.Error(b, err)
+	}
+	left := []service.Reservation{{Owner: "bob", Stored: "iddddddddddddddddddd", StillRunning: "ieeeeeeeeeeeeeeeeeee"}}
+	if b, err := read(string(stored), 1); err != nil || !slices.Equal(b.reservations(), left) {
+		t.Error(b, err)
+	}
+	for text, want := range map[string]string{`{"version": 2, "servers": 1}`: "newer", `{"version": 1}`: "damaged", "": "damaged"} {
+		if _, err := read(text, 0); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}

@@ -32,14 +32,14 @@ func isSpare(p corev1.Pod, shape string) bool {
 
 func isFresh(p corev1.Pod) bool { return time.Since(p.CreationTimestamp.Time) < spareLife }
 
-// takeSpare returns a pod that no other server has taken, or nil.
-func (b *Backend) takeSpare(ctx context.Context, shape, id string) *corev1.Pod {
+// takeSpare returns a pod that no other server has taken, and that is on none of the shunned nodes, or nil.
+func (b *Backend) takeSpare(ctx context.Context, shape, id string, shunned []string) *corev1.Pod {
 	var pods corev1.PodList
 	if b.config.Spares == 0 || b.pods.list(ctx, roleLabel+"="+roleSpare, &pods) != nil {
 		return nil
 	}
 	for _, p := range pods.Items {
-		if isSpare(p, shape) && isFresh(p) && isUp(&p) {
+		if isSpare(p, shape) && isFresh(p) && isReady(&p) && !slices.Contains(shunned, p.Spec.NodeName) {
 			if taken, err := b.take(ctx, p, id); err == nil {
 				return taken
 			}
@@ -63,7 +63,7 @@ func (b *Backend) topUp(ctx context.Context, pods []corev1.Pod) (err error) {
 			continue
 		}
 		if wanted > 0 && isFresh(p) {
-			if wanted--; isUp(&p) {
+			if wanted--; isReady(&p) {
 				up++
 			}
 		} else {

@@ -26,6 +26,8 @@ type Reservation struct {
 	// Bytes are more of disk, and Spare says that no cached step is to make way for it.
 	Bytes int64 `json:"bytes,omitempty"`
 	Spare bool  `json:"spare,omitempty"`
+	// Salt is that of a new sandbox, which once it is listed counts under its own ID, in place of Running.
+	Salt string `json:"salt,omitempty"`
 	// Request is that of a sandbox that is to be made only once.
 	Request Request `json:"request,omitzero"`
 }

@@ -57,7 +57,7 @@ func (t Tenant) start(ctx context.Context, s Sandbox, like string, create func(c
 	}
 	s.ID, s.Owner, s.Salt = "", t.Name, rand.Text()
 	s.Token, s.TrafficToken = t.service.Backend.Vault().tokens(s.Salt, s.TrafficToken != "")
-	release, err := t.reserve(ctx, Reservation{Running: NewID(), Like: like, Request: s.Request}) // the backend chooses the real ID
+	release, err := t.reserve(ctx, Reservation{Running: NewID(), Salt: s.Salt, Like: like, Request: s.Request}) // the backend chooses the real ID
 	if err != nil {
 		return orEarlier(err)
 	}

@@ -1,6 +1,9 @@
 package service
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // A Use is an amount of a host. Memory and Disk are in bytes.
 type Use struct {
@@ -59,6 +62,9 @@ type holdings struct {
 }
 
 func holdingsOf(sandboxes []Sandbox, snapshots []Snapshot, reserved []Reservation) holdings {
+	reserved = slices.DeleteFunc(slices.Clone(reserved), func(r Reservation) bool {
+		return r.Salt != "" && slices.ContainsFunc(sandboxes, func(s Sandbox) bool { return s.Salt == r.Salt })
+	})
 	h := holdings{owners{}, owners{}, reserved}
 	for _, s := range sandboxes {
 		if s.State == Running || s.Stopping {

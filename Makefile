@@ -2,7 +2,7 @@
 # make test               lint, and all tests but the slow ones
 # make test-slow          the slow ones; PACKAGES=./test/remote picks some
 # make test-platforms     other systems, each in an emulated machine
-# make test-kubernetes    sandboxes in pods, on a real cluster of one node; needs root
+# make test-kubernetes    sandboxes in pods, on a real cluster of two nodes; needs root
 # make test-git SEED=1    10,000 git commands, on the host and through the share
 # make image TAG=NAME     the container image, in dist/
 # make bench BENCH=Start  speed and memory beside peers; all of them without BENCH

@@ -16,7 +16,6 @@ import (
 
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/test/fixture/box"
-	"github.com/jetable/jetable/test/fixture/cluster"
 	"github.com/jetable/jetable/test/hosts"
 )
 
@@ -28,10 +27,17 @@ func TestKubernetes(t *testing.T) {
 	}
 	in.run("least privilege", func(in installation) { in.checkPrivileges(id) })
 	in.run("pause and fork without a volume", func(in installation) { in.withoutVolume(id) })
+	if !in.run("new servers, with a volume and tenants", installation.addVolumeAndTenants) {
+		return
+	}
 	in.run("pause and snapshots on a volume", func(in installation) { in.withVolume(id) })
+	in.run("paused on one node and resumed on the other", func(in installation) { in.moveBetweenNodes(id) })
+	in.run("quotas across replicas", installation.quotasAcrossReplicas)
+	in.run("built templates on both nodes", installation.templatesOnBothNodes)
 	in.run("Vercel's SDK", installation.useVercel)
 	in.run("the cluster's quota", installation.overQuota)
 	in.run("a lost pod", func(in installation) { in.losePod(id) })
+	in.run("a lost node", installation.loseNode)
 	in.run("no orphan while all servers are down", installation.allServersDown)
 	in.run("no orphan when a server dies in a create", installation.dieInCreate)
 	in.run("as a host", installation.conform)
@@ -114,21 +120,6 @@ func (in installation) withoutVolume(id string) {
 }
 
 func (in installation) withVolume(id string) {
-	volume, err := os.MkdirTemp("", "jetable-volume-")
-	if err == nil {
-		defer os.RemoveAll(volume)
-		err = os.Chown(volume, 1000, 1000)
-	}
-	if err != nil {
-		in.t.Fatal(err)
-	}
-	in.Apply(fmt.Sprintf(`{"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": "store"},
-		"spec": {"accessModes": ["ReadWriteMany"], "capacity": {"storage": "100Gi"}, "hostPath": {"path": %q}}}`, volume))
-	in.Kubectl("apply", "-f", manifests+"volume.yaml")
-	in.Kubectl(servers, "patch", "deployment", "jetable", "--type=json", "--patch-file", manifests+"volume-patch.yaml")
-	in.Kubectl(servers, "rollout", "status", "deployment", "jetable", "--timeout=5m")
-	in.awaitServers() // so the sandbox has outlived both that it knew
-
 	in.script(id, `assert.equal(await Sandbox.pause(id, a), true); assert.equal(await Sandbox.pause(id, b), false)`)
 	in.Await("the paused sandbox's pod to go", "", podsOf(id, "metadata.name")...)
 	copied := in.script(id, `
@@ -145,7 +136,7 @@ func (in installation) withVolume(id string) {
 	}
 	in.Await("the pod to go at its timeout", "", podsOf(copied, "metadata.name")...)
 	in.script(copied, `assert.equal((await Sandbox.getInfo(id, a)).state, 'paused')`)
-	in.resumeUnanswered(copied, volume)
+	in.resumeUnanswered(copied)
 	in.script(copied, `
 		assert.equal((await Sandbox.getInfo(id, a)).state, 'running')
 		const s = await Sandbox.connect(id, a)
@@ -153,20 +144,20 @@ func (in installation) withVolume(id string) {
 		assert.equal(await s.files.read('note'), 'written through a')
 		await s.pause()
 		assert.equal(await Sandbox.kill(id, b), true)`)
-	if left, _ := filepath.Glob(volume + "/*/*"); left != nil {
+	if left, _ := filepath.Glob(in.volume + "/*/*.zst"); left != nil {
 		in.t.Errorf("left on the volume: %s", left)
 	}
 }
 
 // resumeUnanswered resumes a sandbox through a server that does not hear that the API has stored its
 // new pod. The first time it hears when it asks again, and the second time it does not.
-func (in installation) resumeUnanswered(id, volume string) {
+func (in installation) resumeUnanswered(id string) {
 	var toLose atomic.Int32
 	lost := func(method string, body []byte) bool {
 		stores := method == http.MethodPut && bytes.Contains(body, []byte(`"pod":{`)) && !bytes.Contains(body, []byte(`"busy"`))
 		return stores && toLose.Add(-1) >= 0
 	}
-	s := in.outsideWith(in.Unreliable(in.serverConfig(), lost), "--volume="+volume)
+	s := in.outsideWith(in.Unreliable(in.serverConfig(), lost), "--volume="+in.volume)
 	defer s.Stop(syscall.SIGKILL)
 	const connect = `import { Sandbox } from 'e2b'
 		console.log(await Sandbox.connect(process.env.ID, { timeoutMs: 3_600_000, requestTimeoutMs: 300_000 }).then(() => 'resumed', e => e.message))`
@@ -176,7 +167,7 @@ func (in installation) resumeUnanswered(id, volume string) {
 	toLose.Store(2)
 	box.Holds(in.t, s.Run(in.t, connect, "E2B_API_KEY="+key, "ID="+id), "500")
 
-	left, _ := filepath.Glob(volume + "/*/*")
+	left, _ := filepath.Glob(in.volume + "/*/*.zst")
 	if len(left) != 1 || os.Chtimes(left[0], time.Time{}, time.Now().Add(-time.Hour)) != nil {
 		in.t.Fatalf("want the sandbox's file on the volume, got %s", left)
 	}
@@ -190,7 +181,7 @@ func (in installation) useVercel() {
 	in.script("", `
 		const vercel = (await import('@vercel/sandbox')).Sandbox
 		const through = ({ apiUrl }) => ({ token: process.env.E2B_API_KEY, teamId: 'jetable', projectId: 'jetable',
-			fetch: (url, init) => fetch(url.replace('https://vercel.com/api', apiUrl + '/vercel'), init) })
+			fetch: (url, init) => fetch(apiUrl + '/vercel' + /\/v\d+\/.*/.exec(url)[0], init) })
 		const made = await vercel.create({ ...through(a), name: 'named', timeout: hour.timeoutMs })
 		await made.writeFiles([{ path: 'note', content: 'on its disk' }])
 		assert.equal((await made.stop()).status, 'stopped')
@@ -231,7 +222,7 @@ func (in installation) allServersDown() {
 	in.Kubectl(servers, "delete", "pods", "--all", "--grace-period=1")
 	in.Await("the pod to end at its timeout", "Succeeded", podsOf(id, "status.phase")...)
 	in.Kubectl(sandboxes, "delete", "pods", "--all")
-	in.Await("Kubernetes to remove the record after the pod", "secret/jetable-servers", sandboxes, "get", "secrets", "-o", "name")
+	in.Await("Kubernetes to remove the record after the pod", "", sandboxes, "get", "secrets", "-l", "jetable/role", "-o", "name")
 }
 
 var allPods = []string{sandboxes, "get", "pods", "-o", "jsonpath={.items[*].status.phase}"}
@@ -240,7 +231,7 @@ const create = `{"templateID": "base"}`
 
 func (in installation) dieInCreate() {
 	s := in.outside("--start-timeout=10s")
-	in.Kubectl("cordon", cluster.Node) // which holds the create where it has a pod and no record
+	in.Kubectl("cordon", "-l", "kubernetes.io/hostname") // which holds the create where it has a pod and no record
 	client := s.Node(`await (await import('e2b')).Sandbox.create()`, "E2B_API_KEY="+key)
 	if err := client.Start(); err != nil {
 		in.t.Fatal(err)
@@ -250,7 +241,7 @@ func (in installation) dieInCreate() {
 	if client.Wait() == nil {
 		in.t.Error("the create succeeded")
 	}
-	in.Kubectl("uncordon", cluster.Node)
+	in.Kubectl("uncordon", "-l", "kubernetes.io/hostname")
 	in.Await("the pod to end by itself", "Succeeded", allPods...)
 	s.Start()
 	in.Await("the next server to remove it", "", allPods...)
@@ -259,7 +250,7 @@ func (in installation) dieInCreate() {
 func (in installation) conform() {
 	chosen := settings.Defaults()
 	chosen.CPUs, chosen.Memory, chosen.Disk = 1, 512*settings.MiB, 10<<10*settings.MiB
-	hosts.ConformPods(in.t, in.serverConfig(), "localhost/jetable:dev", chosen)
+	hosts.ConformPods(in.t, in.serverConfig(), "localhost/jetable:dev", chosen, storageKey)
 }
 
 // askForKVM shows that the resource is asked for. No plugin gives the device here, so the pod must then refuse to emulate.
@@ -268,8 +259,8 @@ func (in installation) askForKVM() {
 	if status, body := s.Request(in.t, "POST", "/sandboxes", create); status != http.StatusTooManyRequests || !strings.Contains(body, "Insufficient devices.test/kvm") {
 		in.t.Errorf("with no node that has it: %d %s", status, body)
 	}
-	in.Kubectl("patch", "node", cluster.Node, "--subresource=status", "-p", `{"status": {"capacity": {"devices.test/kvm": "1"}}}`)
-	in.Await("the node to offer it", "1", "get", "node", cluster.Node, "-o", `jsonpath={.status.allocatable.devices\.test/kvm}`)
+	in.Kubectl("patch", "node", in.Nodes[0].Name, "--subresource=status", "-p", `{"status": {"capacity": {"devices.test/kvm": "1"}}}`)
+	in.Await("the node to offer it", "1", "get", "node", in.Nodes[0].Name, "-o", `jsonpath={.status.allocatable.devices\.test/kvm}`)
 	if status, body := s.Request(in.t, "POST", "/sandboxes", create); status != http.StatusInternalServerError || !strings.Contains(s.Log(), "asked for KVM and cannot use it") {
 		in.t.Errorf("with no device: %d %s", status, body)
 	}

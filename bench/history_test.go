@@ -4,8 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -17,18 +15,7 @@ import (
 // unsynced is the last release whose journal kept only whole copies of "before", and never synced them.
 const unsynced = "796f1d2"
 
-func unsyncedProgram() string { return filepath.Join(box.Store(), "peers", unsynced, "jetable") }
-
-func init() {
-	needs = append(needs, func() error {
-		const build = `test -x "$0" && exit; source=$(mktemp -d); trap 'rm -r "$source"' EXIT
-			git -C .. archive "$1" | tar x -C "$source"; go build -C "$source" -trimpath -o "${0%/*}/" ./cmd/jetable ./cmd/jetable-guest`
-		if output, err := exec.Command("sh", "-ec", build, unsyncedProgram(), unsynced).CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w: %s", unsynced, err, output)
-		}
-		return nil
-	})
-}
+func init() { needs = append(needs, buildAt(unsynced)) }
 
 // fresh returns a user with no history, whose project the script has filled. All of it is on the disk.
 func fresh(t *testing.B, files int, script string) *box.Box {
@@ -77,7 +64,7 @@ func BenchmarkWrites(t *testing.B) {
 	} {
 		t.Run(c.name, func(t *testing.B) {
 			ours, theirs := alternate(7, func(side int) float64 {
-				return timed(t, fresh(t, c.files, c.before), []string{box.Program(), unsyncedProgram()}[side], "run", "--", "sh", "-ec", c.script)
+				return timed(t, fresh(t, c.files, c.before), []string{box.Program(), programAt(unsynced)}[side], "run", "--", "sh", "-ec", c.script)
 			})
 			figure{what: c.what, unit: "s", ours: ours, peer: unsynced, theirs: theirs, atMost: 1.1}.print()
 		})

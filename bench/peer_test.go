@@ -4,8 +4,10 @@ package bench
 
 import (
 	"crypto/rand"
+	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -73,4 +75,18 @@ func (m bare) Must(script string) string {
 		m.t.Fatalf("%s: %s", script, outputs[wire.Stderr])
 	}
 	return strings.TrimSuffix(outputs[wire.Stdout], "\n")
+}
+
+// programAt is jetable as it was at a commit, once buildAt has run.
+func programAt(commit string) string { return filepath.Join(box.Store(), "peers", commit, "jetable") }
+
+func buildAt(commit string) box.Need {
+	return func() error {
+		const build = `test -x "$0" && exit; source=$(mktemp -d); trap 'rm -r "$source"' EXIT
+			git -C .. archive "$1" | tar x -C "$source"; go build -C "$source" -trimpath -o "${0%/*}/" ./cmd/jetable ./cmd/jetable-guest`
+		if output, err := exec.Command("sh", "-ec", build, programAt(commit), commit).CombinedOutput(); err != nil {
+			return fmt.Errorf("build %s: %w: %s", commit, err, output)
+		}
+		return nil
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/jetable/jetable/internal/host/child"
 	"github.com/jetable/jetable/internal/host/progress"
@@ -65,14 +66,6 @@ func (c Contents) String() string {
 	return strings.Join(append([]string{system}, c.Packages...), ", ")
 }
 
-// dpkgOptions leave out what a machine with no reader, and jetable's own initramfs, does not need.
-var dpkgOptions = []string{
-	"force-unsafe-io",
-	"path-exclude=/etc/kernel/postinst.d/*",
-	"path-exclude=/usr/share/man/man*/*", "path-exclude=/usr/share/locale/*",
-	"path-exclude=/usr/share/doc/*", "path-include=/usr/share/doc/*/copyright",
-}
-
 // CheckPackages refuses what apt would take for anything but a package.
 func CheckPackages(packages []string) error {
 	valid := regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+(:[a-z0-9]+)?(=[A-Za-z0-9+.:~-]+)?$`)
@@ -92,7 +85,7 @@ func (s Store) Bootstrap(ctx context.Context, name string, contents Contents) (I
 	step := progress.Begin("building the image " + name + ", which takes a minute or two")
 	image, err := s.Add(NewID(), func(dir string) (Image, error) {
 		image := Image{Arch: runtime.GOARCH, Layers: 1, Dir: dir, Note: contents.String(), Tools: laterTools}
-		return image, bootstrap(ctx, &image, contents.packages(), step)
+		return image, bootstrap(ctx, &image, contents, step)
 	})
 	return image, step.End(err)
 }
@@ -110,33 +103,35 @@ func Mmdebstrap(ctx context.Context, output io.Writer, packages []string, hooks 
 		"--mode=unshare", "--variant=minbase", "--format=tar", "--verbose", "--include=" + strings.Join(packages, ","),
 		"--keyring=" + keys, "--skip=check/signed-by", // which would prefer the host's own keyring, however old
 	}
+	args = append(args, speedHooks...)
 	for _, hook := range hooks {
 		args = append(args, "--customize-hook="+hook)
-	}
-	for _, option := range dpkgOptions {
-		args = append(args, "--dpkgopt="+option)
 	}
 	for _, option := range apt.options {
 		args = append(args, "--aptopt="+option)
 	}
 	command = buildCommand(ctx, output, "mmdebstrap", slices.Concat(args, []string{suite, "-"}, apt.sources)...)
-	command.Env = append(command.Env, apt.env...)
+	command.Env = slices.Concat(command.Env, apt.env, hookEnv(packages))
 	return command, func() { _ = os.RemoveAll(keys) }, nil
 }
 
-func bootstrap(ctx context.Context, image *Image, packages []string, output io.Writer) error {
+func bootstrap(ctx context.Context, image *Image, contents Contents, output io.Writer) error {
 	f, err := os.OpenFile(diskPath(image.Dir, 0), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	tree := rootfs.New(f)
-	builder, done, err := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, packages...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
+	builder, done, err := Mmdebstrap(ctx, output, append([]string{"linux-image-cloud-" + image.Arch}, contents.packages()...), `chroot "$1" sh -ec "$JETABLE_CUSTOMIZE"`)
 	if err != nil {
 		return err
 	}
 	defer done()
 	builder.Env = append(builder.Env, "JETABLE_CUSTOMIZE="+customize)
+	if dir, ok := scratchInMemory(); ok && len(contents.Packages) == 0 { // others may be of any size
+		builder.Env = append(builder.Env, "TMPDIR="+dir)
+	}
+	defer syncMeanwhile(f)()
 	if err := applyOutput(builder, tree); err != nil {
 		return fmt.Errorf("cannot build the image: %w", err)
 	}
@@ -147,6 +142,17 @@ func bootstrap(ctx context.Context, image *Image, packages []string, output io.W
 	image.Mirrors = readMirrors(tree)
 	image.Size, err = tree.Finish()
 	return err
+}
+
+// syncMeanwhile has the drive take f as it is written, so that little is left to wait for at the end.
+func syncMeanwhile(f *os.File) (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		for ctx.Err() == nil && f.Sync() == nil {
+			time.Sleep(time.Second / 2)
+		}
+	}()
+	return stop
 }
 
 // applyOutput runs mmdebstrap, and puts the tar file that it writes on the tree.

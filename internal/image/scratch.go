@@ -6,12 +6,30 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/jetable/jetable/internal/host/hostmem"
 )
+
+const tmpfs = 0x01021994
+
+// scratchInMemory returns a better place for the usual packages, if there is memory to spare: dpkg syncs its records ten times for each.
+func scratchInMemory() (string, bool) {
+	const room, noExec = 4 << 30, 8
+	if os.Getenv("TMPDIR") != "" || hostmem.Read().Free < room {
+		return "", false
+	}
+	for _, dir := range []string{"/tmp", "/dev/shm"} {
+		var stat unix.Statfs_t
+		if unix.Statfs(dir, &stat) == nil && stat.Type == tmpfs && stat.Flags&noExec == 0 && stat.Bavail*uint64(stat.Bsize) >= room && unix.Access(dir, unix.W_OK) == nil {
+			return dir, true
+		}
+	}
+	return "", false
+}
 
 // scratchDir is where mmdebstrap unpacks a system, which takes some 2 GB. A home folder would not do, since
 // it works with other ids. Debian 13 keeps /tmp in memory, and gives it half of what a small server has.
 func scratchDir() string {
-	const tmpfs = 0x01021994
 	var stat unix.Statfs_t
 	if os.Getenv("TMPDIR") == "" && unix.Statfs("/tmp", &stat) == nil && stat.Type == tmpfs && unix.Access("/var/tmp", unix.W_OK) == nil {
 		return "/var/tmp"

@@ -90,3 +90,19 @@ func buildAt(commit string) box.Need {
 		return nil
 	}
 }
+
+// peerProgram is one that npmPeer has installed.
+func peerProgram(name string) string {
+	return filepath.Join(box.Store(), "peers/node_modules/.bin", name)
+}
+
+func npmPeer(program, name string) box.Need {
+	return func() error {
+		if _, err := os.Stat(peerProgram(program)); err == nil {
+			return nil
+		}
+		install := exec.Command("npm", "install", "--prefix", filepath.Join(box.Store(), "peers"), name)
+		install.Env, install.Stdout, install.Stderr = append(os.Environ(), "npm_config_allow_scripts="+name), os.Stderr, os.Stderr
+		return install.Run()
+	}
+}

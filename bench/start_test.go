@@ -4,9 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -19,18 +16,9 @@ import (
 )
 
 // srt is Anthropic's process sandbox, the peer for start time.
-func srt() string { return filepath.Join(box.Store(), "peers/node_modules/.bin/srt") }
+func srt() string { return peerProgram("srt") }
 
-func init() {
-	needs = append(needs, func() error {
-		if _, err := os.Stat(srt()); err == nil {
-			return nil
-		}
-		install := exec.Command("npm", "install", "--prefix", filepath.Join(box.Store(), "peers"), "@anthropic-ai/sandbox-runtime")
-		install.Stdout, install.Stderr = os.Stderr, os.Stderr
-		return install.Run()
-	})
-}
+func init() { needs = append(needs, npmPeer("srt", "@anthropic-ai/sandbox-runtime")) }
 
 func BenchmarkStart(t *testing.B) {
 	b := box.New(t)
@@ -40,7 +28,7 @@ func BenchmarkStart(t *testing.B) {
 	medians(2, all...) // fill the host's caches
 	times := medians(21, all...)
 	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "srt true", theirs: times[1].Seconds(), atMost: 1}.print()
-	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "podman run", theirs: times[2].Seconds()}.print()
+	figure{what: "jetable run -- true", unit: "s", ours: times[0].Seconds(), peer: "podman run", theirs: times[2].Seconds(), atMost: 1.2}.print()
 
 	cold := medians(3, func() {
 		m := bootBare(t, nil)

@@ -137,7 +137,8 @@ func TestFirstRunWithoutRoot(t *testing.T) {
 	if owners := n.Host("stat -c %u . 0 1 | uniq"); strings.Contains(owners, "\n") {
 		t.Errorf("the new files are not the user's: %s", owners)
 	}
-	tools := "git version; curl -V; ssh -V; python3 -V; node -v; npm -v; rg -V; echo 'int main(){}' | cc -xc -o /tmp/a -; sudo modprobe overlay"
+	tools := "git version; curl -V; ssh -V; python3 -V; node -v; npm -v; rg -V; echo 'int main(){}' | cc -xc -o /tmp/a -; sudo modprobe overlay\n" +
+		`test -z "$(dpkg --audit)"; sudo apt-get check; test "$(dpkg -S /usr/bin/rg)" = "ripgrep: /usr/bin/rg"; test ! -e /usr/sbin/dpkg`
 	if r := n.Finish(n.jetable("run", "--", "sh", "-ec", tools)); r.Status != 0 {
 		t.Error(r)
 	}

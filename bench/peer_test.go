@@ -102,7 +102,7 @@ func npmPeer(program, name string) box.Need {
 			return nil
 		}
 		install := exec.Command("npm", "install", "--prefix", filepath.Join(box.Store(), "peers"), name)
-		install.Env, install.Stdout, install.Stderr = append(os.Environ(), "npm_config_allow_scripts="+name), os.Stderr, os.Stderr
+		install.Stdout, install.Stderr = os.Stderr, os.Stderr
 		return install.Run()
 	}
 }

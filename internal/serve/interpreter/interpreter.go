@@ -42,7 +42,7 @@ func Install() []string {
 		script += "cat >" + dir + "/" + entry.Name() + " <<'END-OF-FILE'\n" + string(text) + "END-OF-FILE\n"
 	}
 	for _, language := range []string{"python", "javascript"} {
-		spec := "/usr/local/share/jupyter/kernels/" + language
+		spec := "/usr/local/share/jupyter/kernels/jetable-" + language
 		script += "mkdir -p " + spec + "\necho '" + `{"argv": ["/usr/bin/python3", "` + dir + "/" + language + `_kernel.py", "-f", "{connection_file}"], ` +
 			`"display_name": "` + language + `", "language": "` + language + `"}` + "' >" + spec + "/kernel.json\n"
 	}

@@ -38,7 +38,7 @@ def language_of(name):
 def kernel_for(language):
     specs = KernelSpecManager().get_all_specs()
     names = [name for name, found in specs.items() if found["spec"].get("language", "").lower() == language]
-    return language if language in specs else min(names, default=None)
+    return min(names, key=lambda name: (not name.startswith("jetable-"), name), default=None)
 
 
 def error(name, value, traceback=""):
@@ -158,7 +158,8 @@ class Context:
             if message["parent_header"].get("msg_id") != request:
                 continue
             if message["content"].get("execution_state") == "idle":
-                await self.client.shell_channel.get_msgs()  # the replies say nothing more
+                while await self.client.shell_channel.msg_ready():  # the replies say nothing more
+                    await self.client.get_shell_msg()
                 return None
             if output := output_of(message, self.language):
                 await send(output)

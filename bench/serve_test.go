@@ -31,21 +31,21 @@ func orFewer(n int) int {
 	return n
 }
 
-// For each line that it reads, this prints the milliseconds from create to the first output.
+// For each template whose name it reads, this prints the milliseconds from create to the first output.
 const timeCreates = `
 import { Sandbox } from 'e2b'
 import { createInterface } from 'node:readline'
-for await (const _ of createInterface({ input: process.stdin })) {
+for await (const template of createInterface({ input: process.stdin })) {
   let took
   const start = performance.now()
-  const sandbox = await Sandbox.create()
+  const sandbox = await Sandbox.create(template)
   await sandbox.commands.run('echo hello', { onStdout: () => { took ??= performance.now() - start } })
   await sandbox.kill()
   console.log(took)
 }`
 
 // creator returns a function that gives the seconds from a create to its first output.
-func creator(t *testing.B, s *sdk.Server) func() float64 {
+func creator(t *testing.B, s *sdk.Server, template string) func() float64 {
 	node := s.Node(timeCreates)
 	node.Stderr = os.Stderr
 	in, _ := node.StdinPipe()
@@ -56,7 +56,7 @@ func creator(t *testing.B, s *sdk.Server) func() float64 {
 	t.Cleanup(func() { _, _ = in.Close(), node.Wait() })
 	answers := bufio.NewScanner(out)
 	return func() float64 {
-		_, _ = fmt.Fprintln(in)
+		_, _ = fmt.Fprintln(in, template)
 		answers.Scan()
 		took, err := strconv.ParseFloat(answers.Text(), 64)
 		if err != nil {
@@ -69,7 +69,7 @@ func creator(t *testing.B, s *sdk.Server) func() float64 {
 func BenchmarkServeCreate(t *testing.B) {
 	b := box.New(t)
 	s := sdk.Serve(t, b, "--pool", "1")
-	create := creator(t, s)
+	create := creator(t, s, "base")
 	var ours, theirs []float64
 	for range 2 + orFewer(21) {
 		s.AwaitPool(t, 1) // so that neither shares the processors with its filling

@@ -81,7 +81,7 @@ func BenchmarkServeNeighbour(t *testing.B) {
 	b := box.New(t)
 	b.Write("keys", "noisy "+noisyKey+"\n")
 	s := sdk.Serve(t, b, "--keys", "keys")
-	create := creator(t, s)
+	create := creator(t, s, "base")
 	sample := func() (median, slowest float64) {
 		var times []float64
 		for range 2 + orFewer(21) { // two fill the caches

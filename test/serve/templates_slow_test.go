@@ -15,10 +15,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -29,6 +31,7 @@ import (
 	"github.com/jetable/jetable/test/fixture/box"
 	"github.com/jetable/jetable/test/fixture/internet"
 	"github.com/jetable/jetable/test/fixture/layers"
+	"github.com/jetable/jetable/test/fixture/sdk"
 )
 
 func TestTemplatesCachesTagsAndQuotas(t *testing.T) {
@@ -135,4 +138,38 @@ func TestKillingTheServerDuringABuild(t *testing.T) {
 	if status, _ := s.Request(t, "DELETE", "/templates/kept", ""); status != http.StatusNoContent || len(stored(s)) > 0 {
 		t.Error(status, stored(s))
 	}
+}
+
+func TestATemplatesPoolStandsStill(t *testing.T) {
+	s := sdk.Serve(t, box.New(t), "--pool", "1")
+	awaitReady := func(n int) {
+		box.Await(t, "the template's pool", func() bool { return strings.Count(s.Log(), "a sandbox of a template is ready") == n })
+		s.AwaitPool(t, 1)
+	}
+	machines := func() int {
+		entries, _ := os.ReadDir(local.Home(s.Box.Dirs()).Sandboxes())
+		return len(entries)
+	}
+	withTemplates(t, s, `
+		await build(here().fromBaseImage().setStartCmd('while sleep 0.1; do date +%s >>ticks; done', waitForFile('ticks')), 'ticking')
+		await within('ticking', 'true')`)
+	awaitReady(1)
+	waiting, since := stored(s), time.Now().Unix()
+	box.Await(t, "some seconds to pass", func() bool { return time.Now().Unix() > since+3 })
+	output := withTemplates(t, s, `console.log(await within('ticking', 'echo $HOSTNAME; n=$(wc -l <ticks); until [ $(wc -l <ticks) -gt $((n + 1)) ]; do sleep 0.1; done; cat ticks'))`)
+	id, ticks, _ := strings.Cut(output, "\n")
+	wasWaiting := slices.ContainsFunc(waiting, func(path string) bool { return filepath.Base(path) == id })
+	if last, _ := strconv.ParseInt(ticks[strings.LastIndex(ticks, "\n")+1:], 10, 64); !wasWaiting || strings.Contains(ticks, fmt.Sprint(since+2)) || last <= since+3 {
+		t.Error(since, waiting, output)
+	}
+
+	awaitReady(2)
+	s.Stop(syscall.SIGKILL)
+	s.Start()
+	s.AwaitPool(t, 1)
+	box.Await(t, "only the template and a spare to be left", func() bool { return machines() == 2 })
+	withTemplates(t, s, `await within('ticking', 'true')`)
+	awaitReady(3)
+	s.Request(t, "DELETE", "/templates/ticking", "")
+	box.Await(t, "only the spare to be left", func() bool { return machines() == 1 })
 }

@@ -45,6 +45,8 @@ type instance struct {
 	throttle throttle
 
 	exclusive []*os.File // locks
+	// still thaws a guest that waits for its lease. Only tasks and finish use it.
+	still func() error
 
 	// origin is set while a sandbox that has one first starts, and lost has the files that it could not be shown.
 	origin *Origin

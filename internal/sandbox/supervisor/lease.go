@@ -18,6 +18,8 @@ type Lease struct {
 	Network gateway.Narrowing `json:"network,omitzero"`
 	// Receipts, in the lease that a sandbox starts with, is a folder for its receipt alone.
 	Receipts string `json:"receipts,omitempty"`
+	// Still is no lease yet: it freezes the guest until the next, and changes nothing else.
+	Still bool `json:"still,omitempty"`
 }
 
 func (s Spec) narrowing() *gateway.Narrowing {
@@ -33,14 +35,31 @@ func (s *supervisor) lend(l Lease) error {
 		if s.given.Lease == nil {
 			return nil, errors.New("this sandbox is not a server's")
 		}
+		if l.Still {
+			return nil, in.holdStill()
+		}
 		if err := in.gateway.Narrow(l.Network); err != nil {
 			return nil, err
+		}
+		if thaw := in.still; thaw != nil {
+			in.still = nil
+			if err := thaw(); err != nil {
+				return nil, err
+			}
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.given.Lease, s.record.Detached, s.state.Stay = &l, true, true
 		return nil, nil
 	})
+}
+
+func (in *instance) holdStill() error {
+	w, err := in.saver()
+	if err == nil && in.still == nil {
+		in.still, err = in.freeze(w)
+	}
+	return err
 }
 
 // lapse fires when the lease ends.

@@ -88,7 +88,7 @@ func (in *instance) endMachine(stop Stop) error {
 	switch {
 	case stop.Commit != nil:
 		return in.commit(*stop.Commit)
-	case stop.Kill:
+	case stop.Kill, in.still != nil:
 	case in.spec.Keep:
 		in.shutDown()
 	case stop.Reason != "": // a command that ends by itself has sent its writes already

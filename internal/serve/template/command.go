@@ -28,7 +28,8 @@ func (w *work) status(ctx context.Context, c sandbox.Command) (int, error) {
 	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
 		err = service.Invalid.Errorf("%.500s", printable.Line(refusal.Error()))
 	} else if errors.Is(err, sandbox.ErrEnded) {
-		err = w.log.failure("the build's sandbox stopped")
+		now, _ := w.service.Backend.Get(ctx, w.sandbox.ID) // one that is gone gives no reason
+		err = w.log.failure("the build's sandbox stopped: %s", cmp.Or(now.Evicted, "it powered off, or was killed"))
 	}
 	return status, err
 }

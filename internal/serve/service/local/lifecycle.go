@@ -35,7 +35,7 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 		return s, err
 	}
 	if s.Snapshot != "" {
-		return b.restore(ctx, s)
+		return b.fromSnapshot(ctx, s)
 	}
 	if s.ID == "" && s.Template == service.DefaultTemplate {
 		if m, ok, err := b.takeSpare(s.Network, b.sparesToLeave(s.Owner)); err != nil {

@@ -62,6 +62,7 @@ type Backend struct {
 	end      func()
 	running  sync.WaitGroup
 	pool     pool
+	standbys standbys
 	governor governor
 	receipts receipts
 

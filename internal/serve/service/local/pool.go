@@ -1,7 +1,6 @@
 package local
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,8 +8,6 @@ import (
 
 	"github.com/jetable/jetable/internal/sandbox"
 	"github.com/jetable/jetable/internal/serve/service"
-	"github.com/jetable/jetable/internal/serve/service/inside"
-	"github.com/jetable/jetable/internal/wire"
 )
 
 const (
@@ -44,7 +41,7 @@ func (b *Backend) Spares() int {
 }
 
 func (b *Backend) startPool() {
-	b.pool.taken = make(chan struct{}, 1)
+	b.pool.taken, b.standbys.of = make(chan struct{}, 1), map[string]*standby{}
 	b.background(func() {
 		defer b.removeSpares(func(spare) bool { return true })
 		for b.life.Err() == nil {
@@ -95,9 +92,7 @@ func (b *Backend) startSpare() (s spare, err error) {
 	if s.machine, err = b.start(b.life, plan); err != nil {
 		return s, err
 	}
-	ctx, cancel := context.WithTimeout(b.life, warmPatience)
-	defer cancel()
-	_ = inside.Guest(func(ctx context.Context, r wire.Request) (wire.Conn, error) { return s.Guest(ctx, r) }).Warm(ctx) // the image may have no bash
+	s.warm(b.life, warmPatience)
 	return s, nil
 }
 
@@ -113,8 +108,7 @@ func (b *Backend) removeSpares(unwanted func(spare) bool) {
 	})
 	b.pool.mu.Unlock()
 	for _, s := range removed {
-		b.discard(s.Record().Name)
-		_ = s.Close()
+		b.dismiss(s.machine)
 	}
 }
 

@@ -153,6 +153,7 @@ func (b *Backend) RemoveSnapshot(_ context.Context, id string) error {
 		delete(b.snapshots, id)
 		b.mu.Unlock()
 		s.gone = true
+		b.dropStandby(id, nil)
 		b.discard(id)
 		return nil
 	})

@@ -45,6 +45,9 @@ func (d *daemon) setup(s wire.Setup) error {
 	if err := d.user().addAlias(s.Alias, false); err != nil {
 		return err
 	}
+	if s.Again {
+		defer d.startBootTask()
+	}
 	return errors.Join(attachShare(d.user(), s.Folders), keepLogins(s.Files))
 }
 

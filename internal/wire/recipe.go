@@ -28,3 +28,6 @@ const (
 	RoleLayer  = "layer"
 	RoleBecome = "become"
 )
+
+// BootTask is a file that holds a Task. A machine that has it starts that whenever it boots from its own disk.
+const BootTask = "/etc/jetable-boot-task.json"

@@ -65,19 +65,24 @@ func TestTemplatesOfImages(t *testing.T) {
 
 	world := internet.InNamespace(t, filepath.Dir(box.Roots()))
 	beyond := world.Site("beyond.test", images)
-	world.Site("registry.test", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	world.Site("cdn.test", images)
+	private := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch user, password, _ := r.BasicAuth(); {
 		case password != user+"-password":
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
 			w.WriteHeader(http.StatusUnauthorized)
 		case strings.Contains(r.URL.Path, "/moved/"):
 			http.Redirect(w, r, "https://beyond.test/v2/small/manifests/1", http.StatusFound)
+		case strings.Contains(r.URL.Path, "/blobs/"):
+			http.Redirect(w, r, "https://cdn.test"+r.URL.Path, http.StatusTemporaryRedirect)
 		default:
 			images.ServeHTTP(w, r)
 		}
-	}))
+	})
+	world.Site("registry.test", private)
+	world.Site("ghcr.io", private) // a package host, whose TLS is opened and whose redirects are followed
 	login := base64.StdEncoding.EncodeToString([]byte("operator:operator-password"))
-	b.Write(filepath.Join(b.Home, ".docker/config.json"), fmt.Sprintf(`{"auths": {"registry.test": {"auth": %q}}}`, login))
+	b.Write(filepath.Join(b.Home, ".docker/config.json"), fmt.Sprintf(`{"auths": {"ghcr.io": {"auth": %q}}}`, login))
 
 	s := serveTemplates(t, b, "--allow", "registry.test")
 	withTemplates(t, s, templateScript(t, "image"), "LOOPBACK="+loopback.Listener.Addr().String())

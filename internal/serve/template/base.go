@@ -50,7 +50,13 @@ func (w *work) findBase(ctx context.Context) (base, error) {
 		r.Start, r.Check = built.Start, cmp.Or(r.Check, built.Check)
 	}
 	// What runs in it has to make way for the steps, and for the start command.
-	return base{snapshot: from, prepare: w.reboot, key: "snapshot " + from.ID, close: func() {}}, err
+	prepare := func(ctx context.Context) error {
+		if err := w.run(ctx, "ending the start command", script("rm -f "+wire.BootTask)); err != nil {
+			return err
+		}
+		return w.reboot(ctx)
+	}
+	return base{snapshot: from, prepare: prepare, key: "snapshot " + from.ID, close: func() {}}, err
 }
 
 // findImage asks the registry at each build, so that a tag that has moved is followed, and a login that was withdrawn gets nothing.

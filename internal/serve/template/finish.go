@@ -1,8 +1,10 @@
 package template
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"time"
 
@@ -65,6 +67,10 @@ func (w *work) launch(ctx context.Context, guest inside.Guest, fail context.Canc
 		return nil, err
 	}
 	task.Tag, task.Follow = "start", wire.FollowNew
+	text, _ := json.Marshal(task) // it has only text
+	if _, err := guest.Write(ctx, wire.FileOp{User: "root", Path: wire.BootTask, Mode: 0o600}, bytes.NewReader(text)); err != nil {
+		return nil, err
+	}
 	following, cancel := context.WithCancel(ctx)
 	f, err := guest.Follow(following, task)
 	if err != nil {

@@ -1,4 +1,4 @@
-const image = 'registry.test/small:1'
+const image = 'ghcr.io/small:1'
 const login = { username: 'tenant', password: 'tenant-password' }
 await assert.rejects(build(here().fromImage(image), 'image'), /registry refused access/)
 await assert.rejects(build(here().fromImage('beyond.test/small:1'), 'image'), /network policy refuses beyond.test/)
@@ -13,7 +13,12 @@ assert.equal(await within('image', look), 'new yes user 0 1 yes')
 
 // One that is built on it starts the same command anew.
 await build(here().fromTemplate('image').runCmd('! pidof httpd && echo $FROM_IMAGE again >note'), 'derived')
-assert.equal(await within('derived', 'wget -qO- 127.0.0.1:8080/note'), 'yes again')
+const sandbox = await Sandbox.create('derived', slow)
+assert.equal(await sh(sandbox, 'wget -qO- 127.0.0.1:8080/note'), 'yes again')
+await sandbox.pause({ ...slow, keepMemory: false })
+await sandbox.connect(slow)
+assert.equal(await sh(sandbox, 'for try in $(seq 300); do wget -qO- 127.0.0.1:8080/note && break; sleep 0.2; done'), 'yes again')
+await sandbox.kill()
 
 const dockerfile = `FROM e2bdev/base
 ARG WHERE=/srv/deep/app

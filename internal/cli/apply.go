@@ -28,7 +28,7 @@ func newApplyCommand(a *app) *cobra.Command {
 		Example:           "  jetable apply\n  jetable apply -- src",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, paths, err := a.receiptAndPaths(cmd, args, true)
+			r, paths, err := a.receiptAndPaths(cmd, args, true, false)
 			if err != nil {
 				return err
 			}

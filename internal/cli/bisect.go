@@ -72,7 +72,7 @@ func newBisectCommand(a *app) *cobra.Command {
 func (a *app) bisected(id []string) (*receipt.Receipt, error) {
 	plain := &cobra.Command{Use: "jetable bisect"}
 	plain.SetContext(context.Background())
-	r, _, _, err := a.findMeant(plain, id, search{(*receipt.Receipt).Changed, true})
+	r, _, _, err := a.findMeant(plain, id, search{matters: (*receipt.Receipt).Changed, fetches: true, takesBack: true})
 	if err == nil {
 		err = r.CheckTurns()
 	}

@@ -35,7 +35,7 @@ func newDiffCommand(a *app) *cobra.Command {
 			if dash := cmd.ArgsLenAtDash(); dash == 2 || dash < 0 && len(args) == 2 {
 				return a.compare(cmd, args, o)
 			}
-			r, paths, err := a.receiptAndPaths(cmd, args, true)
+			r, paths, err := a.receiptAndPaths(cmd, args, true, false)
 			if err != nil {
 				return err
 			}

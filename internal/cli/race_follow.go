@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 
@@ -182,9 +181,9 @@ func (a *app) standings(records []job.Record, before []job.Standing, over bool) 
 // concludeRace prints the result, and has `diff` and `apply` with no ID mean the best attempt.
 func (a *app) concludeRace(all []job.Standing, format raceFormat) (err error) {
 	first, best := all[0].Record, job.Best(all)
-	if latest, err := receipt.Latest(a.dirs.Receipts(), first.Project); best >= 0 && err == nil && slices.ContainsFunc(all, func(s job.Standing) bool { return s.ID == latest.ID }) {
-		if won, err := receipt.Find(a.dirs.Receipts(), all[best].ID); err == nil {
-			_ = won.MakeLatest()
+	for _, s := range all {
+		if r, err := receipt.Find(a.dirs.Receipts(), s.ID); err == nil && best >= 0 {
+			_ = r.NoteBest(all[best].ID) // or they ask for one
 		}
 	}
 	var table io.Writer = os.Stderr

@@ -61,7 +61,7 @@ func (a *app) findMeant(cmd *cobra.Command, id []string, s search) (r *receipt.R
 }
 
 // receiptAndPaths reads the arguments "[ID] [-- PATH...]". With fresh, it fetches the changes to those paths.
-func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh bool) (*receipt.Receipt, *receipt.Selection, error) {
+func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh, takesBack bool) (*receipt.Receipt, *receipt.Selection, error) {
 	dash := cmd.ArgsLenAtDash()
 	if dash < 0 {
 		dash = len(args)
@@ -70,7 +70,7 @@ func (a *app) receiptAndPaths(cmd *cobra.Command, args []string, fresh bool) (*r
 	if dash > 1 {
 		return nil, nil, errors.New("more than one ID; " + usage)
 	}
-	r, host, fetched, err := a.findMeant(cmd, args[:dash], search{(*receipt.Receipt).Changed, fresh && dash == len(args)})
+	r, host, fetched, err := a.findMeant(cmd, args[:dash], search{(*receipt.Receipt).Changed, fresh && dash == len(args), takesBack})
 	if errors.Is(err, receipt.ErrNotFound) && dash == 1 {
 		return nil, nil, fmt.Errorf("%w, and %s", err, usage)
 	} else if err != nil {

@@ -17,17 +17,25 @@ type search struct {
 	matters func(*receipt.Receipt) (bool, error)
 	// fetches says that a server may be asked for all of a sandbox's changes, to find that out.
 	fetches bool
+	// takesBack says that the command may mean a sandbox that was started with --from, while that runs or once it was applied.
+	takesBack bool
 }
 
 // latestThatMatters goes back from the folder's latest receipt, and names the one that it
 // chooses. It never passes one that it cannot judge. If none matters, it returns the latest.
-// One that was started with --from never matters. With fetched, that receipt is up to date.
+// With fetched, that receipt is up to date.
 func (a *app) latestThatMatters(cmd *cobra.Command, latest *receipt.Receipt, s search) (r *receipt.Receipt, fetched bool, err error) {
 	server, given, _ := onFlag(cmd)
 	var fallback *receipt.Receipt
 	for _, r := range append([]*receipt.Receipt{latest}, latest.Before()...) {
-		if server != "" && r.On != server || r.Source != "" {
+		if server != "" && r.On != server || r.Source != "" && (!s.takesBack || !r.Running() && !r.WasApplied()) {
 			continue
+		}
+		if r.Race != "" && r.Source == "" {
+			if r, err = meantAttempt(r, s); err == nil {
+				a.nameReceipt(r, fallback != nil)
+			}
+			return r, false, err
 		}
 		fallback = cmp.Or(fallback, r)
 		matters, err := s.matters(r)
@@ -47,6 +55,16 @@ func (a *app) latestThatMatters(cmd *cobra.Command, latest *receipt.Receipt, s s
 		return nil, false, fmt.Errorf("the sandboxes of this folder were started with --from, and have to be named, as in `%s %s`", cmd.CommandPath(), latest.ID)
 	}
 	return fallback, false, nil
+}
+
+// meantAttempt returns the best of a race's attempts, or to take one back, the one that was applied.
+func meantAttempt(latest *receipt.Receipt, s search) (*receipt.Receipt, error) {
+	for _, r := range append([]*receipt.Receipt{latest}, latest.Before()...) {
+		if s.takesBack && r.Race == latest.Race && r.WasApplied() {
+			return r, nil
+		}
+	}
+	return latest.Best()
 }
 
 func (a *app) nameReceipt(r *receipt.Receipt, passedSome bool) {

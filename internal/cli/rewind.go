@@ -36,7 +36,7 @@ func newRewindCommand(a *app) *cobra.Command {
 			if w.Turn, err = strconv.Atoi(number); err != nil {
 				return fmt.Errorf("%.80q is not a turn's number; %s", number, usage)
 			}
-			r, host, _, err := a.findMeant(cmd, id, search{matters: hasPast})
+			r, host, _, err := a.findMeant(cmd, id, search{matters: hasPast, takesBack: true})
 			if err != nil {
 				return err
 			}

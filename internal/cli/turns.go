@@ -37,7 +37,7 @@ func newTurnsCommand(a *app) *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, host, fetched, err := a.findMeant(cmd, args, search{(*receipt.Receipt).Changed, true}) // as for undo, which takes its numbers
+			r, host, fetched, err := a.findMeant(cmd, args, search{matters: (*receipt.Receipt).Changed, fetches: true, takesBack: true}) // as for undo, which takes its numbers
 			if err == nil && !fetched {
 				err = fetch(cmd.Context(), host, r, nil)
 			}

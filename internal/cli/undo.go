@@ -25,7 +25,7 @@ func newUndoCommand(a *app) *cobra.Command {
 		Example:           "  jetable undo\n  jetable undo --turn 2\n  jetable undo -- src/main.go docs\n  jetable undo --redo",
 		ValidArgsFunction: completeReceipts,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			r, paths, err := a.receiptAndPaths(cmd, args, len(turns) > 0)
+			r, paths, err := a.receiptAndPaths(cmd, args, len(turns) > 0, true)
 			if err != nil {
 				return err
 			}

@@ -106,13 +106,14 @@ func (j *Job) confirm(ctx context.Context, end ending) ending {
 		return end
 	}
 	own, err := receipt.Find(j.dirs.Receipts(), j.Receipt)
-	moved := false
-	if err == nil {
+	// On a server the check reads the attempt's own copy, where a file may have come and gone meanwhile.
+	moved := j.forwarded
+	if err == nil && !moved {
 		moved, err = own.MovedOn(j.entrant.judged)
 	}
 	status := 0
 	if err == nil && moved {
-		j.display.say("its files have changed since the check")
+		j.display.say("its files may have changed since the check")
 		ctx, cancel := j.limited(ctx)
 		defer cancel()
 		status, _, err = j.judge(ctx)

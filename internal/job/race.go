@@ -52,7 +52,7 @@ func (e *Entry) Settle() error {
 		}
 		s.Name, s.Review = AttemptName(e.Name, i+1), true
 		s.Drop(settings.StandsAlone)
-		e.Requests[i].WithAgent = true
+		e.Requests[i].WithAgent, e.Requests[i].Race = true, e.Name
 	}
 	return nil
 }

@@ -101,15 +101,15 @@ func (t *Task) holdLayer(folder string, layer []held.Laid) (err error) {
 	defer h.store.Close()
 	defer h.discard()
 	for _, l := range layer {
+		holding := journal.Holding{Base: held.Keep(store, l.Base).Version(store), Ino: l.Ino}
+		h.entries = append(h.entries, &journal.Entry{Path: l.Path, Before: holding.Base, After: l.Version, Held: &holding, Origin: journal.Origin{Made: 1}})
 		if l.Given() {
 			continue
 		}
-		holding := journal.Holding{Base: held.Keep(store, l.Base).Version(store)}
 		edits, err := h.store.Put(l.Path, l.Version, holding, map[uint64]uint64{})
 		if h.edits = append(h.edits, edits...); err != nil {
 			return err
 		}
-		h.entries = append(h.entries, &journal.Entry{Path: l.Path, Before: holding.Base, After: l.Version, Held: &holding, Origin: journal.Origin{Made: 1}})
 	}
 	if len(h.entries) == 0 {
 		return nil

@@ -38,7 +38,7 @@ func (j *jobHandle) Interrupt(ctx context.Context) error {
 }
 
 func (j *jobHandle) Stop(ctx context.Context, how sandbox.Stop) (sandbox.Ending, error) {
-	if j.gone != nil && j.Interrupt(ctx) == nil { // it had no sandbox yet
+	if j.gone != nil && j.task.Job.Attempt == nil && j.Interrupt(ctx) == nil { // it had no sandbox yet
 		return j.Wait(ctx)
 	}
 	return j.handle.Stop(ctx, how)

@@ -60,7 +60,7 @@ func (s *handle) Remove(ctx context.Context, force bool) error {
 	} else if t == nil || s.gone != nil && t.Done {
 		return err
 	}
-	if t = t.copy(); t.Job != nil && force { // which has its report to write
+	if t = t.copy(); t.Job != nil && t.Job.Attempt == nil && force { // which has its report to write
 		_ = server.Do(link.Request{Task: t.ID, Interrupt: true})
 		_ = t.Log(ctx, server, true, func(wire.Kind, []byte) error { return nil })
 	}

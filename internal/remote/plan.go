@@ -88,7 +88,7 @@ func (h *Host) prepare(ctx context.Context, o sandbox.Request, in *job.Instructi
 	if o.WithAgent {
 		p.header.Agent = s.Agent
 	}
-	if p.header.Trial = o.Trial; s.From.ID != "" {
+	if p.header.Race, p.header.Trial = o.Race, o.Trial; s.From.ID != "" {
 		if err := p.descend(ctx, h, o); err != nil {
 			return nil, err
 		}

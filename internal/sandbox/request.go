@@ -21,6 +21,8 @@ type Request struct {
 	Args []string
 	// WithAgent equips the sandbox for the agent that the settings name. With AgentRuns, Args are that one's arguments.
 	WithAgent, AgentRuns bool
+	// Race names the one that the sandbox is an attempt of.
+	Race string
 	// Trial says that the sandbox only judges files. It is never a folder's latest, and what it writes is thrown away.
 	Trial bool
 	// SignIn makes the agent's login the one that all projects share. The sandbox must have nothing of a project's.

@@ -64,8 +64,27 @@ func TestApplyingFromATurnDropsTheLaterOnesAndKeepsOthersWork(t *testing.T) {
 	box.Equal(t, regexp.MustCompile(`(?m) *\|.*\n| \d+ files.*`).ReplaceAllString(b.Must("diff", "--stat", "again"), ""), " a second")
 	b.Must("apply", "again")
 	box.Equal(t, b.Host(listing), "a=again,2,one,4,5,6,7,8,mine, b=1,another, later=another, ")
-	b.Must("undo", "again")
+	b.Must("undo")
 	box.Equal(t, b.Host(listing), "a=1,2,one,4,5,two,7,8,mine, b=1,another, later=another, second=2, ")
+}
+
+func TestApplyingFromATurnInARepository(t *testing.T) {
+	t.Parallel()
+	b := newBox(t)
+	const commit = "git add -A; git -c user.name=a -c user.email=a@localhost commit -qm "
+	b.Host("git init -q; mkdir d; for n in $(seq 20); do echo $n >d/$n; done; echo 0 >line; " + commit + "zero")
+	s := b.Start("--name", "dev") // whose own command is turn 1
+	s.Must("echo 1 >one; " + commit + "one")
+	b.Host("touch one; git status")
+	s.Must("mv d e; echo 2 >line; git init -q inner; " + strings.Replace(commit, "-A", "d e line", 1) + "two")
+	b.Host("echo mine >line")
+	s.Must("mv e g; echo 3 >line")
+	b.Must("run", "--from", "dev@2", "--name", "again", "--", "sh", "-ec", `test "$(git status --short; cat d/7)" = 7; echo 4 >four; `+commit+"four")
+	applied := b.Run("apply", "again")
+	if applied.Status != 1 || !strings.Contains(applied.Stderr, "conflict in line") { // its later turn wrote over an edit of the user's
+		t.Errorf("apply: %v", applied)
+	}
+	box.Equal(t, b.Host("git fsck --no-dangling; echo $(git log --format=%s; git status --short; ls; cat d/7)"), "four one zero M line d four line one 7")
 }
 
 func TestFromBringsNoHiddenFileBack(t *testing.T) {
@@ -77,6 +96,8 @@ func TestFromBringsNoHiddenFileBack(t *testing.T) {
 		box.Equal(t, b.Must("run", "--from", from, "--", "sh", "-c", "cat .env 2>/dev/null; true"), "")
 	}
 	box.Equal(t, b.Must("run", "--from", "dev@0", "--show", ".env", "--", "cat", ".env"), "KEY=first")
+	b.Must("run", "--from", "dev@0", "--show", ".env", "--name", "shown", "--", "true")
+	box.Equal(t, b.Must("run", "--from", "shown", "--", "sh", "-c", "cat .env 2>/dev/null; true"), "")
 }
 
 func TestFromASandboxThatRunsHasItsGuestOnlyFiles(t *testing.T) {

@@ -100,13 +100,13 @@ func TestRace(t *testing.T) {
 	box.Holds(t, b.Must("diff", "r-1", "r-2"), "-0\n+42", "-true\n+grep")
 	box.Equal(t, b.Must("diff", "r-1", "r-2", "--", "nothing"), "")
 	box.Equal(t, b.Must("run", "--from", "r-3", "--", "cat", "answer"), "41")
-	b.Must("race", "--follow", "r")
-	b.Must("apply", "r-2")
+	b.Must("apply")
 	b.Host("sh test.sh")
 	box.Equal(t, seenFrom(b, "r-1"), "answer=0, test.sh=true, ")
 	if run := b.Run(raceArgs(racers, "fail", check, "--name=again")...); run.Status != 1 || !strings.Contains(run.Stdout, "no attempt passed") {
 		t.Errorf("with none passed: %v", run)
 	}
+	box.Holds(t, b.Run("apply").Stderr, "name an attempt of the race again")
 }
 
 func TestAnAttemptCannotRigItsCheck(t *testing.T) {

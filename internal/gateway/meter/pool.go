@@ -9,12 +9,12 @@ import (
 
 // A pool is a folder with a file for each sandbox that spends from one budget. Each writes only its own.
 
-// joinPool makes a sandbox's file, so that no later write needs room on the disk.
+// joinPool makes a sandbox's file, so that no later write needs room on the disk. A later sandbox of the same name has another.
 func joinPool(dir, sandbox string, spent Spent) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	f, err := os.OpenFile(filepath.Join(dir, sandbox), os.O_WRONLY|os.O_CREATE, 0o600)
+	f, err := os.OpenFile(filepath.Join(dir, fmt.Sprint(sandbox, ".", os.Getpid())), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err == nil {
 		err = tell(f, spent)
 	}

@@ -18,14 +18,35 @@ const (
 	latestDir = ".latest"
 	// restartedFile was written when a kept sandbox last started again.
 	restartedFile = "restarted"
+	bestFile      = "best"
 )
 
 func latestPath(root, project string) string {
 	return filepath.Join(root, latestDir, disk.NameFor(project))
 }
 
-// MakeLatest has Latest return r.
-func (r *Receipt) MakeLatest() error {
+// NoteBest says, in the receipt of an attempt, which of its race's is the best.
+func (r *Receipt) NoteBest(id string) error {
+	return disk.WriteFile(filepath.Join(r.Dir, bestFile), []byte(id), 0o600)
+}
+
+// Best returns that one.
+func (r *Receipt) Best() (*Receipt, error) {
+	id, err := os.ReadFile(filepath.Join(r.Dir, bestFile))
+	if err != nil || !isID(string(id)) {
+		return nil, fmt.Errorf("name an attempt of the race %s, since none is known to have passed; `jetable wait %[1]s` lists them", r.Race)
+	}
+	best, err := Open(filepath.Join(filepath.Dir(r.Dir), string(id)))
+	if err == nil {
+		best.from = r.from
+	}
+	return best, err
+}
+
+// WasApplied reports whether `jetable apply` has taken any of its changes.
+func (r *Receipt) WasApplied() bool { return hostpath.Exists(r.AppliedDir()) }
+
+func (r *Receipt) makeLatest() error {
 	root, project := filepath.Dir(r.Dir), resolved(r.Project)
 	if r.Subfolder != "" { // a sandbox that had only the subfolder is no longer the latest there
 		_ = os.Remove(latestPath(root, filepath.Join(project, r.Subfolder)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jetable/jetable/internal/history/held"
 	"github.com/jetable/jetable/internal/history/journal"
+	"github.com/jetable/jetable/internal/host/hostpath"
 	"github.com/jetable/jetable/internal/host/nofollow"
 	"github.com/jetable/jetable/internal/settings/pathrule"
 )
@@ -28,6 +29,13 @@ func (r *Receipt) Layer(folder string, at Point, lower string, alone bool, rules
 	if err != nil {
 		return l, err
 	}
+	namer := r.Namer()
+	var unmade, stay []string // repositories that are to go, and files that are the only copy of a lost one
+	for name, s := range sights {
+		if path.Base(name) == "HEAD" && !s.Version.Exists {
+			unmade = append(unmade, path.Dir(name)+"/objects")
+		}
+	}
 	maps.DeleteFunc(sights, func(name string, s *Sight) bool {
 		if s.Version.IsFile() {
 			rules.ExpectFile(name)
@@ -35,15 +43,21 @@ func (r *Receipt) Layer(folder string, at Point, lower string, alone bool, rules
 		switch {
 		case rules.GuestTop(name) != "", isHidden(rules, name) && !s.Invented:
 		case s.Version.Mode&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0:
-		case !s.Version.Exists && isObject(name): // The user's refs may rest on it.
+		case !s.Version.Exists && isObject(name) && !slices.ContainsFunc(unmade, func(dir string) bool { return hostpath.Within(dir, name) }):
+			// The user's refs may rest on it.
 		case s.Given() && !s.Holds && (s.Version.Same(s.Now) || s.Version.Matches(s.Now)):
 		case s.Version.Unread():
-			l.Lost = append(l.Lost, r.Namer()(folder, name))
+			l.Lost, stay = append(l.Lost, namer(folder, name)), append(stay, s.MovedTo)
 		default:
 			return false
 		}
 		return true
 	})
+	for _, name := range stay {
+		for ; sights[name] != nil && !sights[name].Version.Exists; name = path.Dir(name) {
+			delete(sights, name)
+		}
+	}
 	leaveIndexes(sights)
 	root, _ := nofollow.OpenResolved(lower)
 	if root != nil {
@@ -70,6 +84,8 @@ func isHidden(rules *pathrule.Set, name string) bool {
 	return false
 }
 
+func isIndex(name string) bool { return path.Base(name) == "index" && !Mergeable(name) }
+
 func isObject(name string) bool {
 	return !Mergeable(name) && strings.Contains(name+"/", "/objects/")
 }
@@ -77,7 +93,7 @@ func isObject(name string) bool {
 // leaveIndexes keeps the index of a repository whose refs stay as they are. An older one would undo the user's commits.
 func leaveIndexes(sights map[string]*Sight) {
 	for name, s := range sights {
-		if path.Base(name) != "index" || Mergeable(name) || !s.Given() {
+		if !isIndex(name) || !s.Given() {
 			continue
 		}
 		alone := true

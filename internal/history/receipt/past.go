@@ -3,6 +3,7 @@ package receipt
 import (
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/history/held"
@@ -22,6 +23,8 @@ type Sight struct {
 	Own, Holds bool
 	// Invented says that none of it comes from the host's file.
 	Invented bool
+	// MovedTo is where a content that was never stored has gone, if that is known.
+	MovedTo string
 }
 
 // A past puts together one folder as it was at a point.
@@ -93,7 +96,7 @@ func (p *past) note(record *journal.Record) {
 			if first := p.later[name]; e.Time > p.Host && (first == nil || e.Time < first.Time) {
 				p.later[name] = e
 			}
-			if e.After.Unread() {
+			if last := p.moved[e.After.Body]; e.After.Unread() && (last == nil || e.Time > last.Time) {
 				p.moved[e.After.Body] = e
 			}
 		}
@@ -128,14 +131,32 @@ func (p *past) sight(h *journal.History) *Sight {
 	}
 	origin := s.Version
 	if hold != nil && !hold.Held.Scratch && (last == nil || !hold.Held.Base.Same(hold.After)) {
-		s.Version, s.Ino, s.Invented, origin = hold.After, hold.Held.Ino, !hold.Held.Base.Exists, hold.Held.Base
+		s.Version, s.Ino, origin = hold.After, hold.Held.Ino, hold.Held.Base
+		s.Invented = !origin.Exists && s.Ino == 0
+	} else if !s.Now.Exists && s.Version.IsFile() { // It will have no base, and must not pass for the guest's own.
+		s.Ino = 1<<61 | s.Version.ID.Inode
 	}
-	s.Base, _ = journal.Plan{On: since}.Carry(origin, Mergeable(h.Path))
-	s.Version = p.find(s.Version, s.Now)
-	if s.Base.Matches(s.Version) {
+	s.Base = carry(h.Path, origin, since)
+	if e := p.moved[s.Version.Body]; e != nil && s.Version.Unread() {
+		s.MovedTo = e.Path
+	}
+	if s.Version = p.find(s.Version, s.Now); s.Base.Matches(s.Version) {
 		s.Base = s.Version
 	}
 	return s
+}
+
+// carry returns what a sandbox's later entries make of a version, without anyone else's edits.
+func carry(name string, v journal.Version, later []*journal.Entry) journal.Version {
+	v, done := journal.Plan{On: later}.Carry(v, Mergeable(name))
+	switch {
+	case len(done.On) == len(later):
+		return v
+	case isIndex(name): // Any `git status` rewrites it.
+		return later[len(later)-1].After
+	}
+	// No file is this, so `apply` reports the conflict.
+	return journal.Version{Info: nofollow.Info{Exists: true, Size: 1, ModTime: time.Unix(0, 1)}}
 }
 
 func (p *past) had(e *journal.Entry) bool {
@@ -170,7 +191,7 @@ func (p *past) addUnrecorded(r *Receipt, folder string, sights map[string]*Sight
 	waiting, err := held.List(r.Dir)
 	for _, c := range waiting {
 		if v, err := c.Version(); err == nil && c.Root == folder && c.Lender == "" {
-			s := &Sight{Laid: held.Laid{Path: c.Path, Version: v}, Own: true, Holds: true, Invented: !c.Base.Present}
+			s := &Sight{Laid: held.Laid{Path: c.Path, Version: v}, Own: true, Holds: true, Invented: !c.Base.Present && (r.Source == "" || sights[c.Path] == nil || sights[c.Path].Invented)}
 			_, s.Now = p.lower.look(c.Path)
 			s.Base, sights[c.Path] = c.Base.Version(p.store), s
 		}

@@ -67,6 +67,8 @@ type Descent struct {
 	SourceTurn *int   `json:"from_turn,omitempty"`
 	// Continues says that its agent goes on with that one's conversation.
 	Continues bool `json:"continues,omitempty"`
+	// Race names the one that it is an attempt of.
+	Race string `json:"race,omitempty"`
 	// Frozen is when the copy of the folders that it saw was made.
 	Frozen time.Time `json:"frozen,omitzero"`
 	// Trial says that it only ran a check, or a step of a bisection. What it wrote is thrown away.

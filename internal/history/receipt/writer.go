@@ -108,7 +108,7 @@ func start(r Receipt, publish func() error) (_ *Writer, err error) {
 	if r.Trial {
 		return w, nil
 	}
-	return w, r.MakeLatest()
+	return w, r.makeLatest()
 }
 
 // wholeLines returns the length of f without a last line that a crash cut short.

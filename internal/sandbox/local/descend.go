@@ -15,7 +15,7 @@ import (
 func (p *Plan) descend(args []string) error {
 	k, r := p.stock, p.request
 	o := &supervisor.Origin{Cradle: k.cradle.Name, Brief: k.shared || r.Trial}
-	o.Trial, o.Frozen, p.Spec.Origin = r.Trial, k.frozen, o
+	o.Race, o.Trial, o.Frozen, p.Spec.Origin = r.Race, r.Trial, k.frozen, o
 	if !k.frozen.IsZero() {
 		p.Spec.Folders = share.FrozenIn(p.Spec.Folders, k.cradle.Frozen())
 	}

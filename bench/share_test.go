@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -34,9 +33,9 @@ const (
 	burst      = "cp -r /var/tmp/small burst; rm -r burst"
 )
 
-// seconds times a script inside the guest, after an untimed one.
+// seconds times a script inside the guest, after an untimed one. Asking for the free space waits until the host has all.
 func (s side) seconds(t testing.TB, before, script string) float64 {
-	out := s.guest.Must(fmt.Sprintf("sudo bash -e <<'END'\ncd %s\n%s\na=$EPOCHREALTIME\n%s\necho $a $EPOCHREALTIME\nEND", s.dir, before, script))
+	out := s.guest.Must(fmt.Sprintf("sudo bash -e <<'END'\ncd %s\n%s\na=$EPOCHREALTIME\n%s\nstat -f . > /dev/null\necho $a $EPOCHREALTIME\nEND", s.dir, before, script))
 	var from, to float64
 	if _, err := fmt.Sscan(out, &from, &to); err != nil {
 		t.Fatal(out, err)
@@ -54,8 +53,7 @@ func compare(t testing.TB, rounds int, before, script string, sides ...side) []f
 	}
 	var middle []float64
 	for _, all := range times {
-		slices.Sort(all)
-		middle = append(middle, all[len(all)/2])
+		middle = append(middle, median(all))
 	}
 	return middle
 }
@@ -74,7 +72,7 @@ const perPart = 14000
 
 func BenchmarkShare(t *testing.B) {
 	t.Run("small", func(t *testing.B) { benchmarkShare(t, sized(7000), sized(500), 5) })
-	t.Run("large", func(t *testing.B) { benchmarkShare(t, sized(70000), sized(1000), 3) })
+	t.Run("large", func(t *testing.B) { benchmarkShare(t, sized(70000), sized(5000), 3) })
 }
 
 func benchmarkShare(t *testing.B, files, made, rounds int) {
@@ -94,10 +92,10 @@ func benchmarkShare(t *testing.B, files, made, rounds int) {
 	}
 
 	compare(t, 1, "mkdir /var/tmp/small; tar xf .git/small.tar -C /var/tmp/small", "git --version > /dev/null", ours, peer)
-	times := compare(t, 9, "", burst, ours, peer, side{sandbox, "/var/tmp"})
+	times := compare(t, 2*rounds-1, "", burst, ours, peer, side{sandbox, "/var/tmp"})
 	what := fmt.Sprintf("create and delete %d", made)
 	report(what, times, slow, 1)
-	report(what, []float64{times[0], times[2]}, local, 0)
+	report(what, []float64{times[0], times[2]}, local, 2.5)
 
 	report("first git status", compare(t, rounds, dropCaches, gitStatus, ours, peer), slow, 1)
 	if len(parts) == 1 {
@@ -117,7 +115,21 @@ func benchmarkShare(t *testing.B, files, made, rounds int) {
 
 // BenchmarkUnpack does to the share what installing dependencies does.
 func BenchmarkUnpack(t *testing.B) {
-	b, files := box.New(t), sized(30000)
+	t.Run("small", func(t *testing.B) { benchmarkUnpack(t, sized(30000)) })
+	t.Run("large", func(t *testing.B) { benchmarkUnpack(t, sized(300000)) })
+}
+
+// waits returns how often programs have waited for the host.
+func waits(t testing.TB, sandbox *box.Sandbox) (count float64) {
+	out := sandbox.Must(`python3 -c 'import os; print(int(os.getxattr(".", "system.jetable.waits")))'`)
+	if _, err := fmt.Sscan(out, &count); err != nil {
+		t.Fatal(out, err)
+	}
+	return count
+}
+
+func benchmarkUnpack(t *testing.B, files int) {
+	b := box.New(t)
 	var archive bytes.Buffer
 	w, content := tar.NewWriter(&archive), bytes.Repeat([]byte("module.exports = 1\n"), 50)
 	for i := range files {
@@ -138,10 +150,12 @@ func BenchmarkUnpack(t *testing.B) {
 	// Only root's tar would set each file's owner and mode.
 	const script = `tar xf /var/tmp/packages.tar --no-same-owner --no-same-permissions
 		git -c safe.directory='*' status -uall > /dev/null; rm -rf packages`
+	before := waits(t, sandbox)
 	times := compare(t, 1, "git init -q", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "node_modules"}, side{sandbox, "shared"}, side{mounted, "node_modules"})
+	figure{what: "waits for the host", unit: "in all", ours: waits(t, sandbox) - before, peer: "the files unpacked", theirs: float64(2 * files), atMost: 0.1}.print()
 	for i, where := range []string{"a guest-only folder", "the share", "a guest-only folder on the guest's disk"} {
 		what := fmt.Sprintf("unpack, git status and delete %d files in %s", files, where)
-		figure{what: what, unit: "s", ours: times[i+1], peer: "the guest's disk", theirs: times[0]}.print()
+		figure{what: what, unit: "s", ours: times[i+1], peer: "the guest's disk", theirs: times[0], atMost: 2}.print()
 	}
 }
 

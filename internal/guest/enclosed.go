@@ -118,7 +118,7 @@ func (e *enclosure) mountShare() (err error) {
 		return err
 	}
 	// Its server may not mount, so guest-only files stay in the host's store.
-	share, err = sharefs.PrepareIn(e.share, sharefs.Dirs{Mount: wire.EnclosureShare})
+	share, err = sharefs.PrepareIn(e.share, sharefs.Dirs{Mount: wire.EnclosureShare}, sharefs.Enclosure)
 	return err
 }
 

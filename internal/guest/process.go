@@ -116,6 +116,7 @@ func (p *process) run(starved func() bool) {
 	outputs.Wait()
 	if err := syncShare(); err != nil { // whoever learns of the exit may look at the folder at once
 		p.say(err.Error())
+		status = max(status, 1) // as if its programs had met the failure
 	}
 	if starved() {
 		p.say(outOfMemory)

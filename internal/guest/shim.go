@@ -29,7 +29,7 @@ func shim(dir string, command []string) error {
 	if err := errors.Join(mount("proc", "/proc", "proc", plain, ""), mount("tmpfs", dir, "tmpfs", plain, "mode=700"), os.Chdir(dir)); err != nil {
 		return err
 	}
-	files, err := sharefs.PrepareIn(os.NewFile(wire.ShareFD, "share"), sharefs.Dirs{Mount: filepath.Join(dir, wire.ShimShare)})
+	files, err := sharefs.PrepareIn(os.NewFile(wire.ShareFD, "share"), sharefs.Dirs{Mount: filepath.Join(dir, wire.ShimShare)}, sharefs.Outside)
 	if err != nil {
 		return err
 	}

@@ -49,6 +49,9 @@ func (f *folder) modify(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	if altersData(req) && !at.kind().IsRegular() {
 		return unix.EINVAL
 	}
+	if req.Flags&fsproto.FlagPatient != 0 && altersData(req) && f.savesAside(at) {
+		return fsproto.EAGAIN
+	}
 	f.compare(at, 0) // this change must not cover up one of the host's
 	others := f.otherNames(at, req.To)
 	defer f.toldAll(others)
@@ -61,8 +64,18 @@ func (f *folder) modify(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	if req.Flags&fsproto.FlagMtime != 0 {
 		delete(f.touched, at.path)
 	}
-	reply.Attr = f.told(at)
+	if reply.Attr = f.told(at); req.Op == fsproto.OpWrite {
+		reply.Flags = f.room(at)
+	}
 	return err
+}
+
+// savesAside reports whether a large file has first to be saved for undo, which other requests need not wait for.
+func (f *folder) savesAside(at *spot) bool {
+	s := f.server
+	return at.host.Size > journal.Large && f.record != nil && f.isLive(at) && f.record.SaveAside(at.path, func() {
+		s.watcher.tell(func() { s.out.send(&fsproto.Message{Kind: fsproto.Ready}) })
+	})
 }
 
 func altersData(req *fsproto.Request) bool {
@@ -225,7 +238,7 @@ func (p place) modify(req *fsproto.Request) error {
 			return err
 		}
 	}
-	if req.Op == fsproto.OpWrite || req.Flags&^fsproto.FlagSize == 0 {
+	if req.Op == fsproto.OpWrite || req.Flags&(fsproto.FlagMode|fsproto.FlagAtime|fsproto.FlagMtime) == 0 {
 		return nil
 	}
 	st, err := p.stat()

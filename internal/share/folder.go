@@ -34,6 +34,9 @@ type folder struct {
 	copied  *nofollow.Folder // the frozen files, or nil
 	watched *watch           // the root's, or nil
 
+	shortcuts shortcuts
+	refused   map[string]bool // paths at which the guest's last try to make a file failed
+
 	reported  map[string]struct{} // paths that an event has named
 	origins   origins
 	touched   map[string]int64    // when a held change last altered a folder's names
@@ -45,6 +48,7 @@ type recorder interface {
 	Edit(path string, e journal.Edit, op func() error) error
 	SetAttr(path string, op func() error) error
 	Create(path string, op func() error) error
+	Fill(path string, data []byte, op func() error) error
 	Remove(path string, op func() error) error
 	Rename(from, to string, op func() error) error
 	Link(from, to string, op func() error) error
@@ -55,6 +59,7 @@ type unrecorded struct{}
 func (unrecorded) Edit(_ string, _ journal.Edit, op func() error) error { return op() }
 func (unrecorded) SetAttr(_ string, op func() error) error              { return op() }
 func (unrecorded) Create(_ string, op func() error) error               { return op() }
+func (unrecorded) Fill(_ string, _ []byte, op func() error) error       { return op() }
 func (unrecorded) Remove(_ string, op func() error) error               { return op() }
 func (unrecorded) Rename(_, _ string, op func() error) error            { return op() }
 func (unrecorded) Link(_, _ string, op func() error) error              { return op() }
@@ -64,7 +69,7 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		return nil, errors.New("the path is not absolute")
 	}
 	f := &folder{
-		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{},
+		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{}, shortcuts: shortcuts{}, refused: map[string]bool{},
 		reported: map[string]struct{}{}, touched: map[string]int64{}, projected: map[string]struct{}{},
 	}
 	f.root, err = unix.Open(spec.Files(), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
@@ -219,8 +224,8 @@ func (f *folder) news(topic, path string) (string, bool) {
 	return filepath.Join(f.Host, path), true
 }
 
-// hasRoom reports whether the disk that holds the file at a spot has a gigabyte free.
-func (f *folder) hasRoom(at *spot) bool {
+// room returns Roomy if the disk that holds the file at a spot has a gigabyte free, and inodes for far more than a guest owes.
+func (f *folder) room(at *spot) uint8 {
 	var st unix.Statfs_t
 	var err error
 	if at.isHeld {
@@ -228,7 +233,10 @@ func (f *folder) hasRoom(at *spot) bool {
 	} else {
 		err = unix.Fstatfs(at.dir, &st)
 	}
-	return err == nil && st.Bavail*uint64(st.Bsize) > 1<<30
+	if err != nil || st.Bavail*uint64(st.Bsize) <= 1<<30 || st.Files != 0 && st.Ffree < 1<<14 {
+		return 0
+	}
+	return fsproto.Roomy
 }
 
 func (f *folder) space(reply *fsproto.Message) error {

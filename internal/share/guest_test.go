@@ -200,7 +200,7 @@ func (g *guest) connect(token uint64) (welcome fsproto.Welcome) {
 			switch m.Kind {
 			case fsproto.Listing:
 				g.listings = append(g.listings, m)
-			case fsproto.Change:
+			case fsproto.Change, fsproto.Ready:
 				g.changes = append(g.changes, m)
 			}
 			g.mu.Unlock()

@@ -61,14 +61,15 @@ func (s *Server) markFolders() error {
 }
 
 // enter opens an unmarked folder on the way to a file.
-func (s *Server) enter(p place) (int, error) {
+func (f *folder) enter(p place, path string) (int, error) {
 	dir, err := p.openDir()
 	if err != nil {
 		return noDir, err
 	}
 	var st unix.Stat_t
-	if err := unix.Fstat(dir, &st); err != nil || s.marks[idOf(&st)] != unmarked {
+	if err := unix.Fstat(dir, &st); err != nil || f.server.marks[idOf(&st)] != unmarked {
 		return noDir, errors.Join(unix.ENOENT, unix.Close(dir))
 	}
+	f.shortcuts.add(path, idOf(&st))
 	return dir, nil
 }

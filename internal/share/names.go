@@ -23,19 +23,31 @@ func (f *folder) create(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 	case kind == fs.ModeSymlink && (len(req.Data) > fsproto.MaxPath || bytes.IndexByte(req.Data, 0) >= 0):
 		return unix.EINVAL
 	}
-	if err := f.make(at, blueprint{kind: kind, perm: permitted(req.Mode), target: string(req.Data)}); err != nil {
+	b := blueprint{kind: kind, perm: permitted(req.Mode)}
+	if kind.IsRegular() {
+		b.data, b.times = req.Data, req
+	} else if kind == fs.ModeSymlink {
+		b.target = string(req.Data)
+	}
+	if err := f.make(at, b); err != nil {
 		return err
 	}
 	if kind.IsRegular() {
 		f.origins[at.path] = ""
 	}
-	reply.Attr, reply.Dir = f.told(at), f.dirAttr(at)
+	reply.Attr, reply.Dir, reply.Flags = f.told(at), f.dirAttr(at), f.room(at)
 	if kind == fs.ModeDir {
-		f.watchEmpty(at)
-	} else if f.hasRoom(at) {
-		reply.Flags = fsproto.Roomy
+		if f.watchEmpty(at); f.isVacant(at.path) {
+			reply.Flags |= fsproto.Vacant
+		}
 	}
 	return nil
+}
+
+// isVacant reports whether the folders that the guest makes below a new one will be empty too.
+// They may not be, if the host has deleted one with held or guest-only files in it.
+func (f *folder) isVacant(path string) bool {
+	return f.keepsInGuest(path) || !f.store.Beneath(path) && !f.server.cfg.Lasting.Beneath(f.guestPath(path))
 }
 
 // make puts a new file at a free spot, on the host or in the store.
@@ -45,6 +57,9 @@ func (f *folder) make(at *spot, b blueprint) error {
 	}
 	switch {
 	case !isChannel(b.kind) && f.takesLive(at, b.kind):
+		if b.kind.IsRegular() {
+			return f.journal.Fill(at.path, b.data, func() error { return at.make(b) })
+		}
 		return f.journal.Create(at.path, func() error { return at.make(b) })
 	case b.kind == fs.ModeDir && at.onHost && at.hostKind() == fs.ModeDir && f.rule(at.path, b.kind) == pathrule.Live:
 		// The folder stayed on the host for the sake of held files in it, and is live again.
@@ -62,6 +77,9 @@ func (f *folder) make(at *spot, b blueprint) error {
 	}
 	if err := f.look(at); err != nil {
 		return err
+	}
+	if len(b.data) > 0 {
+		return f.project(at)
 	}
 	_, err = f.passTwin(at)
 	return err
@@ -145,7 +163,9 @@ func (f *folder) remove(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 		return err
 	}
 	defer f.toldAll(f.otherNames(at, string(req.Data)))
-	reply.Handle = f.server.orphans.adopt(f, at)
+	if req.Flags&fsproto.FlagClosed == 0 {
+		reply.Handle = f.server.orphans.adopt(f, at)
+	}
 	if err := f.delete(at); err != nil {
 		f.server.orphans.release(reply.Handle)
 		return err

@@ -3,11 +3,11 @@ package share
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math"
 	"os"
 	"slices"
 	"strconv"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,18 +16,25 @@ import (
 
 // A notifier is an inotify instance. It watches folders by descriptor, which
 // fsnotify cannot, so that no path is resolved a second time.
+//
+// It is kept from Go's poller, which each of the guest's own writes would wake, also while nobody reads.
 type notifier struct {
-	fd   int
-	file *os.File
-	most int // watches, or 0 until that matters
+	fd     int
+	closed int // an eventfd
+	most   int // watches, or 0 until that matters
 }
 
 func newNotifier() *notifier {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	closed, err := unix.Eventfd(0, unix.EFD_CLOEXEC)
 	if err != nil {
 		return nil
 	}
-	return &notifier{fd: fd, file: os.NewFile(uintptr(fd), "inotify")}
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	if err != nil {
+		_ = unix.Close(closed)
+		return nil
+	}
+	return &notifier{fd: fd, closed: closed}
 }
 
 // spares reports whether one more watch would leave a quarter of the user's
@@ -79,16 +86,26 @@ func (*notifier) misses(dir int) bool {
 func (n *notifier) remove(id int) { _, _ = unix.InotifyRmWatch(n.fd, uint32(id)) }
 
 // close ends listen at once.
-func (n *notifier) close() { _ = n.file.SetReadDeadline(time.Unix(1, 0)) }
+func (n *notifier) close() { _, _ = unix.Write(n.closed, binary.NativeEndian.AppendUint64(nil, 1)) }
+
+// release follows listen. Closing makes the kernel wait some milliseconds, which the end of a sandbox need not share.
+func (n *notifier) release() {
+	_ = unix.Close(n.closed)
+	go unix.Close(n.fd)
+}
 
 // listen passes events to r until the notifier is closed.
 func (n *notifier) listen(r *watcher) {
-	// Closing makes the kernel wait some milliseconds, which the end of a sandbox need not share.
-	defer func() { go n.file.Close() }()
 	buf := make([]byte, 256<<10)
 	for {
-		size, err := n.file.Read(buf)
-		if err != nil {
+		ready := []unix.PollFd{{Fd: int32(n.fd), Events: unix.POLLIN}, {Fd: int32(n.closed), Events: unix.POLLIN}}
+		if retry(func() error { _, err := unix.Poll(ready, -1); return err }) != nil || ready[1].Revents != 0 {
+			return
+		}
+		size, err := unix.Read(n.fd, buf)
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
 			return
 		}
 		r.server.mu.Lock()

@@ -13,4 +13,5 @@ func (*notifier) spares(int) bool { return false }
 func (*notifier) misses(int) bool { return true }
 func (*notifier) remove(int)      {}
 func (*notifier) close()          {}
+func (*notifier) release()        {}
 func (*notifier) listen(*watcher) {}

@@ -93,10 +93,13 @@ func (p place) sync() error {
 
 // A blueprint describes a file to make.
 type blueprint struct {
-	kind    fs.FileMode // the type; anything but a folder or symlink becomes a regular file
-	perm    uint32
-	target  string    // of a symlink
-	content io.Reader // of a regular file, or nil
+	kind   fs.FileMode // the type; anything but a folder or symlink becomes a regular file
+	perm   uint32
+	target string // of a symlink
+	// A regular file has data, or what content reads, and those of a request's times that it selects.
+	data    []byte
+	content io.Reader
+	times   *fsproto.Request
 }
 
 // make creates a file where there is none, with a mode that our umask has no say in.
@@ -118,19 +121,37 @@ func (p place) make(b blueprint) error {
 		return err
 	}
 	_ = unix.Fchmod(fd, b.perm&0o777)
-	if b.content == nil {
-		return unix.Close(fd)
+	if err = b.fill(fd); err == nil && b.times != nil && b.times.Flags&(fsproto.FlagAtime|fsproto.FlagMtime) != 0 {
+		var made unix.Stat_t // the time that is not selected is now
+		made.Atim = unix.NsecToTimespec(fileClock())
+		made.Mtim = made.Atim
+		err = p.setTimes(requestedTimes(b.times, &made))
 	}
-	file := os.NewFile(uintptr(fd), p.name)
+	if err != nil {
+		_ = p.remove(false)
+	}
+	return err
+}
+
+// fill writes a new file's content, and closes it.
+func (b blueprint) fill(fd int) (err error) {
+	if b.content == nil {
+		for rest := b.data; len(rest) > 0 && err == nil; {
+			err = retry(func() error {
+				n, err := unix.Write(fd, rest)
+				rest = rest[max(n, 0):]
+				return err
+			})
+		}
+		return errors.Join(err, unix.Close(fd))
+	}
+	file := os.NewFile(uintptr(fd), "new")
 	if whole, ok := b.content.(*os.File); ok {
 		err = nofollow.Copy(file, whole) // which keeps holes
 	} else {
 		_, err = io.Copy(file, b.content)
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = p.remove(false)
-	}
-	return err
+	return errors.Join(err, file.Close())
 }
 
 // copyTo makes a file like this one, times included, with at most limit bytes of

@@ -24,6 +24,13 @@ func (p place) chmod(mode uint32) error {
 	return unix.Chmod(descriptorPath(fd), mode)
 }
 
+// openBeneath opens a folder, only to name files in it, by a path that has no symlink.
+func openBeneath(root int, path string) (int, error) {
+	return unix.Openat2(root, path, &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS,
+	})
+}
+
 func descriptorPath(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
 
 // fileClock reads the coarse clock that the kernel stamps files with. By the

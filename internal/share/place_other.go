@@ -12,4 +12,6 @@ func (p place) chmod(mode uint32) error {
 	return unix.Fchmodat(p.dir, p.name, mode, unix.AT_SYMLINK_NOFOLLOW)
 }
 
+func openBeneath(int, string) (int, error) { return noDir, unix.ENOSYS }
+
 func fileClock() int64 { return time.Now().UnixNano() }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"net"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 // Serve answers the guest on conn until it hangs up, breaks the protocol, or is
 // replaced by a later call. It closes conn.
 func (s *Server) Serve(conn io.ReadWriteCloser) error {
+	conn = unpolled(conn)
 	defer conn.Close()
 	if !s.adopt(conn) {
 		return nil
@@ -30,7 +32,7 @@ func (s *Server) Serve(conn io.ReadWriteCloser) error {
 	}
 	s.mu.Unlock()
 	if !s.serves(conn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		errors.Is(err, net.ErrClosed) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		errors.Is(err, net.ErrClosed) || errors.Is(err, fs.ErrClosed) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
 		return nil
 	}
 	return fmt.Errorf("the share stopped: %w", err)
@@ -72,7 +74,7 @@ func (s *Server) serves(conn io.ReadWriteCloser) bool {
 }
 
 func (s *Server) answer(conn io.ReadWriteCloser) error {
-	in := bufio.NewReaderSize(eager(conn), 64<<10)
+	in := bufio.NewReaderSize(conn, 256<<10)
 	var frame []byte
 	for {
 		var err error
@@ -136,7 +138,7 @@ func (s *Server) hello(conn io.Writer, token uint64) error {
 	welcome := fsproto.Welcome{UID: uint32(s.cfg.UID), GID: uint32(s.cfg.GID), Resumed: token != 0 && token == s.token}
 	s.token = 0
 	for _, f := range s.folders {
-		welcome.Folders = append(welcome.Folders, fsproto.FolderInfo{ReadOnly: f.ReadOnly, Uncached: f.Uncached})
+		welcome.Folders = append(welcome.Folders, fsproto.FolderInfo{ReadOnly: f.ReadOnly, Uncached: f.Uncached, GuestDisk: f.onGuestDisk()})
 	}
 	if s.out.to != conn {
 		s.out = outbox{to: conn}
@@ -173,6 +175,31 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 	if req.Handle != 0 {
 		return s.orphans.perform(req, reply)
 	}
+	var err error = syscall.EIO
+	if req.Flags&fsproto.FlagUnborn == 0 || !f.refused[req.Path] {
+		err = f.perform(req, reply, changes)
+	}
+	if req.Op == fsproto.OpCreate {
+		f.noteRefusal(req.Path, err)
+	} else if req.Op == fsproto.OpRename && req.Flags&fsproto.FlagUnborn != 0 {
+		f.noteRefusal(req.To, err)
+	}
+	return err
+}
+
+// noteRefusal keeps what the guest has sent on for its new file from the file that is there instead.
+func (f *folder) noteRefusal(path string, err error) {
+	const remembered = 1 << 12 // far more than a guest owes
+	if err == nil || len(path) > fsproto.MaxPath {
+		delete(f.refused, path)
+		return
+	} else if len(f.refused) >= remembered {
+		clear(f.refused)
+	}
+	f.refused[path] = true
+}
+
+func (f *folder) perform(req *fsproto.Request, reply *fsproto.Message, changes bool) error {
 	at, err := f.find(req.Path)
 	if err != nil {
 		return err

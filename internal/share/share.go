@@ -2,7 +2,8 @@
 //
 // The guest is hostile: it may send any request, in any order, and its kernel's
 // checks count for nothing. So every request is resolved anew from the shared
-// folder's descriptor, one checked name at a time, and no symlink is followed.
+// folder's descriptor, one checked name at a time or by a shortcut to where that
+// led before, and no symlink is followed.
 // The path's rule then decides whether a change goes to the host (through the
 // journal), to the store of held writes, or nowhere. Nothing that the guest wrote
 // is ever run. Between requests the only descriptors kept are those of the shared

@@ -1,8 +1,9 @@
 package share
 
 import (
-	"errors"
 	"io"
+	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -35,59 +36,41 @@ func (o *outbox) flush() error {
 	return o.err
 }
 
-// An eagerReader waits a moment for the next request on its own thread. That is
-// the one thread which may answer, and Go's poller would first wake another.
-type eagerReader struct {
-	conn syscall.RawConn
-	run  int // reads in quick succession
-	last time.Time
+// A socket is read and written by blocking calls. Go's poller would wake a thread
+// for each request, only to wake the one thread that may answer.
+type socket struct {
+	*os.File
+	raw syscall.RawConn
 }
 
-// Closing the connection waits for the moment to end, so it is long only in a
-// run of requests. Those of an emulated guest are some milliseconds apart.
-const (
-	shortMoment = 2 * time.Millisecond
-	longMoment  = 20 * time.Millisecond
-	longRun     = 32
-)
+// moment is longer than the gaps between the requests of an emulated guest.
+const moment = 20 * time.Millisecond
 
-func eager(r io.Reader) io.Reader {
-	if conn, ok := r.(syscall.Conn); ok {
-		if raw, err := conn.SyscallConn(); err == nil {
-			return &eagerReader{conn: raw}
-		}
+// unpolled takes over conn if it is a unix socket, and else returns it.
+func unpolled(conn io.ReadWriteCloser) io.ReadWriteCloser {
+	polled, ok := conn.(*net.UnixConn)
+	if !ok {
+		return conn
 	}
-	return r
+	raw, err := polled.SyscallConn()
+	fd := -1
+	if err != nil || raw.Control(func(old uintptr) { fd, err = unix.FcntlInt(old, unix.F_DUPFD_CLOEXEC, 0) }) != nil || err != nil {
+		return conn
+	}
+	_ = polled.Close()
+	_ = unix.SetNonblock(fd, false) // cannot fail on an open descriptor, and nor can SyscallConn
+	s := &socket{File: os.NewFile(uintptr(fd), "share")}
+	s.raw, _ = s.SyscallConn()
+	return s
 }
 
-func (r *eagerReader) moment() time.Duration {
-	if time.Since(r.last) > 5*longMoment {
-		r.run = 0
-	}
-	r.last = time.Now()
-	if r.run++; r.run > longRun {
-		return longMoment
-	}
-	return shortMoment
+func (s *socket) Read(p []byte) (int, error) {
+	_ = s.raw.Control(func(fd uintptr) { awaitInput(fd, moment) }) // the read finds it closed too
+	return s.File.Read(p)
 }
 
-func (r *eagerReader) Read(p []byte) (n int, err error) {
-	moment := r.moment()
-	closed := r.conn.Read(func(fd uintptr) bool {
-		awaitInput(fd, moment)
-		err = retry(func() error {
-			n, err = unix.Read(int(fd), p)
-			return err
-		})
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	switch {
-	case closed != nil:
-		return 0, closed
-	case err != nil:
-		return 0, err
-	case n == 0:
-		return 0, io.EOF
-	}
-	return n, nil
+// Close also ends the calls that are waiting.
+func (s *socket) Close() error {
+	_ = s.raw.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_RDWR) })
+	return s.File.Close()
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -77,9 +78,14 @@ func (f *folder) find(path string) (*spot, error) {
 		return nil, err
 	}
 	at := &spot{path: path, place: place{dir: f.root}}
-	veiled := f.hides(path) || f.keepsInGuest(path)
+	veiled := f.keepsInGuest(path) || f.hides(path)
 	start := 0
-	for end := range len(path) {
+	if end := strings.LastIndexByte(path, '/'); end > 0 && !veiled {
+		if dir := f.shortcut(path[:end]); dir != noDir {
+			at.dir, at.owned, start = dir, true, end+1
+		}
+	}
+	for end := start; end < len(path); end++ {
 		if path[end] != '/' {
 			continue
 		}
@@ -102,7 +108,10 @@ func (f *folder) find(path string) (*spot, error) {
 // above a path that is not veiled are not veiled either.
 func (f *folder) descend(p place, path string, veiled bool) (int, error) {
 	entry, isHeld := f.store.Get(path)
-	veiled = veiled && (f.hides(path) || f.keepsInGuest(path))
+	if isHeld && entry.Type == fs.ModeDir && !entry.Deleted() && p.dir == noDir {
+		return noDir, nil
+	}
+	veiled = veiled && (f.keepsInGuest(path) || f.hides(path))
 	switch {
 	case isHeld && entry.Deleted():
 		return noDir, unix.ENOENT
@@ -117,7 +126,7 @@ func (f *folder) descend(p place, path string, veiled bool) (int, error) {
 	if err := p.refuseShortName(); err != nil {
 		return noDir, err
 	}
-	dir, err := f.server.enter(p)
+	dir, err := f.enter(p, path)
 	if isHeld && missing(err) {
 		return noDir, nil
 	} else if err != nil {

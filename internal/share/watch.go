@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jetable/jetable/internal/wire/fsproto"
+	"golang.org/x/sys/unix"
 )
 
 // The guest caches what it is told without expiry, so the host remembers what it
@@ -115,7 +116,10 @@ func (f *folder) startWatch(l *listing) *watch {
 func (f *folder) watchEmpty(at *spot) {
 	if l, err := f.openListing(at); err == nil {
 		defer l.close()
-		f.server.watcher.later(f.startWatch(l), 0)
+		w := f.startWatch(l)
+		if hidden, err := l.each(func(*spot) error { return unix.ENOTEMPTY }); hidden || err != nil {
+			f.server.watcher.later(w, 0)
+		}
 	}
 }
 
@@ -183,6 +187,27 @@ func (f *folder) compare(at *spot, flags uint8) {
 	f.server.out.send(&fsproto.Message{
 		Kind: fsproto.Change, Flags: flags, Folder: f.number, Path: at.path, Attr: attr, Dir: f.dirAttr(at),
 	})
+}
+
+// recheckAll compares names in a watched folder. Most are the guest's own changes, which one look at each rules out.
+func (w *watch) recheckAll(names []string) {
+	f, dir := w.folder, noDir
+	if at, err := f.find(fsproto.Join(w.path(), names[0])); err == nil {
+		defer at.close()
+		dir = at.dir
+	}
+	for _, name := range names {
+		if dir == noDir || name == "index" || name == "gitdir" || !w.isAsTold(place{dir, name}) {
+			w.recheck(name)
+		}
+	}
+}
+
+// isAsTold reports whether the guest knows of the host's regular file at a place just as it is.
+func (w *watch) isAsTold(p place) bool {
+	st, err := p.stat()
+	attr := attrOf(&st)
+	return err == nil && attr.Type() == fsproto.TypeFile && w.seen[p.name] == stampOf(&attr)
 }
 
 // recheck compares one name in a watched folder, and the stand-ins that depend on it.

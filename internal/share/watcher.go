@@ -66,6 +66,7 @@ func (r *watcher) stop() {
 	close(r.done)
 	if kernel != nil {
 		kernel.close()
+		defer kernel.release()
 	}
 	r.running.Wait()
 }
@@ -215,14 +216,18 @@ func (r *watcher) compareSuspects() {
 		})
 		// In parts, so that the guest's requests get their turn.
 		r.rescanEach(all)
-		for part := range slices.Chunk(suspects, 64) {
-			r.tell(func() {
-				for _, s := range part {
-					if !s.watch.dropped {
-						s.watch.recheck(s.name)
+		byWatch := map[*watch][]string{}
+		for _, s := range suspects {
+			byWatch[s.watch] = append(byWatch[s.watch], s.name)
+		}
+		for w, names := range byWatch {
+			for part := range slices.Chunk(names, 64) {
+				r.tell(func() {
+					if !w.dropped {
+						w.recheckAll(part)
 					}
-				}
-			})
+				})
+			}
 		}
 	}
 }

@@ -20,7 +20,7 @@ func tools() string {
 }
 
 func installTools() error {
-	return errors.Join(install("go", "build", "-o", filepath.Join(tools(), "posix"), "./testdata/posix"), install("cp", "testdata/watch.py", tools()))
+	return errors.Join(install("go", "build", "-o", filepath.Join(tools(), "posix"), "./testdata/posix"), install("cp", "testdata/watch.py", "testdata/burst.py", tools()))
 }
 
 func install(program string, args ...string) error {

@@ -3,155 +3,132 @@
 package sharefs
 
 import (
-	"fmt"
-	"slices"
-	"syscall"
+	"strings"
 	"time"
 
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
-// A change normally waits for the host. In a burst, such as unpacking an archive,
-// two kinds do not: the first small write to a file just made, and the deletion
-// of a file or empty folder that the guest made.
-// Neither can fail for want of undo data, and the write only goes so while the disk has room.
+// A change normally waits for the host. In a burst, such as unpacking an archive, the
+// server answers by itself what the host has no reason to refuse, and owes it to the
+// host: a change to a file or in a folder that the guest made and the host has left alone.
+// This file says which those are. A wrong guess is reported, and gets round no rule.
 
 const (
-	burstLength = 32 // changes in quick succession that make a burst
-	burstGap    = 50 * time.Millisecond
-	smallWrite  = 64 << 10
+	burstLength = 16 // changes of names in quick succession that make a burst
+	burstGap    = 100 * time.Millisecond
 )
 
 type burst struct {
 	allowed bool
+	number  int // from 1
 	length  int
-	last    time.Time
-	newest  *node // made in the burst and not yet written
-	failure error // the first that no program was told of
+	last    time.Duration   // by host.clock
+	gits    map[uint32]bool // whether each thread that has made a file is git's
 }
 
-// step counts a change of names, and reports whether it is part of a burst.
-func (b *burst) step() bool {
-	now := time.Now()
-	if now.Sub(b.last) > burstGap {
-		b.length = 0
+func (b *burst) end() { b.number, b.length, b.gits = b.number+1, 0, nil }
+
+// inBurst notes a change, and reports whether it is part of a burst. Only changes of names start one.
+func (s *server) inBurst(ofName bool) bool {
+	b, now := &s.burst, s.host.clock()
+	if now-b.last > burstGap {
+		b.end()
 	}
-	b.last = now
-	b.length++
-	return b.allowed && b.length > burstLength
+	if b.last = now; ofName {
+		b.length++
+	}
+	return b.allowed && b.length > burstLength && !s.host.lost
 }
 
-// A debt is a request whose reply is still to come.
-type debt struct {
-	node   *node
-	parent *node // set for a deletion
-	name   string
-	path   string // for a message, by when the folders above may be gone
+// A feat is a kind of request that the host's file system may not support, such as making a symlink.
+type feat struct {
+	op       fsproto.Op
+	flags    uint16
+	fileType uint32
 }
 
-// made notes a new file, whose host said whether it has room.
-func (s *server) made(n *node, roomy bool) {
-	n.own = !n.folder.uncached && (!n.attr.IsDir() || n.attr.Mode&fsproto.GuestOnly == 0)
-	if s.burst.newest = nil; s.burst.step() && n.own && roomy {
-		s.burst.newest = n
+func featOf(req *fsproto.Request) feat {
+	if req.Op == fsproto.OpCreate {
+		return feat{op: req.Op, fileType: req.Mode & fsproto.TypeMask}
+	}
+	return feat{op: req.Op, flags: req.Flags & (fsproto.FlagMode | fsproto.FlagSize)}
+}
+
+// learn takes a reply.
+func (f *folder) learn(req *fsproto.Request, reply *fsproto.Message) {
+	if reply.Errno == 0 {
+		f.feats[featOf(req)] = true
+	}
+	if req.Op == fsproto.OpCreate || req.Op == fsproto.OpWrite {
+		f.roomy = reply.Flags&fsproto.Roomy != 0
 	}
 }
 
-// writeBehind queues a write, if it is one that need not wait.
-func (s *server) writeBehind(n *node, req *fsproto.Request) bool {
-	if n == nil || n != s.burst.newest {
+// takes reports whether the host has just done the like of a request, with room to spare.
+func (f *folder) takes(req *fsproto.Request) bool { return f.roomy && f.feats[featOf(req)] }
+
+// takesFiles reports whether a folder is the guest's own, or has taken a file in this burst and had no change of the host's since.
+func (s *server) takesFiles(dir *node) bool { return dir.own || dir.took == s.burst.number }
+
+// disown follows anything that the host does to a node.
+func (n *node) disown() { n.own, n.took = false, 0 }
+
+// takesName reports whether a name is free in a folder, however the host compares names.
+func (n *node) takesName(name string) bool {
+	if n.dir == nil || n.dir.partial || n.attr.Mode&0o700 != 0o700 || !isPlain(name) {
 		return false
 	}
-	s.burst.newest = nil
-	if req.Offset != 0 || len(req.Data) > smallWrite || time.Since(s.burst.last) > burstGap || !s.owe(req, debt{node: n}) {
-		return false
-	}
-	n.attr.Size = int64(len(req.Data))
-	return true
+	lower := strings.ToLower(name)
+	// Whoever takes a lock must know that nobody on the host has it.
+	return n.child(lower) == nil && n.dir.capitals[lower] == 0 && !strings.HasSuffix(lower, "lock")
 }
 
-// removeBehind queues the deletion of an entry, which may be nil, if it need not wait.
-func (s *server) removeBehind(e *entry, flags uint16) bool {
-	if !s.burst.step() || e == nil {
-		return false
-	}
-	if d := e.node.dir; e.node.attr.IsDir() && (d == nil || d.partial || len(d.byName) > 0) {
-		return false
-	}
-	if !s.owe(&fsproto.Request{Op: fsproto.OpRemove, Flags: flags}, debt{node: e.node, parent: e.parent, name: e.name}) {
-		return false
-	}
-	e.dropTraits()
-	e.unlink()
-	return true
-}
-
-func (s *server) owe(req *fsproto.Request, d debt) (ok bool) {
-	if !d.node.own || len(d.node.names) != 1 || s.host.lost {
-		return false
-	}
-	if req.Path, ok = d.node.path(); !ok || len(req.Path) > fsproto.MaxPath {
-		return false
-	}
-	req.Folder, d.path = d.node.folder.number, req.Path
-	s.host.debts = append(s.host.debts, d)
-	s.host.post(req)
-	return true
-}
-
-// repaid takes the reply to a request that did not wait.
-func (s *server) repaid(d debt, reply *fsproto.Message) {
-	failed := reply.Errno != 0 && syscall.Errno(reply.Errno) != syscall.ENOENT
-	if failed && s.burst.failure == nil {
-		s.burst.failure = fmt.Errorf("a change to %q did not reach the host: %w", d.path, reply.Errno)
-	}
-	switch {
-	case d.parent == nil && failed:
-		d.node.attr.Size, d.node.failure = 0, reply.Errno
-		s.notices.content(d.node)
-	case d.parent == nil:
-		d.node.update(&reply.Attr)
-	case failed:
-		if d.parent.child(d.name) == nil { // it is still there, unless a notice has said what is
-			s.change(d.parent, d.name, &d.node.attr, fsproto.Quiet)
+// isPlain reports whether every file system takes a name as it is.
+func isPlain(name string) bool {
+	for _, c := range []byte(name) {
+		switch c {
+		case '"', '*', ':', '<', '>', '?', '\\', '|', '~':
+			return false
 		}
-	default:
-		if d.node.lookups > 0 {
-			d.node.handle = reply.Handle
-		} else {
-			s.release(reply.Handle)
-		}
-		if d.parent.child(d.name) != nil { // a notice from before the deletion brought it back
-			s.change(d.parent, d.name, &fsproto.Attr{}, fsproto.Quiet)
-		}
-		d.parent.update(&reply.Dir)
-		if !slices.ContainsFunc(s.host.debts, func(next debt) bool { return next.parent == d.parent }) {
-			s.notices.attributes(d.parent) // the kernel may have been given the old ones meanwhile
+		if c < ' ' || c > '~' {
+			return false
 		}
 	}
+	last := name[len(name)-1]
+	return last != '.' && last != ' ' && len(name) <= 128
 }
 
-// await gets the replies that a node's attributes depend on.
-func (s *server) await(n *node) {
-	if slices.ContainsFunc(s.host.debts, func(d debt) bool { return d.node == n }) {
-		s.host.settle()
+// checksOut reports whether git is making a file of the working tree. It notes the inode, and
+// the host's git would have to read each file for which that is not the host's.
+func (s *server) checksOut(thread uint32, path string) bool {
+	git, known := s.burst.gits[thread]
+	if !known {
+		if git = isGit(thread); s.burst.gits == nil || len(s.burst.gits) > 1024 {
+			s.burst.gits = map[uint32]bool{}
+		}
+		s.burst.gits[thread] = git
 	}
+	return git && !strings.HasPrefix(path, ".git/") && !strings.Contains(path, "/.git/")
 }
 
-// awaitListing gets the replies that a folder's listing may depend on.
-func (s *server) awaitListing(id uint64) {
-	if slices.ContainsFunc(s.host.debts, func(d debt) bool { return d.parent == nil || d.parent.id == id }) {
-		s.host.settle()
-	}
+// namesObject reports whether a link is the one by which git gives a new object its name.
+// Another may lead from one rule to another, and the program has to hear that it cannot.
+func namesObject(n *node, to slot) bool {
+	return n.isNamelessObject() && n.names[0].parent == to.parent && strings.Trim(to.name, "0123456789abcdef") == ""
 }
 
-// sync gets all replies, and returns a failure once.
-func (s *server) sync() error {
-	if !s.paused {
-		s.saveTraits()
-		s.host.settle()
-	}
-	failure := s.burst.failure
-	s.burst.failure = nil
-	return failure
+// isNamelessObject reports whether a file is one that git is writing, and whose times nobody goes by.
+func (n *node) isNamelessObject() bool {
+	return len(n.names) == 1 && strings.HasPrefix(n.names[0].name, "tmp_obj_")
+}
+
+// isNew reports whether a file is the guest's own from this burst, so that nothing of it has to be saved for undo.
+func (s *server) isNew(n *node) bool {
+	return s.inBurst(false) && n.own && n.born == s.burst.number && len(n.names) == 1
+}
+
+// isRemovable reports whether the host will delete a file or folder with nothing to save or to keep it.
+func (n *node) isRemovable() bool {
+	return n.own && (!n.attr.IsDir() || n.dir != nil && !n.dir.partial && len(n.dir.byName) == 0)
 }

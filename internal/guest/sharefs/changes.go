@@ -11,7 +11,10 @@ import (
 
 // hear brings the tree in line with a listing or a change.
 func (s *server) hear(m *fsproto.Message) {
-	if int(m.Folder) >= len(s.folders) {
+	if m.Kind == fsproto.Ready {
+		s.retry = true
+		return
+	} else if int(m.Folder) >= len(s.folders) {
 		return
 	}
 	f := s.folders[m.Folder]
@@ -27,10 +30,14 @@ func (s *server) hear(m *fsproto.Message) {
 	default:
 		dir, name := fsproto.Split(m.Path)
 		if parent := f.find(dir); parent != nil && parent.dir != nil && !parent.isTraitsFile(name) {
-			parent.update(&m.Dir)
-			parent.own = false
-			s.notices.attributes(parent)
-			s.change(parent, name, &m.Attr, m.Flags)
+			if parent.disown(); parent.debts == 0 { // else their replies are newer
+				parent.update(&m.Dir)
+			} else {
+				s.restamp(parent)
+			}
+			if s.notices.attributes(parent); !s.crosses(slot{parent, name}) {
+				s.change(parent, name, &m.Attr, m.Flags)
+			}
 		}
 	}
 }
@@ -111,7 +118,10 @@ func (s *server) change(parent *node, name string, attr *fsproto.Attr, flags uin
 	}
 	e := parent.child(name)
 	if e != nil && e.node.keeps(attr) {
-		e.node.attr, e.node.own = *attr, false
+		if e.node.disown(); attr.Ino != e.node.attr.Ino && !attr.IsDir() {
+			e.node.alias = 0
+		}
+		e.node.update(attr)
 		if flags&fsproto.Content == 0 {
 			s.notices.attributes(e.node)
 			raise(attributesChanged, e.node)

@@ -57,17 +57,18 @@ func (s *server) obey() error {
 		answer = append([]byte{answerFailed}, err.Error()...)
 	}
 	send := func() { _ = unix.Send(s.control, answer, unix.MSG_NOSIGNAL) } // the next read finds a parent that has gone
-	if packet[0] != commandConnect || s.notices.idle() {
+	if packet[0] != commandConnect && packet[0] != commandSync || s.notices.idle() {
 		send()
 	} else {
-		s.notices.then(send) // once the kernel has dropped what a new host contradicts
+		s.notices.then(send) // once the kernel has dropped what the host contradicts
 	}
 	return nil
 }
 
 func (s *server) connect() ([]byte, error) {
 	s.host.use(s.stream)
-	s.paused = false
+	s.paused, s.retry = false, true
+	s.burst.end()
 	s.host.patience = time.Now().Add(5 * time.Second)
 	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpHello, Mode: fsproto.Version, Offset: int64(s.token)})
 	s.host.patience, s.token = time.Time{}, 0
@@ -83,9 +84,12 @@ func (s *server) connect() ([]byte, error) {
 		s.startOver()
 	}
 	for i := len(s.folders); i < len(welcome.Folders); i++ {
-		f := &folder{number: uint16(i), uncached: welcome.Folders[i].Uncached}
+		f := &folder{number: uint16(i), uncached: welcome.Folders[i].Uncached, feats: map[feat]bool{}}
 		f.root = s.newNode(f, &fsproto.Attr{Mode: fsproto.TypeDir | 0o700, Nlink: 1})
 		s.folders = append(s.folders, f)
+	}
+	for i, info := range welcome.Folders {
+		s.folders[i].guestDisk = info.GuestDisk
 	}
 	return welcome.Encode(), nil
 }
@@ -107,7 +111,7 @@ func (s *server) pause() error {
 // the guest has. That corrects the cache, and has the host watch them.
 func (s *server) startOver() {
 	for _, n := range s.nodes {
-		n.handle = 0
+		n.handle, n.own = 0, false
 	}
 	var relist func(*node)
 	relist = func(n *node) {

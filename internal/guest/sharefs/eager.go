@@ -23,9 +23,6 @@ type eagerness struct {
 	credit  int
 }
 
-// awake reports whether the loop has a processor to itself, and time on its hands between requests.
-func (e *eagerness) awake() bool { return e.allowed && e.credit > 0 }
-
 // next reads the request that follows an answer, or fails with EAGAIN.
 func (e *eagerness) next(read func() (int, unix.Errno)) (int, unix.Errno) {
 	if !e.allowed {

@@ -24,7 +24,10 @@ func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 		out.AttrValid, out.Attr = forever, fuse.Attr{Ino: 1, Mode: fsproto.TypeDir | 0o755, Nlink: 1}
 		return fuse.OK
 	}
-	s.await(n)
+	if n.isOwed() && !n.opening && !n.isNamelessObject() {
+		s.host.await(0)
+	}
+	n.opening = false
 	attr := &n.attr
 	if n.folder.uncached {
 		// The node keeps the old ones, so that the next lookup still sees a change.
@@ -37,7 +40,7 @@ func (s *server) GetAttr(_ <-chan struct{}, in *fuse.GetAttrIn, out *fuse.AttrOu
 }
 
 func (s *server) attrOut(n *node, attr *fsproto.Attr, out *fuse.AttrOut) {
-	out.AttrValid = n.folder.lifetime()
+	out.AttrValid = n.lifetime()
 	s.fillAttr(n, attr, &out.Attr)
 	if len(n.names) == 0 && n != n.folder.root {
 		out.Nlink = 0
@@ -63,9 +66,7 @@ func (s *server) SetAttr(_ <-chan struct{}, in *fuse.SetAttrIn, out *fuse.AttrOu
 	if in.Valid&fuse.FATTR_MTIME != 0 {
 		req.Flags, req.Mtime = req.Flags|fsproto.FlagMtime, joinTime(in.Mtime, in.Mtimensec, in.Valid&fuse.FATTR_MTIME_NOW != 0)
 	}
-	if req.Flags == 0 {
-		s.await(n)
-	} else if !s.acted(&in.InHeader) {
+	if req.Flags != 0 && !s.acted(&in.InHeader) {
 		if status := s.modify(n, &req); !status.Ok() {
 			return status
 		}
@@ -87,12 +88,15 @@ func (s *server) modify(n *node, req *fsproto.Request) fuse.Status {
 	if n == nil {
 		return fuse.EPERM
 	}
-	if n == s.burst.newest {
-		s.burst.newest = nil
+	if s.modifyBehind(n, req) {
+		return fuse.OK
 	}
-	req.To = n.allNames()
+	req.To, req.Flags = n.allNames(), req.Flags|fsproto.FlagPatient
 	reply, status := s.callOn(n, req)
-	if status.Ok() {
+	if status == fuse.Status(fsproto.EAGAIN) {
+		s.postpone = true
+		return status
+	} else if status.Ok() {
 		n.update(&reply.Attr)
 	}
 	return n.outcome(status)
@@ -106,16 +110,7 @@ func (n *node) outcome(status fuse.Status) fuse.Status {
 	return status
 }
 
-// Read asks the host for pages that the kernel lacks.
-func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, _ []byte) (fuse.ReadResult, fuse.Status) {
-	reply, status := s.callOn(s.nodes[in.NodeId], &fsproto.Request{Op: fsproto.OpRead, Offset: int64(in.Offset), Size: int64(in.Size)})
-	if !status.Ok() {
-		return nil, status
-	}
-	return fuse.ReadResultData(reply.Data), fuse.OK
-}
-
-// Write writes through to the host.
+// Write writes through to the host, or in a burst behind.
 func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
 	n := s.nodes[in.NodeId]
 	req := fsproto.Request{Op: fsproto.OpWrite, Offset: int64(in.Offset), Data: data}
@@ -126,12 +121,10 @@ func (s *server) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32
 	if n != nil && in.WriteFlags&writeKills != 0 && n.killSetID() {
 		s.notices.attributes(n)
 	}
-	if s.writeBehind(n, &req) {
-		return uint32(len(data)), fuse.OK
-	}
 	if status := s.modify(n, &req); !status.Ok() {
 		return 0, status
 	}
+	s.wrote(n, in)
 	if appends && n.attr.Size != req.Offset+int64(len(data)) {
 		s.notices.content(n) // someone else appended first, so the data is not where the kernel thinks
 	}
@@ -154,10 +147,11 @@ func (s *server) Fallocate(_ <-chan struct{}, in *fuse.FallocateIn) fuse.Status 
 func (s *server) Fsync(_ <-chan struct{}, in *fuse.FsyncIn) fuse.Status {
 	s.saveTraits()
 	n := s.nodes[in.NodeId]
-	if _, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpSync}); status != stale {
-		return n.outcome(status)
+	_, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpSync})
+	if status == stale {
+		status = fuse.OK
 	}
-	return fuse.OK
+	return n.outcome(status)
 }
 
 // FsyncDir has the host sync the folder.

@@ -79,11 +79,7 @@ func (s *server) finishMounts() {
 	}
 	s.mounter.finished = nil
 	s.mounter.mu.Unlock()
-	requests := s.postponed
-	s.postponed = nil
-	for _, request := range requests {
-		s.handle(request)
-	}
+	s.retry = true
 }
 
 // mountDisk mounts a new folder beneath store at target, and notes that for remountGuestOnly.

@@ -17,17 +17,28 @@ type host struct {
 	fd     int
 	lost   bool
 	notify func(*fsproto.Message) // takes all that is no reply
-	repaid func(debt, *fsproto.Message)
-	debts  []debt // in the order of their replies, which come before that of any call
+	repaid func(*debt, *fsproto.Message)
+
+	// debts are in the order of their replies, which come before that of any call. The first so many are sent.
+	debts                  []*debt
+	sent, reads            int
+	unsentBytes, owedBytes int
+	spares                 [][]byte
+	passed                 int // requests of the kernel's since something was left to send
+
+	waits  int // times that programs have waited for the host
+	waited time.Duration
 
 	// A serial port reads as ended until the host has opened its side, so until
 	// this time an end is not believed.
 	patience time.Time
 
-	out   []byte // not yet written
-	in    []byte // read; the part from start on is not yet decoded
-	start int
-	reply fsproto.Message
+	out     []byte // to write, from written on
+	written int
+	full    bool   // the stream did not take it all
+	in      []byte // read; the part from start on is not yet decoded
+	start   int
+	reply   fsproto.Message
 }
 
 // readRoom is the least that one read can take.
@@ -35,39 +46,53 @@ const readRoom = 64 << 10
 
 // use starts afresh on a stream.
 func (h *host) use(fd int) {
-	*h = host{fd: fd, notify: h.notify, repaid: h.repaid, out: h.out[:0], in: h.in[:0]}
+	h.lost = true
+	h.await(0)
+	*h = host{fd: fd, notify: h.notify, repaid: h.repaid, waited: h.waited, out: h.out[:0], in: h.in[:0]}
 }
+
+var started = time.Now()
+
+// clock stands still while the server waits for the host.
+func (h *host) clock() time.Duration { return time.Since(started) - h.waited }
 
 // post queues a request that nothing waits for. It goes with the next call, or when the loop gets to it.
 func (h *host) post(req *fsproto.Request) { h.out = req.Append(h.out) }
 
-// owesWrite reports whether the last debt is a write. Sent early, it is done before the next call needs the host.
-func (h *host) owesWrite() bool { return len(h.debts) > 0 && h.debts[len(h.debts)-1].parent == nil }
-
-// settle waits until there are no debts.
-func (h *host) settle() {
-	for h.drain(); len(h.debts) > 0 && !h.lost; h.drain() {
-		if len(h.out) > 0 {
-			h.flush()
+// await waits until there are at most so many debts. If the host is lost, all have failed.
+func (h *host) await(debts int) {
+	if len(h.debts) > debts {
+		h.waits++
+		h.dispatch(0)
+	}
+	for h.drain(); len(h.debts) > debts; h.drain() {
+		if h.lost {
+			h.repay(&fsproto.Message{Errno: fsproto.EIO})
 		} else {
-			h.wait(unix.POLLIN)
-			h.fill()
+			h.exchange()
 		}
 	}
 }
 
 // call sends a request and waits for the reply, which is valid until the next call.
 func (h *host) call(req *fsproto.Request) (*fsproto.Message, fuse.Status) {
-	h.out = req.Append(h.out)
-	h.flush()
+	h.waits++
+	h.dispatch(0)
+	h.post(req)
 	for !h.lost && h.fd >= 0 {
 		if h.decode() {
 			return &h.reply, fuse.Status(h.reply.Errno)
 		}
-		h.wait(unix.POLLIN)
-		h.fill()
+		h.exchange()
 	}
-	return nil, fuse.EIO
+	h.out, h.written = h.out[:0], 0
+	return &fsproto.Message{Errno: fsproto.EIO}, fuse.EIO
+}
+
+func (h *host) repay(reply *fsproto.Message) {
+	d := h.debts[0]
+	h.debts[0], h.debts, h.sent, h.owedBytes = nil, h.debts[1:], h.sent-1, h.owedBytes-d.size
+	h.repaid(d, reply)
 }
 
 // drain handles the messages that have been read, such as those behind a reply.
@@ -92,12 +117,10 @@ func (h *host) decode() bool {
 		switch {
 		case h.reply.Kind != fsproto.Reply:
 			h.notify(&h.reply)
-		case len(h.debts) == 0:
+		case h.sent == 0:
 			return true
 		default:
-			d := h.debts[0]
-			h.debts = h.debts[1:]
-			h.repaid(d, &h.reply)
+			h.repay(&h.reply)
 		}
 	}
 }
@@ -124,27 +147,47 @@ func (h *host) fill() {
 	}
 }
 
-// flush writes what is queued. Meanwhile it reads, or both sides could wait to write.
-func (h *host) flush() {
-	for rest := h.out; len(rest) > 0 && !h.lost && h.fd >= 0; {
-		switch n, errno := rawIO(unix.SYS_WRITE, h.fd, rest); errno {
+// push writes as much of what is queued as the stream takes at once.
+func (h *host) push() {
+	for h.written < len(h.out) && !h.lost && h.fd >= 0 {
+		switch n, errno := rawIO(unix.SYS_WRITE, h.fd, h.out[h.written:]); errno {
 		case 0:
-			rest = rest[n:]
+			h.written += n
 		case unix.EAGAIN, unix.EINTR:
-			h.wait(unix.POLLIN | unix.POLLOUT)
-			h.fill()
+			if h.written > len(h.out)/2 {
+				h.out, h.written = h.out[:copy(h.out, h.out[h.written:])], 0
+			}
+			h.full = true
+			return
 		default:
 			h.ended()
 		}
 	}
-	h.out = h.out[:0]
+	h.out, h.written, h.full = h.out[:0], 0, false
 }
 
-func (h *host) wait(events int16) {
-	fds := [...]unix.PollFd{{Fd: int32(h.fd), Events: events}}
+// events are what to wait for on the stream. It is read while it is written, or both sides could wait to write.
+func (h *host) events() int16 {
+	if h.full {
+		return unix.POLLIN | unix.POLLOUT
+	}
+	return unix.POLLIN
+}
+
+// exchange writes what it can, waits for the stream, and reads.
+func (h *host) exchange() {
+	began := time.Now()
+	if h.push(); h.lost {
+		return
+	}
+	fds := [...]unix.PollFd{{Fd: int32(h.fd), Events: h.events()}}
 	if !pollBriefly(fds[:], lull) {
 		pollLong(fds[:])
 	}
+	if fds[0].Revents != unix.POLLOUT {
+		h.fill()
+	}
+	h.waited += time.Since(began)
 }
 
 func (h *host) ended() {

@@ -3,6 +3,7 @@
 package sharefs
 
 import (
+	"cmp"
 	"os"
 	"strconv"
 	"strings"
@@ -45,9 +46,6 @@ func (s *server) Lookup(_ <-chan struct{}, h *fuse.InHeader, name string, out *f
 		if parent.folder.uncached {
 			s.refresh(parent, name, &reply.Attr)
 		}
-	}
-	if e := parent.child(name); e != nil {
-		s.await(e.node)
 	}
 	e := parent.child(name)
 	switch {
@@ -128,17 +126,31 @@ func (w *walk) ahead() int64 {
 
 // callOn sends a request about a node.
 func (s *server) callOn(n *node, req *fsproto.Request) (*fsproto.Message, fuse.Status) {
-	if n == nil {
-		return nil, fuse.EPERM
-	}
-	var named bool
-	if req.Path, named = n.path(); !named {
-		s.await(n)
-		if req.Handle = n.handle; n.handle == 0 {
-			return nil, stale
-		}
+	if status := s.address(n, req); !status.Ok() {
+		return nil, status
 	}
 	return s.send(n.folder, req)
+}
+
+// address says in a request where the host has a node, which may be nil.
+func (s *server) address(n *node, req *fsproto.Request) fuse.Status {
+	if n == nil {
+		return fuse.EPERM
+	}
+	var named bool
+	if req.Path, named = n.path(); len(req.Path) > fsproto.MaxPath {
+		return fuse.Status(unix.ENAMETOOLONG)
+	} else if !named {
+		if n.debts > 0 {
+			s.host.await(0)
+		}
+		if req.Handle = n.handle; n.handle == 0 {
+			return stale
+		}
+	}
+	req.Folder = n.folder.number
+	n.qualify(req)
+	return fuse.OK
 }
 
 // callIn sends a request about a name in a folder.
@@ -148,6 +160,9 @@ func (s *server) callIn(parent *node, name string, req *fsproto.Request) (*fspro
 		return &fsproto.Message{}, fuse.ENOENT
 	}
 	req.Path = fsproto.Join(dir, name)
+	if e := parent.child(name); e != nil {
+		e.node.qualify(req)
+	}
 	return s.send(parent.folder, req)
 }
 
@@ -156,7 +171,9 @@ func (s *server) send(f *folder, req *fsproto.Request) (*fsproto.Message, fuse.S
 		return nil, fuse.Status(unix.ENAMETOOLONG)
 	}
 	req.Folder = f.number
-	return s.host.call(req)
+	reply, status := s.host.call(req)
+	f.learn(req, reply)
+	return reply, status
 }
 
 func (f *folder) lifetime() uint64 {
@@ -166,27 +183,36 @@ func (f *folder) lifetime() uint64 {
 	return forever
 }
 
+// lifetime is that of a node's attributes. A program that wants those of a file that is owed has to ask, and wait.
+func (n *node) lifetime() uint64 {
+	if n.isOwed() {
+		return 0
+	}
+	return n.folder.lifetime()
+}
+
 // entry gives the kernel a reference to a node.
 func (s *server) entry(n *node, out *fuse.EntryOut) {
 	if n.lookups++; n.lookups == 1 {
 		s.nodes[n.id] = n
 	}
-	out.NodeId, out.AttrValid = n.id, n.folder.lifetime()
+	out.NodeId, out.AttrValid = n.id, n.lifetime()
 	if !n.mounting && (n.dir != nil || !n.attr.IsDir()) { // else the kernel must ask before it uses the name
-		out.EntryValid = out.AttrValid
+		out.EntryValid = n.folder.lifetime()
 	}
 	s.fillAttr(n, &n.attr, &out.Attr)
 }
 
 func (s *server) fillAttr(n *node, attr *fsproto.Attr, out *fuse.Attr) {
 	*out = fuse.Attr{
-		Ino: attr.Ino, Size: uint64(attr.Size), Blocks: uint64(attr.Blocks), Blksize: 64 << 10,
+		Ino: cmp.Or(n.alias, attr.Ino), Size: uint64(attr.Size), Blocks: uint64(attr.Blocks), Blksize: 64 << 10,
 		Mode: attr.Mode &^ fsproto.GuestOnly, Nlink: attr.Nlink, Owner: s.owner,
 	}
 	s.applyTraits(n.traits(), out)
 	out.Atime, out.Atimensec = splitTime(attr.Atime)
-	out.Mtime, out.Mtimensec = splitTime(attr.Mtime)
-	out.Ctime, out.Ctimensec = splitTime(attr.Ctime)
+	times := cmp.Or(n.stamp, stamp{attr.Mtime, attr.Ctime})
+	out.Mtime, out.Mtimensec = splitTime(times.mtime)
+	out.Ctime, out.Ctimensec = splitTime(times.ctime)
 }
 
 func splitTime(nanoseconds int64) (uint64, uint32) {
@@ -205,8 +231,12 @@ func (s *server) Forget(id, count uint64) {
 	}
 	delete(s.nodes, id)
 	s.release(n.handle)
+	if n.stamp = (stamp{}); n.unsent != nil && n.unsent.req.Op == fsproto.OpRemove {
+		n.unsent.req.Flags |= fsproto.FlagClosed
+	}
 	if path, named := n.path(); named && n.dir != nil && n.dispensable() {
 		n.dir = nil
+		n.disown()
 		s.host.post(&fsproto.Request{Op: fsproto.OpUnwatch, Folder: n.folder.number, Path: path})
 	}
 }
@@ -227,7 +257,6 @@ func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 	if in.NodeId == fuse.FUSE_ROOT_ID {
 		return fuse.OK // tools that walk the whole machine should not meet the folders twice
 	}
-	s.awaitListing(in.NodeId)
 	n, status := s.listed(in.NodeId)
 	if status.Ok() && n.folder.uncached && in.Offset == 0 {
 		status = s.list(n, 0)
@@ -239,7 +268,7 @@ func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 	if len(n.names) > 0 {
 		parent = n.names[0].parent
 	}
-	for _, dot := range [...]fuse.DirEntry{{Name: ".", Ino: n.attr.Ino, Off: 1}, {Name: "..", Ino: parent.attr.Ino, Off: 2}} {
+	for _, dot := range [...]fuse.DirEntry{{Name: ".", Ino: n.inode(), Off: 1}, {Name: "..", Ino: parent.inode(), Off: 2}} {
 		if dot.Mode = fsproto.TypeDir; dot.Off > in.Offset && out.AddDirLookupEntry(dot) == nil {
 			return fuse.OK
 		}
@@ -248,7 +277,7 @@ func (s *server) ReadDirPlus(_ <-chan struct{}, in *fuse.ReadIn, out *fuse.DirEn
 		if e.gone {
 			continue
 		}
-		slot := out.AddDirLookupEntry(fuse.DirEntry{Name: e.name, Mode: e.node.attr.Type(), Ino: e.node.attr.Ino, Off: e.cookie})
+		slot := out.AddDirLookupEntry(fuse.DirEntry{Name: e.name, Mode: e.node.attr.Type(), Ino: e.node.inode(), Off: e.cookie})
 		if slot == nil {
 			break
 		}

@@ -45,14 +45,18 @@ type server struct {
 	walk     walk
 	burst    burst
 	eager    eagerness
-	passed   int // requests answered since the first that is posted
+	doubted  map[*node]bool // folders to list again
+	stamped  bool           // some folder has a stamp
+	failure  error          // the first since the last sync, of a change that did not wait
 
 	notices *notices
 	events  *replayer
 	mounter *mounter
-	// postpone is set by a handler whose request must wait for a mount.
-	postpone  bool
-	postponed [][]byte
+	// postpone is set by a handler whose request must wait for a mount, or for the host to save a file, and retry when either is done.
+	postpone, retry bool
+	// unanswered is set by a handler that leaves the answer for later, and answerLast by one whose answer must follow the notices.
+	unanswered, answerLast bool
+	postponed              [][]byte
 }
 
 const (
@@ -60,13 +64,13 @@ const (
 	// After a lull the loop waits in the usual way, which costs nothing while idle.
 	lull = 250 * time.Millisecond
 	// Posted requests go when the kernel is quiet for linger, or has made maxPassed more of its own.
-	linger    = time.Millisecond
-	maxPassed = 64
+	linger    = 10 * time.Millisecond
+	maxPassed = 256
 	// After this many requests in a row, the host and the parent get their turn.
 	maxRun = 16
 )
 
-func serve(device, control, stream int, dirs Dirs, batch bool) error {
+func serve(device, control, stream int, dirs Dirs, place Place) error {
 	// The loop keeps its processor while it waits briefly, and each of the other
 	// three goroutines may keep one through a system call, as the monitor is slow.
 	runtime.GOMAXPROCS(4)
@@ -78,11 +82,11 @@ func serve(device, control, stream int, dirs Dirs, batch bool) error {
 	}
 	s := &server{
 		RawFileSystem: fuse.NewDefaultRawFileSystem(), dirs: dirs, device: device, control: control, stream: stream,
-		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, lastNode: fuse.FUSE_ROOT_ID,
+		reply: make([]byte, requestRoom), nodes: map[uint64]*node{}, doubted: map[*node]bool{}, lastNode: fuse.FUSE_ROOT_ID,
 	}
 	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid, in: make([]byte, 0, readRoom)}
-	s.burst.allowed, s.machine = batch, batch
-	s.eager = eagerness{allowed: batch && runtime.NumCPU() > 1, credit: -restFor}
+	s.burst, s.machine = burst{allowed: place != Outside, number: 1}, place == Machine
+	s.eager = eagerness{allowed: s.machine && runtime.NumCPU() > 1, credit: -restFor}
 	s.events = startReplayer()
 	s.notices = startNotices(device)
 	var err error
@@ -104,10 +108,17 @@ func serve(device, control, stream int, dirs Dirs, batch bool) error {
 func (s *server) loop() error {
 	request := make([]byte, requestRoom)
 	for {
-		s.host.drain()
+		if s.host.drain(); s.host.lost {
+			s.host.await(0)
+		}
+		if !s.paused {
+			s.resolveDoubts()
+			s.retryPostponed()
+			s.host.drain()
+		}
 		ready := [...]unix.PollFd{
 			{Fd: int32(s.device), Events: unix.POLLIN},
-			{Fd: int32(s.host.fd), Events: unix.POLLIN},
+			{Fd: int32(s.host.fd), Events: s.host.events()},
 			{Fd: int32(s.control), Events: unix.POLLIN},
 			{Fd: int32(s.mounter.signal), Events: unix.POLLIN},
 		}
@@ -117,10 +128,13 @@ func (s *server) loop() error {
 		if s.paused || s.host.lost {
 			ready[1].Fd = -1
 		}
-		if len(s.host.out) > 0 && !s.paused {
+		if (len(s.host.out) > 0 && !s.host.full || len(s.host.unsent()) > 0) && !s.paused {
 			if !pollBriefly(ready[:], linger) {
-				s.host.flush()
+				s.host.dispatch(0)
+				s.host.push()
 			}
+		} else if !s.paused && (len(s.doubted) > 0 || s.retry) {
+			continue
 		} else if !pollBriefly(ready[:], lull) {
 			if s.hasUnsavedTraits() && !s.paused {
 				s.saveTraits()
@@ -128,7 +142,10 @@ func (s *server) loop() error {
 			}
 			pollLong(ready[:])
 		}
-		if ready[1].Revents != 0 {
+		if ready[1].Revents&unix.POLLOUT != 0 {
+			s.host.push()
+		}
+		if ready[1].Revents&^unix.POLLOUT != 0 {
 			s.host.fill()
 			s.host.drain()
 		}
@@ -160,17 +177,27 @@ func (s *server) answerRun(request []byte) unix.Errno {
 	n, errno := read()
 	for count := 1; errno == 0; count++ {
 		s.handle(request[:n])
-		if s.passed++; len(s.host.out) == 0 || s.passed > maxPassed || s.host.owesWrite() && s.eager.awake() {
-			s.host.flush()
-			s.passed = 0
-		}
+		s.host.pace()
 		s.host.drain()
-		if count == maxRun {
+		if count == maxRun || s.host.reads > 0 {
 			break
 		}
-		n, errno = s.eager.next(read)
+		if n, errno = s.eager.next(read); !s.machine {
+			n, errno = read() // on the same processor, the program has had its turn by now
+		}
 	}
 	return errno
+}
+
+func (s *server) retryPostponed() {
+	if !s.retry && !s.host.lost {
+		return
+	}
+	requests := s.postponed
+	s.postponed, s.retry = nil, false
+	for _, request := range requests {
+		s.handle(request)
+	}
 }
 
 func (s *server) handle(request []byte) {
@@ -179,6 +206,11 @@ func (s *server) handle(request []byte) {
 	case s.postpone:
 		s.postpone = false
 		s.postponed = append(s.postponed, slices.Clone(request))
+	case s.unanswered:
+		s.unanswered = false
+	case s.answerLast:
+		s.answerLast = false
+		s.answerAfterNotices(s.reply[:n])
 	case n > 0:
 		_, _ = rawIO(unix.SYS_WRITE, s.device, s.reply[:n]) // fails if the caller was killed
 	}

@@ -3,14 +3,15 @@
 package sharefs
 
 import (
+	"time"
+
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
 
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
-// Mknod makes a file. The kernel also uses it for open(O_CREAT), since Create
-// is declined, which saves it releasing the file afterwards.
+// Mknod makes a file.
 func (s *server) Mknod(_ <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
 	return s.create(&in.InHeader, name, in.Mode, "", out)
 }
@@ -33,30 +34,49 @@ func (s *server) create(h *fuse.InHeader, name string, mode uint32, target strin
 	if s.acted(h) {
 		return s.createActed(parent, name, mode, out)
 	}
-	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpCreate, Mode: mode, Data: []byte(target)})
-	if status == fuse.Status(unix.EEXIST) {
-		// The host was first. The kernel will look again, and open the file or fail as it should.
-		return stale
-	} else if !status.Ok() {
-		return status
+	req := fsproto.Request{Op: fsproto.OpCreate, Mode: mode, Data: []byte(target)}
+	n := s.createBehind(h.Pid, parent, name, &req)
+	if n == nil {
+		if n, status = s.createOnHost(parent, name, &req); !status.Ok() {
+			return status
+		}
 	}
-	if reply.Attr.Type() != mode&fsproto.TypeMask {
-		return fuse.ENOENT // the host has deleted it already
-	}
-	n := s.newNode(parent.folder, &reply.Attr)
-	if n.target = target; n.attr.IsDir() {
+	if n.target, n.born = target, s.burst.number; n.attr.IsDir() {
 		n.dir = newDirectory()
 	}
-	s.made(n, reply.Flags&fsproto.Roomy != 0)
-	parent.update(&reply.Dir)
 	s.unlink(parent, name, 0)
 	parent.link(name, n)
 	n.setTraits(s.newTraits(parent, h.Owner, mode))
 	if n.attr.Mode&^parent.attr.Mode&fsproto.GuestOnly != 0 {
 		s.mountGuestOnly(n)
 	}
-	s.entry(n, out)
+	if s.entry(n, out); n.isOwed() && n.alias != 0 {
+		out.AttrValidNsec = uint32(firstLook)
+	}
 	return fuse.OK
+}
+
+// firstLook is how long a file that is owed shows the attributes that it was made with. The kernel
+// checks them when it opens the file, and many programs look at them next.
+const firstLook = 2 * time.Millisecond
+
+func (s *server) createOnHost(parent *node, name string, req *fsproto.Request) (*node, fuse.Status) {
+	reply, status := s.callIn(parent, name, req)
+	switch {
+	case status == fuse.Status(unix.EEXIST):
+		// The host was first. The kernel will look again, and open the file or fail as it should.
+		return nil, stale
+	case !status.Ok():
+		return nil, status
+	case reply.Attr.Type() != req.Mode&fsproto.TypeMask:
+		return nil, fuse.ENOENT // the host has deleted it already
+	}
+	n := s.newNode(parent.folder, &reply.Attr)
+	n.own = !n.folder.uncached && (!n.attr.IsDir() || reply.Flags&fsproto.Vacant != 0 && n.attr.Mode&fsproto.GuestOnly == 0)
+	if parent.update(&reply.Dir); n.own {
+		parent.took = s.burst.number
+	}
+	return n, fuse.OK
 }
 
 // Link makes a hard link.
@@ -66,12 +86,14 @@ func (s *server) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse
 	if !status.Ok() {
 		return status
 	}
-	reply, status := s.callOn(n, &fsproto.Request{Op: fsproto.OpLink, To: to})
-	if !status.Ok() {
-		return status
+	if req := (fsproto.Request{Op: fsproto.OpLink, To: to}); !s.linkBehind(n, slot{parent, name}, &req) {
+		reply, status := s.callOn(n, &req)
+		if !status.Ok() {
+			return status
+		}
+		n.update(&reply.Attr)
+		parent.update(&reply.ToDir)
 	}
-	n.update(&reply.Attr)
-	parent.update(&reply.ToDir)
 	t := n.traits()
 	s.unlink(parent, name, 0)
 	parent.link(name, n)
@@ -115,10 +137,12 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 		return removeActed(parent, name)
 	}
 	s.keepTarget(parent.child(name))
-	if s.removeBehind(parent.child(name), flags) {
+	req := fsproto.Request{Op: fsproto.OpRemove, Flags: flags, Data: parent.child(name).allNames()}
+	if s.removeBehind(parent.child(name), &req) {
+		s.unlink(parent, name, 0)
 		return fuse.OK
 	}
-	reply, status := s.callIn(parent, name, &fsproto.Request{Op: fsproto.OpRemove, Flags: flags, Data: parent.child(name).allNames()})
+	reply, status := s.callIn(parent, name, &req)
 	if status.Ok() {
 		parent.update(&reply.Dir)
 		s.unlink(parent, name, reply.Handle)
@@ -129,17 +153,23 @@ func (s *server) remove(h *fuse.InHeader, name string, flags uint16) fuse.Status
 // unlink takes a name, if it is there, out of the tree. A file that loses its
 // last name lives on by the host's handle until the kernel forgets it.
 func (s *server) unlink(parent *node, name string, handle uint64) {
-	if e := parent.child(name); e != nil {
-		e.dropTraits()
-		e.unlink()
-		n := e.node
-		n.attr.Nlink = max(n.attr.Nlink, 2) - 1
-		if len(n.names) == 0 && n.lookups > 0 {
-			n.handle = handle
-			return
-		}
+	e := parent.child(name)
+	if e == nil {
+		s.release(handle)
+		return
 	}
-	s.release(handle)
+	e.dropTraits()
+	e.unlink()
+	e.node.attr.Nlink = max(e.node.attr.Nlink, 2) - 1
+	s.keepHandle(e.node, handle)
+}
+
+func (s *server) keepHandle(n *node, handle uint64) {
+	if len(n.names) == 0 && n.lookups > 0 && n.handle == 0 {
+		n.handle = handle
+	} else {
+		s.release(handle)
+	}
 }
 
 // Rename moves a name. It cannot exchange two.
@@ -160,9 +190,11 @@ func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	}
 	s.keepTarget(newParent.child(newName))
 	req.To, req.Data = to, parent.child(name).allNames()
-	reply, status := s.callIn(parent, name, &req)
-	if !status.Ok() {
-		return status
+	reply := &fsproto.Message{} // which updates nothing
+	if !s.renameBehind(parent.child(name), slot{newParent, newName}, &req) {
+		if reply, status = s.callIn(parent, name, &req); !status.Ok() {
+			return status
+		}
 	}
 	parent.update(&reply.Dir)
 	newParent.update(&reply.ToDir)

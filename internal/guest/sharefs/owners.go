@@ -55,7 +55,7 @@ func (s *server) setOwnerAndBits(n *node, in *fuse.SetAttrIn) {
 	if in.Valid&fuse.FATTR_MODE != 0 {
 		t.Bits = in.Mode & specialBits &^ n.attr.Mode // the rest are the host's own
 	}
-	if n.setTraits(t); !s.machine && t.Bits != was {
+	if n.setTraits(t); !s.burst.allowed && t.Bits != was {
 		s.saveTraits() // behind gVisor nothing syncs before the end
 	}
 }

@@ -39,7 +39,7 @@ func Main() {
 	if len(os.Args) != 4 || os.Args[0] != childName {
 		return
 	}
-	err := serve(3, 4, 5, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}, os.Args[3] == "true")
+	err := serve(3, 4, 5, Dirs{Mount: os.Args[1], GuestOnly: os.Args[2]}, Place(os.Args[3]))
 	_ = unix.Close(3) // or a thread that waits for an answer of ours could never exit
 	if err != nil {
 		fmt.Fprintln(os.Stderr, childName+":", err)
@@ -65,24 +65,32 @@ type FS struct {
 	attached []string
 }
 
-// Prepare mounts the file system, which is empty until Connect. It needs root, and takes over
-// and closes the stream to the host. Bursts of changes are batched, so call Sync before the machine ends.
+// A Place is where the server runs.
+type Place string
+
+// In a Machine or an Enclosure, bursts of changes do not wait for the host, so call Sync before the sandbox ends.
+const (
+	Machine   Place = "machine"
+	Enclosure Place = "enclosure"
+	// Outside of the sandbox, nothing tells it of a command's end, so every change waits.
+	Outside Place = "outside"
+)
+
+// Prepare mounts a machine's file system, which is empty until Connect. It needs root, and takes over
+// and closes the stream to the host.
 func Prepare(stream *os.File) (*FS, error) {
-	return prepare(stream, Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"}, true)
+	return PrepareIn(stream, Dirs{Mount: "/run/jetable/share", GuestOnly: "/var/lib/jetable/guest-only"}, Machine)
 }
 
-// PrepareIn is Prepare with other folders than the usual. Every change waits
-// for the host, so the file system may be killed without a Sync.
-func PrepareIn(stream *os.File, dirs Dirs) (*FS, error) { return prepare(stream, dirs, false) }
-
-func prepare(stream *os.File, dirs Dirs, batch bool) (*FS, error) {
+// PrepareIn is Prepare for any place.
+func PrepareIn(stream *os.File, dirs Dirs, place Place) (*FS, error) {
 	defer stream.Close()
 	device, err := mountDevice(dirs.Mount)
 	if err != nil {
 		return nil, fmt.Errorf("cannot mount the share: %w", err)
 	}
 	fs := &FS{dirs: dirs}
-	if err := errors.Join(fs.startChild(device, stream, batch), device.Close()); err != nil {
+	if err := errors.Join(fs.startChild(device, stream, place), device.Close()); err != nil {
 		_ = unix.Unmount(dirs.Mount, unix.MNT_DETACH)
 		return nil, fmt.Errorf("cannot start the share's server: %w", err)
 	}
@@ -113,7 +121,7 @@ func mountDevice(dir string) (*os.File, error) {
 	return device, nil
 }
 
-func (fs *FS) startChild(device, stream *os.File, batch bool) error {
+func (fs *FS) startChild(device, stream *os.File, place Place) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -122,7 +130,7 @@ func (fs *FS) startChild(device, stream *os.File, batch bool) error {
 	theirs := os.NewFile(uintptr(pair[1]), "control")
 	defer theirs.Close()
 	fs.child = &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{childName, fs.dirs.Mount, fs.dirs.GuestOnly, strconv.FormatBool(batch)},
+		Path: "/proc/self/exe", Args: []string{childName, fs.dirs.Mount, fs.dirs.GuestOnly, string(place)},
 		Dir: "/", Stderr: os.Stderr, ExtraFiles: []*os.File{device, theirs, stream},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}

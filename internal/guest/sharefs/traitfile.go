@@ -79,8 +79,8 @@ func (s *server) saveTraits() {
 			continue
 		}
 		f.traits.dirty = false
-		if status := s.writeTraits(f); !status.Ok() && status != fuse.EROFS && s.burst.failure == nil {
-			s.burst.failure = fmt.Errorf("the owners of files were not stored: %w", syscall.Errno(status))
+		if status := s.writeTraits(f); !status.Ok() && status != fuse.EROFS {
+			s.fail(fmt.Errorf("the owners of files were not stored: %w", syscall.Errno(status)))
 		}
 	}
 }

@@ -3,6 +3,7 @@
 package sharefs
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -20,24 +21,49 @@ type folder struct {
 	path     string // where it is attached
 	root     *node
 	traits   traitTable
+
+	guestDisk bool // the guest mounts its disk on guest-only folders
+	roomy     bool // as the host last said
+	feats     map[feat]bool
 }
 
 type node struct {
 	id      uint64
 	folder  *folder
 	attr    fsproto.Attr
-	names   []*entry      // several for hard links; none for a root or a deleted file
-	dir     *directory    // nil unless it is a folder whose listing is here
-	lookups uint64        // references that the kernel holds
-	handle  uint64        // the host's, for a deleted file
-	target  string        // a symlink's, once it is known
+	names   []*entry   // several for hard links; none for a root or a deleted file
+	dir     *directory // nil unless it is a folder whose listing is here
+	lookups uint64     // references that the kernel holds
+	handle  uint64     // the host's, for a deleted file
+	target  string     // a symlink's, once it is known
+
 	own     bool          // the guest made it, and the host has not changed it
-	failure fsproto.Errno // of a write that did not wait, until a program is told
+	born    int           // the burst in which it was made
+	took    int           // the burst in which the host made a file in it for the guest
+	debts   int           // that change it, or the names in it
+	unsent  *debt         // its last, while that can be amended
+	unborn  bool          // the debt that makes it is among them
+	failure fsproto.Errno // of a debt, until a program is told
+	// alias, unless 0, is its inode number for as long as the node lives, since it was made before the host gave it one.
+	alias   uint64
+	opening bool  // it has no alias, and the kernel is yet to look at it in order to open it
+	stamp   stamp // unless zero, a folder's times
+
+	// paged says that the kernel may have pages of it.
+	paged bool
 	// lastTraits are those of a deleted file.
 	lastTraits *traits
 	// mounting is set while the guest's disk is being mounted on the folder.
 	mounting bool
 }
+
+type stamp struct{ mtime, ctime int64 }
+
+// shown returns the times that programs see.
+func (n *node) shown() stamp { return cmp.Or(n.stamp, stamp{n.attr.Mtime, n.attr.Ctime}) }
+
+// inode returns the number that programs see.
+func (n *node) inode() uint64 { return cmp.Or(n.alias, n.attr.Ino) }
 
 type entry struct {
 	parent *node
@@ -52,6 +78,8 @@ type directory struct {
 	order   []*entry // by cookie, with some that are gone
 	cookie  uint64
 	partial bool
+	// capitals counts the names that have any, by their spelling without.
+	capitals map[string]int
 	// unlisted has the names that a listing in progress has not yet confirmed.
 	unlisted map[string]bool
 	fresh    bool // the listing in progress is the first
@@ -59,6 +87,18 @@ type directory struct {
 
 // The offsets 1 and 2 are those of "." and "..".
 func newDirectory() *directory { return &directory{byName: map[string]*entry{}, cookie: 2} }
+
+func (d *directory) countCapitals(name string, delta int) {
+	lower := strings.ToLower(name)
+	if lower == name {
+		return
+	} else if d.capitals == nil {
+		d.capitals = map[string]int{}
+	}
+	if d.capitals[lower] += delta; d.capitals[lower] <= 0 {
+		delete(d.capitals, lower)
+	}
+}
 
 // after returns the entries that follow an offset.
 func (d *directory) after(offset uint64) []*entry {
@@ -86,6 +126,7 @@ func (n *node) link(name string, child *node) {
 		d.cookie++
 		e.cookie = d.cookie
 		d.byName[name] = e
+		d.countCapitals(name, +1)
 		d.order = append(d.order, e)
 	}
 }
@@ -102,6 +143,7 @@ func (e *entry) unlist() {
 		return
 	}
 	delete(d.byName, e.name)
+	d.countCapitals(e.name, -1)
 	if len(d.order) > 2*len(d.byName)+16 {
 		d.order = slices.DeleteFunc(d.order, func(e *entry) bool { return e.gone })
 	}
@@ -171,10 +213,10 @@ func (f *folder) find(path string) *node {
 }
 
 // dispensable reports whether nothing would be lost with a folder's listing:
-// no node that the kernel knows, and no knowledge that two names are one file.
+// no debt, no node that the kernel knows, and no knowledge that two names are one file.
 func (n *node) dispensable() bool {
-	if n.dir == nil {
-		return true
+	if n.dir == nil || n.debts > 0 {
+		return n.debts == 0
 	}
 	for _, e := range n.dir.byName {
 		if e.node.lookups > 0 || len(e.node.names) > 1 || !e.node.dispensable() {
@@ -187,6 +229,6 @@ func (n *node) dispensable() bool {
 // update takes attributes from the host, unless they are missing or of another file.
 func (n *node) update(attr *fsproto.Attr) {
 	if attr.Type() == n.attr.Type() {
-		n.attr = *attr
+		n.attr, n.stamp = *attr, stamp{}
 	}
 }

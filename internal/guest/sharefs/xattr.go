@@ -4,6 +4,7 @@ package sharefs
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -12,6 +13,9 @@ import (
 
 // maxXAttrs bounds the names and values of one file together.
 const maxXAttrs = 128 << 10
+
+// waitsAttr, which no file lists, says how often programs have waited for the host.
+const waitsAttr = "system.jetable.waits"
 
 type xattr struct {
 	Name  []byte `json:"name"`
@@ -38,6 +42,9 @@ func copyOut(dest, value []byte) (uint32, fuse.Status) {
 
 // GetXAttr answers without the host, as do the three below.
 func (s *server) GetXAttr(_ <-chan struct{}, h *fuse.InHeader, name string, dest []byte) (uint32, fuse.Status) {
+	if name == waitsAttr {
+		return copyOut(dest, strconv.AppendInt(nil, int64(s.host.waits), 10))
+	}
 	t, i, status := s.findXAttr(h.NodeId, name)
 	if !status.Ok() {
 		return 0, status

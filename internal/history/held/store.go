@@ -3,6 +3,7 @@ package held
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
@@ -124,15 +125,18 @@ func (s *Store) DataPath(n uint64) string {
 	return filepath.Join(s.dir, "data", strconv.FormatUint(n, 10))
 }
 
-// NewData has write make a version at a fresh path, and returns its number.
+// NewData has write make a version at a fresh path, where it must not replace one, and returns its number.
 func (s *Store) NewData(write func(path string) error) (uint64, error) {
 	if err := s.create(); err != nil {
 		return 0, err
 	}
 	s.lastData = max(s.lastData+1, uint64(time.Now().UnixNano())) // an undo may be making versions too
 	path := s.DataPath(s.lastData)
-	_ = os.Remove(path) // a killed sandbox may have left a version that it never committed
-	if err := write(path); err != nil {
+	err := write(path)
+	if errors.Is(err, fs.ErrExist) && os.Remove(path) == nil { // a killed sandbox has left a version that it never committed
+		err = write(path)
+	}
+	if err != nil {
 		_ = os.Remove(path)
 		return 0, err
 	}

@@ -73,6 +73,7 @@ type Journal struct {
 	linked  []linked
 	reserve reserve
 	burst   burst
+	asides  asides
 	// careless lets an operation go on when the disk has no room to record it, and lost says that one has.
 	careless, lost bool
 
@@ -211,6 +212,7 @@ func (j *Journal) Close() error {
 }
 
 func (j *Journal) release() error {
+	j.asides.stop()
 	errs := []error{j.spool.close()}
 	for _, f := range []*logFile{j.lines, j.slots, j.notes, {File: j.lock}} {
 		errs = append(errs, f.close())

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/jetable/jetable/internal/history/content"
 	"github.com/jetable/jetable/internal/host/nofollow"
 )
 
@@ -35,8 +36,15 @@ func (j *Journal) SetAttr(path string, op func() error) error {
 // Create covers an op that makes something at path, and fails if something is there.
 func (j *Journal) Create(path string, op func() error) error {
 	return j.run(op, func(p *plan) error {
-		p.creates = true
-		return p.add(j.speller.Spell(path), none)
+		return p.addNew(path)
+	})
+}
+
+// Fill is Create for a regular file that op gives that content.
+func (j *Journal) Fill(path string, data []byte, op func() error) error {
+	return j.run(op, func(p *plan) error {
+		p.edit = &Edit{Data: data}
+		return p.addNew(path)
 	})
 }
 
@@ -167,6 +175,22 @@ func (p *plan) add(name string, r risk) error {
 	if err != nil {
 		return err
 	}
+	return p.addAs(name, info, r)
+}
+
+// addNew is add for a path where nothing is expected, whose last name then has no other spelling.
+func (p *plan) addNew(name string) error {
+	p.creates = true
+	spelled := path.Join(p.j.speller.Spell(path.Dir(name)), path.Base(name))
+	if info, err := p.lstat(spelled); err != nil || info.Exists || !nofollow.Valid(name) {
+		return p.add(p.j.speller.Spell(name), none)
+	} else if err := p.addParent(spelled); err != nil {
+		return err
+	}
+	return p.addAs(spelled, nofollow.Info{}, none)
+}
+
+func (p *plan) addAs(name string, info nofollow.Info, r risk) error {
 	s, err := p.j.stepFor(name, info, r)
 	if err != nil {
 		return err
@@ -306,13 +330,17 @@ func (p *plan) follow(s *step, info nofollow.Info, ran, succeeded bool) *file {
 	f, same := p.j.files[info.ID], s.left.Exists && s.left.ID == info.ID
 	writes := ran && (p.creates && !same || p.risk == overwritten && (p.edit == nil || !succeeded && !f.moved(info)))
 	switch {
+	case writes && p.creates && p.edit != nil && succeeded && info.IsFile():
+		f = &file{}
+		f.know(content.Empty)
+		info.Size = f.apply(*p.edit, &p.j.spool) // as below
 	case writes || !same && !f.moved(info) || f == nil:
 		found := same && f != nil && f.found
 		if f = newFile(info); writes && f.state == unread && info.IsFile() {
 			f.unlog()
 		}
 		f.found = found
-	case p.edit != nil && succeeded:
+	case p.edit != nil && !p.creates && succeeded:
 		// If the size is another, someone else has written meanwhile, and the next operation sees that.
 		info.Size = f.apply(*p.edit, &p.j.spool)
 	case info.Size != f.size && !info.IsDir():

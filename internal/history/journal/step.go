@@ -135,6 +135,10 @@ func (j *Journal) save(s *step, name string, r risk) error {
 		}
 		return nil
 	}
+	if sum := j.asides.take(info); !sum.IsZero() {
+		f.know(sum)
+		return nil
+	}
 	return j.put(name, info, f)
 }
 

@@ -141,6 +141,17 @@ func (t *Tree) File(name string) string {
 	return ""
 }
 
+// Beneath reports whether the tree, which may be nil, has anything below a folder.
+func (t *Tree) Beneath(dir string) bool {
+	if t.Empty() {
+		return false
+	}
+	for range t.index.after(dir + "/") {
+		return true
+	}
+	return false
+}
+
 // Names lists a folder.
 func (t *Tree) Names(dir string) (names []string) {
 	for rest := range t.index.after(dir + "//") {

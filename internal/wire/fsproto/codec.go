@@ -128,7 +128,7 @@ func Entries(b []byte) iter.Seq2[string, *Attr] {
 func (w *Welcome) Encode() []byte {
 	b := append(le.AppendUint32(le.AppendUint32(nil, w.UID), w.GID), bit(w.Resumed))
 	for _, f := range w.Folders {
-		b = append(b, bit(f.ReadOnly)|bit(f.Uncached)<<1)
+		b = append(b, bit(f.ReadOnly)|bit(f.Uncached)<<1|bit(f.GuestDisk)<<2)
 	}
 	return b
 }
@@ -140,7 +140,7 @@ func (w *Welcome) Decode(b []byte) error {
 	}
 	*w = Welcome{UID: le.Uint32(b), GID: le.Uint32(b[4:]), Resumed: b[8] != 0}
 	for _, bits := range b[9:] {
-		w.Folders = append(w.Folders, FolderInfo{ReadOnly: bits&1 != 0, Uncached: bits&2 != 0})
+		w.Folders = append(w.Folders, FolderInfo{ReadOnly: bits&1 != 0, Uncached: bits&2 != 0, GuestDisk: bits&4 != 0})
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ type Errno uint16
 // The errors that the protocol itself gives a meaning.
 const (
 	EIO          Errno = 5
+	EAGAIN       Errno = 11 // only for a request with FlagPatient
 	EINVAL       Errno = 22
 	ENAMETOOLONG Errno = 36
 )

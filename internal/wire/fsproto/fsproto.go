@@ -1,8 +1,8 @@
 // Package fsproto is the protocol of the shared folders, and is the same on
 // every host system.
 //
-// The guest sends a Request and waits for its Reply. The host may send Listing
-// and Change messages at any time, and the order of all messages is the order
+// The guest sends Requests, and gets their Replies in the same order. The host may
+// send other messages at any time, and the order of all messages is the order
 // of events. A request names a file by a folder's number and the names that
 // lead down from it, so the host remembers nothing that a new host process
 // would miss, except the deleted files that the guest still has open.
@@ -13,7 +13,7 @@ package fsproto
 
 import "strings"
 
-// Version changes with any change to the messages.
+// Version changes when a guest of the last one would be misunderstood. Saved machines then have to boot.
 const Version = 1
 
 // Limits of the protocol.
@@ -54,7 +54,8 @@ const (
 	OpWrite
 	// OpSetAttr sets what Flags selects of Mode, Size, Atime and Mtime. To is as in OpWrite.
 	OpSetAttr
-	// OpCreate makes a file of any type in Mode. Data is a symlink's target.
+	// OpCreate makes a file of any type in Mode. Data is a symlink's target or a regular
+	// file's content, and the latter gets what Flags selects of Atime and Mtime.
 	OpCreate
 	// OpLink gives the file at Path the further name To.
 	OpLink
@@ -81,6 +82,11 @@ const (
 	FlagAppend    // OpWrite: at the end of the file, wherever that is by now
 	FlagDir       // OpRemove
 	FlagNoReplace // OpRename
+	FlagClosed    // OpRemove: no Handle is wanted
+	// FlagUnborn says that the guest has not heard how its OpCreate of Path went. If that failed, so does this.
+	FlagUnborn
+	// FlagPatient lets the host answer EAGAIN while it saves a large file. The guest asks again after Ready.
+	FlagPatient
 )
 
 // Now as a Request's Atime or Mtime stands for the host's time, which also stamps writes.
@@ -113,6 +119,8 @@ const (
 	// Change says that the file at Path now has Attr, whose Mode is 0 if the file
 	// is gone, and that its folder has Dir.
 	Change
+	// Ready follows EAGAIN.
+	Ready
 )
 
 // Flags of a Message.
@@ -126,8 +134,11 @@ const (
 	Content
 	// Quiet says that a Change is a side effect of the guest's own request.
 	Quiet
-	// Roomy says, in the reply to OpCreate, that the disk is far from full.
+	_ // guests in saved machines take this one for a promise
+	// Roomy says, in the reply to OpCreate or OpWrite, that the disk is far from full.
 	Roomy
+	// Vacant says of a new folder that nothing but the host's user will put a file in it, at any depth.
+	Vacant
 )
 
 // A Message goes from the host to the guest.
@@ -179,6 +190,8 @@ type Welcome struct {
 // FolderInfo is what the guest needs to know of a shared folder.
 type FolderInfo struct {
 	ReadOnly, Uncached bool
+	// GuestDisk says that a new folder in it may be marked GuestOnly.
+	GuestDisk bool
 }
 
 // Space answers OpStatFS.

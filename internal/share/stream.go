@@ -40,11 +40,29 @@ func (o *outbox) flush() error {
 // for each request, only to wake the one thread that may answer.
 type socket struct {
 	*os.File
-	raw syscall.RawConn
+	raw  syscall.RawConn
+	run  int // reads in quick succession
+	last time.Time
 }
 
-// moment is longer than the gaps between the requests of an emulated guest.
-const moment = 20 * time.Millisecond
+// A read first waits a moment in a way that keeps one of Go's processors, so that is long
+// only in a run of requests. Those of an emulated guest are some milliseconds apart.
+const (
+	shortMoment = 2 * time.Millisecond
+	longMoment  = 20 * time.Millisecond
+	longRun     = 32
+)
+
+func (s *socket) moment() time.Duration {
+	if time.Since(s.last) > 5*longMoment {
+		s.run = 0
+	}
+	s.last = time.Now()
+	if s.run++; s.run > longRun {
+		return longMoment
+	}
+	return shortMoment
+}
 
 // unpolled takes over conn if it is a unix socket, and else returns it.
 func unpolled(conn io.ReadWriteCloser) io.ReadWriteCloser {
@@ -65,7 +83,7 @@ func unpolled(conn io.ReadWriteCloser) io.ReadWriteCloser {
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	_ = s.raw.Control(func(fd uintptr) { awaitInput(fd, moment) }) // the read finds it closed too
+	_ = s.raw.Control(func(fd uintptr) { awaitInput(fd, s.moment()) }) // the read finds it closed too
 	return s.File.Read(p)
 }
 

@@ -130,5 +130,5 @@ func (s *server) isNew(n *node) bool {
 
 // isRemovable reports whether the host will delete a file or folder with nothing to save or to keep it.
 func (n *node) isRemovable() bool {
-	return n.own && (!n.attr.IsDir() || n.dir != nil && !n.dir.partial && len(n.dir.byName) == 0)
+	return n.own && n.folder.roomy && (!n.attr.IsDir() || n.dir != nil && !n.dir.partial && len(n.dir.byName) == 0)
 }

@@ -25,6 +25,7 @@ type host struct {
 	unsentBytes, owedBytes int
 	spares                 [][]byte
 	passed                 int // requests of the kernel's since something was left to send
+	since                  time.Time
 
 	waits  int // times that programs have waited for the host
 	waited time.Duration

@@ -63,7 +63,8 @@ const (
 	requestRoom = fsproto.MaxData + 8192
 	// After a lull the loop waits in the usual way, which costs nothing while idle.
 	lull = 250 * time.Millisecond
-	// Posted requests go when the kernel is quiet for linger, or has made maxPassed more of its own.
+	// What is left to send goes when the kernel is quiet for linger, has made maxPassed more requests, or after maxAge.
+	maxAge    = 50 * time.Millisecond
 	linger    = 10 * time.Millisecond
 	maxPassed = 256
 	// After this many requests in a row, the host and the parent get their turn.

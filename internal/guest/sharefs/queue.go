@@ -4,6 +4,7 @@ package sharefs
 
 import (
 	"slices"
+	"time"
 
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
@@ -101,10 +102,16 @@ func (h *host) pace() {
 	switch unsent := len(h.unsent()); {
 	case unsent == 0 && len(h.out) == 0:
 		h.passed = 0
+	case h.passed == 0:
+		h.passed, h.since = 1, time.Now()
 	case len(h.debts) > maxDebts || h.owedBytes > maxOwedBytes:
 		h.await(len(h.debts) / 2)
 	case h.passed > maxPassed || h.unsentBytes > batchBytes:
 		h.dispatch(min(max(unsent-1, 0), 1)) // the last may have more to come, unless it is all there is
+		h.push()
+		h.passed = 0
+	case time.Since(h.since) > maxAge:
+		h.dispatch(0)
 		h.push()
 		h.passed = 0
 	default:

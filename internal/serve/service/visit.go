@@ -72,7 +72,7 @@ type door struct {
 const maxBulky = 4
 
 // Slowing is how long a request that is refused waits for its answer, so that a flood of them costs little.
-const Slowing = 50 * time.Millisecond
+const Slowing = 100 * time.Millisecond
 
 func (d *door) enter(l Limits) error {
 	d.mu.Lock()

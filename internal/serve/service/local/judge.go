@@ -23,7 +23,7 @@ type scene struct {
 type tenantState struct {
 	limit service.Use
 	disk  int64
-	// working is how many of its sandboxes are being started or saved.
+	// working is how many of its sandboxes are being started or saved. While it is held, each takes half a processor.
 	working int
 }
 
@@ -97,7 +97,7 @@ func (s scene) shareProcessors(v verdict) {
 	levels := map[string]float64{}
 	for name, wanted := range wants {
 		own := min(fair, limitOf(name))
-		levels[name] = level(max(own-float64(s.tenants[name].working), own/4), wanted)
+		levels[name] = level(max(own-float64(s.tenants[name].working)/2, own/2), wanted)
 		v.held[name] = !math.IsInf(levels[name], 1)
 	}
 	for _, m := range s.machines {

@@ -55,7 +55,7 @@ func TestProcessorsAreSharedByTenantAndNotBySandbox(t *testing.T) {
 		"an idle one is let be":   {map[string]tenantState{"a": half}, map[string]float64{"a-1": 8, "a-2": 8, "a-3": 0.2, "a-4": 0}, map[string]float64{"a-1": 2.4, "a-2": 2.4, "a-3": 0.2, "a-4": 0}},
 		"many against one":        {map[string]tenantState{"a": half, "b": half}, map[string]float64{"a-1": 4, "a-2": 4, "a-3": 4, "a-4": 4, "b-1": 8}, map[string]float64{"a-1": 1, "a-2": 1, "a-3": 1, "a-4": 1, "b-1": 4}},
 		"a light one has its all": {map[string]tenantState{"a": half, "b": half}, map[string]float64{"a-1": 20, "b-1": 1}, map[string]float64{"a-1": 5, "b-1": 1}},
-		"its starts count":        {map[string]tenantState{"a": {limit: half.limit, working: 2}}, map[string]float64{"a-1": 8}, map[string]float64{"a-1": 3}},
+		"its starts count":        {map[string]tenantState{"a": {limit: half.limit, working: 4}}, map[string]float64{"a-1": 8}, map[string]float64{"a-1": 3}},
 	} {
 		all := map[string]machineState{}
 		for id, cpus := range c.wants {

@@ -49,13 +49,25 @@ func (b *Backend) work(ctx context.Context, owner string) (done func(), err erro
 		}
 	}
 	w.working++
-	return func() {
+	began := time.Now()
+	end := func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		close(w.done)
 		w.working, w.done = w.working-1, make(chan struct{})
+	}
+	return func() {
+		g.mu.Lock()
+		held := g.latest.held[owner]
+		if g.mu.Unlock(); held { // its machines have the other half of the turn's processor
+			time.AfterFunc(min(time.Since(began), maxRest), end)
+		} else {
+			end()
+		}
 	}, nil
 }
+
+const maxRest = 2 * time.Second
 
 // workOn is work for the owner of a sandbox.
 func (b *Backend) workOn(ctx context.Context, id string) (done func(), err error) {

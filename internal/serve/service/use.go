@@ -25,8 +25,6 @@ type Charges struct {
 	Of map[string]Use
 	// New is what a sandbox starts with.
 	New Use
-	// Besides is the disk that each tenant has in other things.
-	Besides map[string]int64
 }
 
 // A Governor is a Backend that measures what its sandboxes use as they run, and holds them to their owners' limits.
@@ -87,7 +85,7 @@ func holdingsOf(sandboxes []Sandbox, snapshots []Snapshot, reserved []Reservatio
 }
 
 func (h holdings) use(tenant string, c Charges, templates Templates) Use {
-	more := c.Besides[tenant]
+	var more int64
 	if templates != nil {
 		more += templates.Space(tenant)
 	}

@@ -35,8 +35,6 @@ func (w *work) finish(ctx context.Context) error {
 	if w.built.Interpreter = w.built.Interpreter || w.recipe.interpreter != ""; w.built.Interpreter {
 		bare := *w // code is not to see the build's variables
 		bare.env = nil
-		ctx, cancel := context.WithTimeoutCause(ctx, checkPatience, service.Invalid.Errorf("the interpreter did not start within %s", checkPatience))
-		defer cancel()
 		if err := bare.run(ctx, "starting the interpreter", sandbox.Command{Exec: interpreter.Warm(w.built)}); err != nil {
 			return err
 		}

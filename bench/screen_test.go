@@ -19,7 +19,7 @@ func init() { needs = append(needs, npmPeer("claude", "@anthropic-ai/claude-code
 
 // BenchmarkFirstScreen times Claude Code until its prompt is drawn, and until that shows a key.
 func BenchmarkFirstScreen(t *testing.B) {
-	const key, prompt = "sk-fixture-0123456789abcdef0123456789abcdef", `bypass.{1,12}permissions.{1,12}on`
+	const key, prompt = "sk-fixture-0123456789abcdef0123456789abcdef", `bypass.{1,24}permissions.{1,24}on`
 	n, m := internet.InNamespace(t, filepath.Dir(box.Roots())), model.New()
 	for _, host := range model.Hosts {
 		n.Site(host, m)
@@ -43,7 +43,7 @@ func BenchmarkFirstScreen(t *testing.B) {
 		terminal.Expect(letter)
 		typed[name] = append(typed[name], time.Since(start).Seconds())
 	}
-	t.Cleanup(func() { b.Run("rm", "--force", "dev") })
+	t.Cleanup(func() { b.Run("rm", "--force", "dev", "copy") })
 	for range 3 {
 		b.Run("rm", "--force", "dev")
 		measure("new", b, b.Command("claude", "--keep", "--name", "dev"))
@@ -56,10 +56,22 @@ func BenchmarkFirstScreen(t *testing.B) {
 		_ = command.Process.Kill()
 		measure("saved", b, b.Command("attach", "dev"))
 	}
+	b.Must("stop", "--save", "dev")
+	for n := range 2 + 7 { // the first two leave the memory unpacked
+		b.Run("rm", "--force", "copy")
+		time.Sleep(time.Second)
+		name := "fork"
+		if n < 2 {
+			name = "unpacking"
+		}
+		measure(name, b, b.HostCommand("sh", "-ec", `"$0" fork dev copy; exec "$0" attach copy`, box.Program()))
+	}
 	median := func(times []float64) float64 { return slices.Sorted(slices.Values(times))[len(times)/2] }
 	for _, f := range []figure{
 		{what: "Claude Code's first screen, from a saved machine", ours: median(drawn["saved"]), theirs: median(drawn["native"]), atMost: 1.2},
 		{what: "the same, until it shows a key", ours: median(typed["saved"]), theirs: median(typed["native"])},
+		{what: "Claude Code's first screen, in one more fork of it", ours: median(drawn["fork"]), theirs: median(drawn["native"]), atMost: 1.2},
+		{what: "the same, until it shows a key", ours: median(typed["fork"]), theirs: median(typed["native"])},
 		{what: "Claude Code's first screen, in a new sandbox", ours: median(drawn["new"]), theirs: median(drawn["native"])},
 	} {
 		f.unit, f.peer = "s", "starting it natively"

@@ -43,6 +43,8 @@ func TestEachQEMU(t *testing.T) {
 			b.Must("exec", "first", "--", "sh", "-c", "echo remembered >/dev/shm/note")
 			b.Must("fork", "first", "copy")
 			box.Equal(t, b.Must("exec", "copy", "--", "cat", "/dev/shm/note"), "remembered")
+			b.Must("snapshot", "copy", "one")
+			b.Host(fmt.Sprintf("test -e %q/copy/snapshots/one/machine/memory/pages", b.Dirs().Sandboxes())) // or else QEMU had to read all the memory
 		})
 	}
 }

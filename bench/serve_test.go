@@ -82,8 +82,8 @@ func BenchmarkServeCreate(t *testing.B) {
 }
 
 func BenchmarkServeLive(t *testing.B) {
-	n := orFewer(50)
-	s := sdk.Serve(t, box.New(t), "--pool", "0")
+	n := orFewer(150)
+	s := sdk.Serve(t, box.New(t), "--pool", "0", "--max-sandboxes", strconv.Itoa(n))
 	before, start := hostmem.Read().Free, time.Now()
 	slowest := s.Run(t, fmt.Sprintf(`
 import assert from 'node:assert/strict'

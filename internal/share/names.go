@@ -163,8 +163,10 @@ func (f *folder) remove(at *spot, req *fsproto.Request, reply *fsproto.Message) 
 		return err
 	}
 	defer f.toldAll(f.otherNames(at, string(req.Data)))
-	if req.Flags&fsproto.FlagClosed == 0 {
-		reply.Handle = f.server.orphans.adopt(f, at)
+	if orphans := &f.server.orphans; req.Flags&fsproto.FlagClosed == 0 {
+		reply.Handle = orphans.adopt(f, at)
+	} else {
+		defer orphans.bury(f, at)()
 	}
 	if err := f.delete(at); err != nil {
 		f.server.orphans.release(reply.Handle)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +22,8 @@ type orphans struct {
 	open map[uint64]*orphan
 	// closing bounds the files being closed. Closing frees their space, which the guest need not wait for.
 	closing chan struct{}
+	// aside counts the further deletions whose space is freed that way, though the guest wants no handle.
+	aside int
 }
 
 type orphan struct {
@@ -61,6 +64,23 @@ func (o *orphans) release(handle uint64) {
 			_ = gone.file.Close()
 			<-o.closing
 		}()
+	}
+}
+
+// bury comes before a file that nobody has open is deleted, and returns what to call afterwards.
+// Where freeing its space is slow, as on a drive that is told of each free block, that is left to release.
+func (o *orphans) bury(f *folder, at *spot) func() {
+	const slow, after = 250 * time.Microsecond, 64
+	if o.aside > 0 {
+		o.aside--
+		handle := o.adopt(f, at)
+		return func() { o.release(handle) }
+	}
+	began := time.Now()
+	return func() {
+		if time.Since(began) > slow {
+			o.aside = after
+		}
 	}
 }
 

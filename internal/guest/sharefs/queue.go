@@ -48,7 +48,8 @@ func (h *host) amend(d *debt, req *fsproto.Request) bool {
 	switch {
 	case req.Op == fsproto.OpWrite:
 		follows := req.Offset == to.Offset+int64(len(to.Data)) && len(to.Data)+len(req.Data) <= fsproto.MaxData
-		if !follows || !(makes && to.Flags&times == 0 || to.Op == req.Op && (to.Flags^req.Flags)&fsproto.FlagAppend == 0) {
+		alike := makes && to.Flags&times == 0 || to.Op == req.Op && (to.Flags^req.Flags)&fsproto.FlagAppend == 0
+		if !follows || !alike {
 			return false
 		}
 		h.extend(d, req.Data)

@@ -26,6 +26,8 @@ type governor struct {
 	folders map[string]*folder
 	latest  verdict
 	work    map[string]*workload
+	// gaveWay is when the machines that are held back last stood aside.
+	gaveWay time.Time
 }
 
 // A gauge follows one run of a machine.
@@ -161,13 +163,9 @@ func (b *Backend) readGauges(all []holder) {
 func (b *Backend) ordersFor(m *gauge, diskShort bool) (orders []func()) {
 	v, machine := b.governor.latest, b.host.Named(m.id)
 	// A reading is coarse, so a machine gets its time back by steps.
-	if share := max(min(v.shares[m.id], 2*m.share), sandbox.LeastShare); share < 1 || m.share < 1 {
-		m.share = share
-		orders = append(orders, func() {
-			ctx, cancel := context.WithTimeout(b.life, time.Second)
-			defer cancel()
-			_ = machine.Throttle(ctx, share) // it may have ended
-		})
+	share := max(min(v.shares[m.id], 2*m.share), sandbox.LeastShare)
+	if aside := m.share < 1 && time.Since(b.governor.gaveWay) < wayLasts; !aside && (share < 1 || m.share < 1) {
+		m.share, orders = share, append(orders, b.throttle(m.id, share))
 	}
 	if why := v.evict[m.id]; why != "" {
 		m.leaving, m.evicted, m.evictedWith = true, time.Now(), m.memory
@@ -177,6 +175,38 @@ func (b *Backend) ordersFor(m *gauge, diskShort bool) (orders []func()) {
 		orders = append(orders, func() { _, _ = sandbox.Halt(b.life, machine, sandbox.Stop{Kill: true}) })
 	}
 	return orders
+}
+
+func (b *Backend) throttle(id string, share float64) func() {
+	return func() {
+		ctx, cancel := context.WithTimeout(b.life, time.Second)
+		defer cancel()
+		_ = b.host.Named(id).Throttle(ctx, share) // it may have ended
+	}
+}
+
+// Machines stand aside for about wayLasts, at most once in wayPeriod. Their shares then grow, and make up for it.
+const (
+	wayLasts  = 200 * time.Millisecond
+	wayPeriod = 2 * time.Second
+)
+
+// giveWay lets a tenant that is within its share go before those that are past theirs, sooner than the next verdict could.
+func (b *Backend) giveWay(owner string) {
+	g := &b.governor
+	var orders []func()
+	g.mu.Lock()
+	if !g.latest.held[owner] && time.Since(g.gaveWay) > wayPeriod {
+		for _, m := range g.gauges {
+			if m.share < 1 && m.owner != owner {
+				g.gaveWay, orders = time.Now(), append(orders, b.throttle(m.id, sandbox.LeastShare))
+			}
+		}
+	}
+	g.mu.Unlock()
+	for _, order := range orders {
+		b.background(order)
+	}
 }
 
 // memoryOf returns what a sandbox that runs has in use, or 0 if that is not known.

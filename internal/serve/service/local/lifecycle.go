@@ -34,7 +34,7 @@ func (b *Backend) Create(ctx context.Context, s service.Sandbox) (service.Sandbo
 	if err := b.checkNew(&s); err != nil {
 		return s, err
 	}
-	if s.Snapshot != "" {
+	if b.giveWay(s.Owner); s.Snapshot != "" {
 		return b.fromSnapshot(ctx, s)
 	}
 	if s.ID == "" && s.Template == service.DefaultTemplate {

@@ -18,7 +18,7 @@ func tenantFlags(l *service.Limits) *pflag.FlagSet {
 	const half = " (default: with several tenants, half of this computer's)"
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.IntVar(&l.Running, "max-per-tenant", l.Running, "run at most `N` sandboxes for one tenant (default: as in all)")
+	flags.IntVar(&l.Running, "max-per-tenant", l.Running, "run at most `N` sandboxes for one tenant (default: with several tenants, half of --max-sandboxes)")
 	flags.IntVar(&l.Stored, "max-stored", l.Stored, "keep at most `N` paused sandboxes and snapshots for one tenant")
 	flags.Float64Var(&l.CPUs, "max-cpus", l.CPUs, "let one tenant use `N` processors"+half)
 	flags.Var(optionalSize{(*settings.Size)(&l.Memory)}, "max-memory", "the memory that one tenant may use"+half)
@@ -42,10 +42,9 @@ func (s optionalSize) String() string {
 	return s.Size.String()
 }
 
-// BindLimits adds the flags that set the limits, which CheckLimits then completes.
+// BindLimits adds the flags that set the limits.
 func (c *Config) BindLimits(flags *pflag.FlagSet) {
 	l := &c.Limits
-	l.Running = 0
 	flags.IntVar(&l.Total, "max-sandboxes", l.Total, "run at most `N` sandboxes")
 	flags.DurationVar(&l.Timeout, "max-timeout", l.Timeout, "the longest `TIME` that a client may ask for")
 	flags.Var((*settings.Size)(&l.Upload), "max-upload", "the most that one request may write to a sandbox's files")
@@ -53,16 +52,11 @@ func (c *Config) BindLimits(flags *pflag.FlagSet) {
 }
 
 // CheckLimits refuses those that make no sense.
-func (c *Config) CheckLimits() error {
-	if c.Limits.Running == 0 {
-		c.Limits.Running = c.Limits.Total
-	}
-	return checkLimits(c.Limits)
-}
+func (c *Config) CheckLimits() error { return checkLimits(c.Limits) }
 
 func checkLimits(l service.Limits) error {
 	switch {
-	case min(l.Total, l.Running) < 1 || l.Timeout <= 0:
+	case l.Total < 1 || l.Running < 0 || l.Timeout <= 0:
 		return errors.New("--max-sandboxes, --max-per-tenant and --max-timeout must be above 0")
 	case min(l.Stored, l.Connections, l.Rate) < 0 || l.Rate > math.MaxInt32 || l.CPUs < 0 || math.IsNaN(l.CPUs):
 		return errors.New("--max-stored, --max-cpus, --max-connections and --max-rate must be numbers, and at least 0")
@@ -86,6 +80,9 @@ func setLimit(l *service.Limits, word string) error {
 	}
 	if flags.Set(name, value) != nil {
 		return fmt.Errorf("%s has a value that --%[1]s would not take", name)
+	}
+	if name == "max-per-tenant" && l.Running == 0 { // which would give it the default
+		return errors.New("max-per-tenant must be above 0; to let a tenant run nothing, remove its key")
 	}
 	return checkLimits(*l)
 }

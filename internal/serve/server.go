@@ -109,11 +109,11 @@ func (s *Server) Close() error { return s.listener.Close() }
 func (s *Server) Serve(ctx context.Context, backend service.Backend, ready func()) error {
 	c := s.config
 	sandboxes := &service.Service{Backend: backend, Keys: s.tenants.Keys, Quotas: s.tenants.Quotas, Limits: c.Limits, Log: c.Log}
+	templates := template.Open(sandboxes) // first, since a governor asks for their space
+	defer templates.Close()
 	if governor, ok := backend.(service.Governor); ok {
 		governor.Govern(sandboxes)
 	}
-	templates := template.Open(sandboxes)
-	defer templates.Close()
 	if c.Interpreter {
 		if err := templates.PrepareInterpreter(ctx); ctx.Err() != nil {
 			return nil

@@ -71,7 +71,7 @@ func TestKeys(t *testing.T) {
 		t.Error(got.Quotas)
 	}
 	for _, text := range []string{
-		"secret", "a secret\nb secret", "a/b secret", "a key secret", "a first", "a max-rate=5", "a key secret=1", "a key max-rate=secret", "a key max-cpus=NaN",
+		"secret", "a secret\nb secret", "a/b secret", "a key secret", "a first", "a max-rate=5", "a key secret=1", "a key max-rate=secret", "a key max-cpus=NaN", "a key max-per-tenant=0",
 	} {
 		if _, err := read(text); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: %v", text, err)

@@ -26,6 +26,8 @@ type Image struct {
 	whole   v1.Image
 	layers  []v1.Layer
 	digests []v1.Hash
+	// open returns a layer as a tar file.
+	open func(v1.Layer) (io.ReadCloser, error)
 }
 
 func describe(image v1.Image) (*Image, error) {
@@ -47,7 +49,7 @@ func describe(image v1.Image) (*Image, error) {
 	if len(layers) != len(config.RootFS.DiffIDs) {
 		return nil, errors.New("its manifest and its configuration list different layers")
 	}
-	described := &Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), Arch: config.Architecture, Config: config.Config, whole: image, layers: layers, digests: config.RootFS.DiffIDs}
+	described := &Image{Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(raw)), Arch: config.Architecture, Config: config.Config, whole: image, layers: layers, digests: config.RootFS.DiffIDs, open: v1.Layer.Uncompressed}
 	for _, pair := range config.Config.Env {
 		// These describe the image's own user, and commands run as jetable's.
 		name, _, ok := strings.Cut(pair, "=")
@@ -63,7 +65,11 @@ func describe(image v1.Image) (*Image, error) {
 func (i *Image) Unpack(ctx context.Context, apply func(io.Reader) error, progress io.Writer) error {
 	for n, layer := range i.layers {
 		m := &meter{ctx: ctx, progress: progress, label: fmt.Sprintf("layer %d of %d", n+1, len(i.layers))}
-		if err := m.unpack(layer, i.digests[n], apply); err != nil {
+		content, err := i.open(layer)
+		if err == nil {
+			err = m.unpack(content, i.digests[n], apply)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", m.label, err)
 		}
 	}
@@ -78,11 +84,7 @@ type meter struct {
 	bytes    int64
 }
 
-func (m *meter) unpack(layer v1.Layer, digest v1.Hash, apply func(io.Reader) error) error {
-	content, err := layer.Uncompressed()
-	if err != nil {
-		return err
-	}
+func (m *meter) unpack(content io.ReadCloser, digest v1.Hash, apply func(io.Reader) error) error {
 	defer content.Close()
 	sum := sha256.New()
 	counted := bufio.NewReaderSize(io.TeeReader(content, io.MultiWriter(sum, m)), 256<<10)

@@ -1,8 +1,11 @@
 package oci
 
 import (
+	"bufio"
+	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -10,8 +13,10 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"github.com/klauspost/compress/zstd"
 )
 
 // A Stranger gets images for someone who is not this computer's user: only from
@@ -43,7 +48,48 @@ func (s Stranger) Open(ctx context.Context, text, arch string) (*Image, error) {
 		return nil, err
 	}
 	defer bounds.opened.Store(true)
-	return describe(chosen)
+	image, err := describe(chosen)
+	if err == nil {
+		image.open = unpackModestly
+	}
+	return image, err
+}
+
+// maxWindow is the most of this process's memory that a layer's compression may ask for.
+const maxWindow = 32 << 20
+
+// unpackModestly is a layer's Uncompressed, within maxWindow.
+func unpackModestly(layer v1.Layer) (io.ReadCloser, error) {
+	blob, err := layer.Compressed()
+	if err != nil {
+		return nil, err
+	}
+	in := bufio.NewReader(blob)
+	content := unpacked{in, blob}
+	switch magic, _ := in.Peek(4); { // what failed fails again, or else the digest is wrong
+	case strings.HasPrefix(string(magic), "\x1f\x8b"):
+		content.Reader, err = gzip.NewReader(in)
+	case string(magic) == "\x28\xb5\x2f\xfd": // with no concurrency it starts nothing that must be closed
+		content.Reader, err = zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderConcurrency(1))
+	}
+	if err != nil {
+		_ = blob.Close()
+		return nil, err
+	}
+	return content, nil
+}
+
+type unpacked struct {
+	io.Reader
+	io.Closer
+}
+
+func (u unpacked) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		err = fmt.Errorf("its zstd window is over %d MiB; push the image with gzip, or a lower level of zstd", maxWindow>>20)
+	}
+	return n, err
 }
 
 // maxDocument is the most bytes in a reply that is not a layer, and so is read into memory.

@@ -62,6 +62,7 @@ func (c call) upload() error {
 	if err != nil {
 		return err
 	}
+	body = inside.Impatient(c.w, body, template.UploadPatience)
 	return c.done(c.Templates.Upload(c.r.Context(), c.tenant, c.r.PathValue("hash"), c.r.ContentLength, body))
 }
 

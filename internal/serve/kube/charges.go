@@ -12,7 +12,7 @@ import (
 func (b *Backend) Charges(ctx context.Context) (service.Charges, error) {
 	var fresh service.Sandbox
 	err := service.Size(&fresh, b.config.Settings)
-	c := service.Charges{Of: map[string]service.Use{}, New: service.FullSize(fresh)}
+	c := service.Charges{Of: map[string]service.Use{}, New: service.FullSize(fresh), Archived: true}
 	for _, role := range []string{roleSandbox, roleSnapshot} {
 		records, err := b.loadAll(ctx, role)
 		if err != nil {

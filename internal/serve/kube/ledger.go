@@ -48,8 +48,8 @@ type page struct {
 type ledger struct {
 	secrets resource[corev1.Secret, *corev1.Secret]
 	server  string
-	// turns has a channel for each tenant, whose requests are checked one at a time. So a flood holds up no other tenant.
-	turns sync.Map
+	// turns has each tenant's requests checked one at a time. So a flood holds up no other tenant.
+	turns service.Turns
 
 	// mu is held while the book is written.
 	mu   sync.Mutex
@@ -67,14 +67,11 @@ var (
 // Reserve implements service.Ledger.
 func (b *Backend) Reserve(ctx context.Context, r service.Reservation, fits func([]service.Reservation) error) (release func(), err error) {
 	l := &b.ledger
-	found, _ := l.turns.LoadOrStore(r.Owner, make(chan struct{}, 1))
-	turn := found.(chan struct{})
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	done, err := l.turns.Take(ctx, r.Owner)
+	if err != nil {
+		return nil, err
 	}
+	defer done()
 	for err = errOvertaken; errors.Is(err, errOvertaken); {
 		var seen book
 		if seen, err = l.read(ctx); err == nil {

@@ -70,8 +70,10 @@ func (s *Service) LimitsOf(name string) Limits {
 		return Limits{Total: l.Total, Running: l.Total, Stored: math.MaxInt}
 	}
 	if !s.Shared() {
+		l.Running = cmp.Or(l.Running, l.Total)
 		return l
 	}
+	l.Running = cmp.Or(l.Running, max(1, l.Total/2))
 	l.Rate, l.Connections = cmp.Or(l.Rate, sharedRate), cmp.Or(l.Connections, sharedConnections)
 	if g, ok := s.Backend.(Governor); ok {
 		all := g.Capacity()

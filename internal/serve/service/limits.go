@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Limits bound what clients may ask. The first five are needed, and the rest are open if they are zero: see LimitsOf.
+// Limits bound what clients may ask. Running, Use, Connections and Rate are open if they are zero: see LimitsOf.
 type Limits struct {
 	// Total is the most running sandboxes of all tenants together.
 	Total int
@@ -26,7 +26,7 @@ type Limits struct {
 
 // DefaultLimits are those of a server that is given none.
 func DefaultLimits() Limits {
-	return Limits{Total: 100, Running: 100, Stored: 100, Timeout: 24 * time.Hour, Upload: 1 << 30}
+	return Limits{Total: 100, Stored: 100, Timeout: 24 * time.Hour, Upload: 1 << 30}
 }
 
 // MaxBody is the most bytes in a request that is not an upload.

@@ -64,20 +64,34 @@ func (l *ownLedger) Reserve(_ context.Context, r Reservation, fits func([]Reserv
 
 // reserve holds room in a tenant's quotas until release is called, by when the backend lists what took it.
 func (t Tenant) reserve(ctx context.Context, r Reservation) (release func(), err error) {
-	ledger, shared := t.service.Backend.(Ledger)
-	if r.Owner = t.Name; !shared {
-		ledger = &t.service.ledger
-	}
-	for {
-		release, err = ledger.Reserve(ctx, r, func(others []Reservation) error { return t.fits(ctx, r, others) })
+	for r.Owner = t.Name; ; {
+		release, err = t.tryReserve(ctx, r)
 		if !errors.Is(err, errFull) || r.Spare || !t.dropStep(ctx, r.Like) {
 			return release, err
 		}
 	}
 }
 
-func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation) error {
-	backend, limits := t.service.Backend, t.Limits()
+// tryReserve measures the tenant's uploads in its own turn, and before the ledger's, for which all tenants wait.
+func (t Tenant) tryReserve(ctx context.Context, r Reservation) (release func(), err error) {
+	done, err := t.service.reserving.Take(ctx, t.Name)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	limits, shelved := t.Limits(), int64(0)
+	if limits.Disk > 0 {
+		shelved = t.service.Shelved(t.Name)
+	}
+	ledger, shared := t.service.Backend.(Ledger)
+	if !shared {
+		ledger = &t.service.ledger
+	}
+	return ledger.Reserve(ctx, r, func(others []Reservation) error { return t.fits(ctx, r, others, limits, shelved) })
+}
+
+func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation, limits Limits, shelved int64) error {
+	backend := t.service.Backend
 	sandboxes, err := backend.List(ctx)
 	if err != nil {
 		return err
@@ -105,7 +119,7 @@ func (t Tenant) fits(ctx context.Context, r Reservation, others []Reservation) e
 	if err != nil {
 		return err
 	}
-	switch use := h.use(t.Name, charges, t.service.Templates); {
+	switch use := h.use(t.Name, charges, shelved); {
 	case r.Running != "" && limits.CPUs > 0 && use.CPUs > limits.CPUs:
 		return OverQuota.Errorf("this key's sandboxes would have %g processors, and its limit is %g; kill or pause one", use.CPUs, limits.CPUs)
 	case r.Running != "" && limits.Memory > 0 && use.Memory > limits.Memory:

@@ -125,3 +125,55 @@ func TestACreateThatIsRepeatedMakesOneSandbox(t *testing.T) {
 		t.Error(others, err)
 	}
 }
+
+func TestOneOfSeveralTenantsGetsHalfOfTheSandboxes(t *testing.T) {
+	s, a, b := setUp(&backend.Memory{})
+	s.Limits.Total, s.Limits.Running = 2, 0
+	want(t, 0, second(a.Create(t.Context(), service.Sandbox{})))
+	want(t, service.OverQuota, second(a.Create(t.Context(), service.Sandbox{})))
+	if s.Limits.Total = 1; b.Limits().Running != 1 {
+		t.Error(b.Limits())
+	}
+	s.Limits.Total = 2
+	s.SetKeys(map[string]string{"key-a": "a"}, nil)
+	want(t, 0, second(a.Create(t.Context(), service.Sandbox{})))
+}
+
+// measuring has no templates, and tells their space.
+type measuring func(tenant string) int64
+
+func (m measuring) Space(tenant string) int64 { return m(tenant) }
+
+func (measuring) Find(_ context.Context, _ service.Tenant, name string) (service.Snapshot, error) {
+	return service.Snapshot{}, service.NoTemplate(name)
+}
+
+func TestMeasuringOneTenantsUploadsHoldsUpNoOther(t *testing.T) {
+	s, a, b := setUp(&backend.Memory{})
+	s.Limits.Disk, s.Templates = 1<<20, measuring(func(tenant string) int64 {
+		if tenant != a.Name {
+			return 0
+		}
+		want(t, 0, second(b.Create(t.Context(), service.Sandbox{})))
+		return 2 << 20
+	})
+	want(t, service.OverQuota, second(a.Create(t.Context(), service.Sandbox{})))
+}
+
+type archiving struct{ *backend.Memory }
+
+func (a archiving) Charges(ctx context.Context) (service.Charges, error) {
+	c, err := a.Memory.Charges(ctx)
+	c.Archived = true
+	return c, err
+}
+
+func TestASnapshotThatIsAnArchiveNeedsRoomForTheDisk(t *testing.T) {
+	memory := &backend.Memory{Each: service.Use{Memory: 1, Disk: 10}}
+	s, a, _ := setUp(memory)
+	s.Backend, s.Limits.Disk = archiving{memory}, 20
+	made, _ := a.Create(t.Context(), service.Sandbox{})
+	want(t, service.OverQuota, second(a.Snapshot(t.Context(), made.ID, "")))
+	s.Limits.Disk = 21
+	want(t, 0, second(a.Snapshot(t.Context(), made.ID, "")))
+}

@@ -23,6 +23,8 @@ type Service struct {
 
 	current atomic.Pointer[roster]
 	ledger  ownLedger
+	// reserving is taken before the ledger.
+	reserving Turns
 	// doors has a *door for each doorKey.
 	doors sync.Map
 }

@@ -54,6 +54,8 @@ type Shelf struct {
 	// Dir is a folder that only servers see. With Shared, other servers use it at the same time.
 	Dir    string
 	Shared bool
+	// Reserve is how much of its disk uploads must leave free.
+	Reserve int64
 	// Version changes when a sandbox of an image would.
 	Version func(template string) string
 	// Policy returns the server's network policy.

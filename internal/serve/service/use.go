@@ -25,6 +25,16 @@ type Charges struct {
 	Of map[string]Use
 	// New is what a sandbox starts with.
 	New Use
+	// Archived says that a snapshot has its own copy of the disk, where otherwise it shares its sandbox's.
+	Archived bool
+}
+
+// snapshotOf is the most disk that a new snapshot takes.
+func (c Charges) snapshotOf(sandbox Use) int64 {
+	if c.Archived {
+		return sandbox.Memory + sandbox.Disk
+	}
+	return sandbox.Memory
 }
 
 // A Governor is a Backend that measures what its sandboxes use as they run, and holds them to their owners' limits.
@@ -39,7 +49,19 @@ type Governor interface {
 type Rules interface {
 	LimitsOf(tenant string) Limits
 	Shared() bool
+	Shelved(tenant string) int64
 }
+
+// Shelved is the disk of a tenant's uploads and builds' records. It looks at each, so call it under no lock that others need.
+func (s *Service) Shelved(tenant string) int64 {
+	if s.Templates == nil {
+		return 0
+	}
+	return s.Templates.Space(tenant)
+}
+
+// DiskReserve is what tenants must leave free of a file system of this size.
+func DiskReserve(size int64) int64 { return min(4<<30, size/16) }
 
 // owners has the owner of each ID.
 type owners map[string]string
@@ -84,12 +106,8 @@ func holdingsOf(sandboxes []Sandbox, snapshots []Snapshot, reserved []Reservatio
 	return h
 }
 
-func (h holdings) use(tenant string, c Charges, templates Templates) Use {
-	var more int64
-	if templates != nil {
-		more += templates.Space(tenant)
-	}
-	charged := map[string]Use{}
+func (h holdings) use(tenant string, c Charges, shelved int64) Use {
+	more, charged := shelved, map[string]Use{}
 	for _, id := range h.stored.of(tenant) {
 		charged[id] = Use{Disk: c.Of[id].Disk}
 	}
@@ -105,7 +123,7 @@ func (h holdings) use(tenant string, c Charges, templates Templates) Use {
 		case r.Running != "":
 			charged[r.Running] = Use{max(like.CPUs, c.New.CPUs), max(like.Memory, c.New.Memory), max(c.Of[r.Running].Disk, c.New.Disk)}
 		case r.Stored != "" && !exists: // so that many asked for at once cannot all pass
-			charged[r.Stored] = Use{Disk: like.Memory}
+			charged[r.Stored] = Use{Disk: c.snapshotOf(like)}
 		}
 	}
 	sum := Use{Disk: more}
@@ -120,7 +138,7 @@ func (s *Service) Uses(ctx context.Context, sandboxes []Sandbox, snapshots []Sna
 	charges, err := s.Backend.Charges(ctx)
 	uses, h := map[string]Use{}, holdingsOf(sandboxes, snapshots, nil)
 	for _, tenant := range s.Tenants() {
-		uses[tenant] = h.use(tenant, charges, s.Templates)
+		uses[tenant] = h.use(tenant, charges, s.Shelved(tenant))
 	}
 	return uses, err
 }

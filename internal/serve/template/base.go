@@ -72,13 +72,21 @@ func (w *work) findImage(ctx context.Context) (base, error) {
 	if err == nil && found.Arch != runtime.GOARCH {
 		err = service.Invalid.Errorf("it is for %s, and this server runs %s", found.Arch, runtime.GOARCH)
 	}
+	if err == nil {
+		err = checkImageEnv(found.Env)
+	}
 	if err != nil {
 		way.close()
 		return base{}, refuse(err)
 	}
 	const dir = "/.jetable-image"
 	prepare := func(ctx context.Context) error {
-		if err := found.Unpack(ctx, func(layer io.Reader) error { return w.unpack(ctx, wire.RoleLayer, dir, layer) }, w.log); err != nil {
+		done, err := w.unpacking.Take(ctx, w.tenant.Name)
+		if err != nil {
+			return err
+		}
+		err = found.Unpack(ctx, func(layer io.Reader) error { return w.unpack(ctx, wire.RoleLayer, dir, layer) }, w.log)
+		if done(); err != nil {
 			return refuse(err)
 		}
 		if err := w.run(ctx, "changing to the image", sandbox.Command{Exec: wire.Exec{Args: []string{wire.Self, wire.RoleBecome, dir}, Root: true, Dir: "/"}}); err != nil {
@@ -91,6 +99,14 @@ func (w *work) findImage(ctx context.Context) (base, error) {
 	}
 	key := "registry " + found.Digest + " " + w.shelf.Version(service.DefaultTemplate) // which has the kernel
 	return base{image: service.DefaultTemplate, prepare: prepare, key: key, close: way.close}, nil
+}
+
+func checkImageEnv(env []string) error {
+	const most, mostBytes = 1000, 64 << 10
+	if len(env) > most || len(strings.Join(env, " ")) > mostBytes {
+		return service.Invalid.Errorf("its ENV is over %d variables or %d KiB", most, mostBytes>>10)
+	}
+	return nil
 }
 
 // installTools gets what the SDK's commands and its checks need.
@@ -114,16 +130,18 @@ fi`
 // equip gives a registry's image its own variables, the sandbox's authority where its system looks for that, and the tools.
 func (w *work) equip(ctx context.Context, env []string) error {
 	var pairs []string
-	defaults, plain := "", regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	var defaults strings.Builder
+	plain := regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	for _, pair := range env {
 		if name, value, _ := strings.Cut(pair, "="); plain.MatchString(name) {
-			pairs, defaults = append(pairs, name, value), defaults+`[ -n "${`+name+`+set}" ] || export `+printable.Word(pair)+"\n"
+			pairs = append(pairs, name, value)
+			defaults.WriteString(`[ -n "${` + name + `+set}" ] || export ` + printable.Word(pair) + "\n")
 		}
 	}
 	if err := w.setEnv(ctx, pairs); err != nil {
 		return err
 	}
-	if err := w.profile(ctx, "image", defaults); err != nil {
+	if err := w.profile(ctx, "image", defaults.String()); err != nil {
 		return err
 	}
 	links := ""

@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/host/hostpath"
@@ -73,8 +74,14 @@ func (b *Builder) Signer(owner, templateID, hash, signature string) (service.Ten
 	return service.Tenant{}, service.Unauthorized.Errorf("the address of this upload is wrong, or its build has started")
 }
 
-// maxFiles is the most uploads that a tenant has stored.
-const maxFiles = 10_000
+const (
+	// maxFiles is the most uploads that a tenant has stored.
+	maxFiles = 10_000
+	// UploadPatience is how long an upload may send nothing. Its caller sees to that.
+	UploadPatience = time.Minute
+	// roomEvery is how much of an upload is written between looks at the disk, which others fill meanwhile.
+	roomEvery = 1 << 20
+)
 
 // Upload stores an archive of a known size, whole or not at all.
 func (b *Builder) Upload(ctx context.Context, t service.Tenant, hash string, size int64, content io.Reader) error {
@@ -82,6 +89,9 @@ func (b *Builder) Upload(ctx context.Context, t service.Tenant, hash string, siz
 	err := b.locked(ctx, t.Name, func(s shelf) (err error) {
 		if stored, _ := os.ReadDir(s.file("")); len(stored) >= maxFiles {
 			return service.OverQuota.Errorf("this key's templates have %d uploads; delete one", maxFiles)
+		}
+		if err := b.checkRoom(size); err != nil {
+			return err
 		}
 		if err := t.Fits(ctx, size); err != nil {
 			return err
@@ -95,38 +105,28 @@ func (b *Builder) Upload(ctx context.Context, t service.Tenant, hash string, siz
 		return part.Truncate(size) // so that the next upload counts all of this one
 	})
 	if part != nil {
-		defer func() { _, _ = part.Close(), os.Remove(part.Name()) }()
+		defer os.Remove(part.Name())
+		defer b.hold(t.Name, part)()
 	}
 	if err != nil {
 		return err
 	}
-	if _, err := io.CopyN(part, content, size); err != nil {
-		if _, ours := errors.AsType[*fs.PathError](err); ours {
+	for left := size; left > 0; left -= roomEvery {
+		if err := b.checkRoom(left); err != nil {
 			return err
 		}
-		return inside.BadBody(err)
+		if _, err := io.CopyN(part, content, min(left, roomEvery)); err != nil {
+			if _, ours := errors.AsType[*fs.PathError](err); ours {
+				return err
+			}
+			return inside.BadBody(err)
+		}
 	}
 	if err := part.Sync(); err != nil {
 		return err
 	}
 	whole := b.shelfOf(t.Name).file(hash)
 	return errors.Join(os.Rename(part.Name(), whole), disk.Sync(filepath.Dir(whole)))
-}
-
-// Space implements service.Templates.
-func (b *Builder) Space(owner string) (bytes int64) {
-	for _, dir := range []string{"files", "builds"} {
-		if b.unable != nil {
-			break
-		}
-		entries, _ := os.ReadDir(filepath.Join(b.shelfOf(owner).dir, dir))
-		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil {
-				bytes += info.Size()
-			}
-		}
-	}
-	return bytes
 }
 
 // archive reads an upload as a tar file, whether or not it was gzipped.

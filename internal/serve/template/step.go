@@ -121,7 +121,7 @@ func (w *work) copy(ctx context.Context, s Step) error {
 	if err != nil {
 		return err
 	}
-	defer f.Close()
+	defer w.hold(w.tenant.Name, f)()
 	files, err := archive(f)
 	if err != nil {
 		return service.Invalid.Errorf("the upload is no archive: %v", err)

@@ -32,6 +32,10 @@ type Builder struct {
 	running sync.WaitGroup
 	// mine has the function that cancels each build of this server's, by ID.
 	mine sync.Map
+	// held has the owner of each upload that is open, by *os.File.
+	held sync.Map
+	// A tenant makes one change to its folder at a time, and has one image unpacked.
+	changing, unpacking service.Turns
 	// renewed is done once this server has seen to it that the interpreter is of its own version.
 	renewed sync.Once
 }

@@ -1,10 +1,15 @@
 package template
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -97,6 +102,53 @@ func TestAnUploadNeedsItsSignatureAndRoom(t *testing.T) {
 	err := builder.Start(t.Context(), tenant, build.TemplateID, build.ID, Recipe{Steps: []Step{{Type: "COPY", Args: []string{"a", "b"}, Files: "../../lock"}}})
 	if _, late := builder.Signer(tenant.Name, build.TemplateID, hash, signature); service.KindOf(err) != service.Invalid || late == nil {
 		t.Error(err, late)
+	}
+}
+
+func TestRequestsThatGaveUpOnALockLeaveNothingWaiting(t *testing.T) {
+	builder, tenant := open(t, shelved{&backend.Memory{}, t.TempDir()})
+	lock, before := must(builder.shelfOf(tenant.Name).lock(t.Context())), runtime.NumGoroutine()
+	for range 50 {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		_, err := builder.Request(ctx, tenant, Build{Name: "web"}, nil)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatal(err)
+		}
+	}
+	if left := runtime.NumGoroutine() - before; left > 25 {
+		t.Error(left)
+	}
+	must(0, lock.Close())
+	must(builder.Request(t.Context(), tenant, Build{Name: "web"}, nil))
+}
+
+func TestAnOpenUploadCountsAfterItIsRemoved(t *testing.T) {
+	builder, tenant := open(t, shelved{&backend.Memory{}, t.TempDir()})
+	content, client := io.Pipe()
+	ended := make(chan error)
+	go func() { ended <- builder.Upload(t.Context(), tenant, strings.Repeat("a", 64), 100, content) }()
+	must(client.Write([]byte("x")))
+	named := builder.Space(tenant.Name)
+	must(0, os.RemoveAll(builder.shelfOf(tenant.Name).file("")))
+	removed, others := builder.Space(tenant.Name), builder.Space("other")
+	must(0, client.Close())
+	if err := <-ended; err == nil || named != 100 || removed != 100 || others != 0 || builder.Space(tenant.Name) != 0 {
+		t.Error(err, named, removed, others)
+	}
+}
+
+func TestAnUploadLeavesTheDisksReserve(t *testing.T) {
+	builder, tenant := open(t, shelved{&backend.Memory{}, t.TempDir()})
+	builder.shelf.Reserve = 1 << 62
+	if err := builder.Upload(t.Context(), tenant, strings.Repeat("a", 64), 1, strings.NewReader("x")); service.KindOf(err) != service.OverQuota {
+		t.Error(err)
+	}
+}
+
+func TestAnImagesVariablesAreBounded(t *testing.T) {
+	many := slices.Repeat([]string{"A=b"}, 1001)
+	if checkImageEnv(many[1:]) != nil || checkImageEnv(many) == nil || checkImageEnv([]string{"A=" + strings.Repeat("b", 64<<10)}) == nil {
+		t.Error("the limits are not 1,000 variables and 64 KiB")
 	}
 }
 

@@ -25,10 +25,12 @@ func (b *Builder) tidyAll(alone bool) {
 	entries, _ := os.ReadDir(b.shelf.Dir) // the first build makes it
 	for _, entry := range entries {
 		if owner, ok := strings.CutPrefix(entry.Name(), tenantPrefix); ok {
-			_ = b.locked(b.life, owner, func(s shelf) error { // the next round tries again
+			ctx, cancel := context.WithTimeout(b.life, beat) // or one tenant's flood would hold up the rest
+			_ = b.locked(ctx, owner, func(s shelf) error {   // the next round tries again
 				b.tidy(s, alone)
 				return nil
 			})
+			cancel()
 		}
 	}
 }
@@ -123,7 +125,7 @@ func sweepFiles(s shelf, n needs, alone bool) (err error) {
 		for _, entry := range entries {
 			keep := n.names[entry.Name()] || dir == "files" && n.waiting
 			if info, err := entry.Info(); err == nil && dir == "files" && checkHash(entry.Name()) != nil { // an upload under way, or cut off
-				keep = !alone && time.Since(info.ModTime()) < 5*abandonedAfter
+				keep = !alone && time.Since(info.ModTime()) < 5*UploadPatience
 			}
 			if !keep {
 				err = errors.Join(err, os.RemoveAll(filepath.Join(s.dir, dir, entry.Name())))

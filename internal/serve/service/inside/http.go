@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/jetable/jetable/internal/serve/service"
 )
@@ -27,6 +28,26 @@ func Upload(w http.ResponseWriter, r *http.Request, limit int64, gzipped bool) (
 		return nil, BadBody(err)
 	}
 	return http.MaxBytesReader(w, unpacked, limit), nil
+}
+
+// Impatient returns a request's body, of which a read fails if the client sends nothing for so long.
+func Impatient(w http.ResponseWriter, body io.Reader, patience time.Duration) io.Reader {
+	return impatient{http.NewResponseController(w), body, patience}
+}
+
+type impatient struct {
+	conn     *http.ResponseController
+	body     io.Reader
+	patience time.Duration
+}
+
+func (i impatient) Read(p []byte) (int, error) {
+	_ = i.conn.SetReadDeadline(time.Now().Add(i.patience)) // if the connection is gone, the read says so
+	n, err := i.body.Read(p)
+	if err == nil || err == io.EOF { // the server's own time does not count
+		_ = i.conn.SetReadDeadline(time.Time{})
+	}
+	return n, err
 }
 
 // Body returns a request's whole body.

@@ -150,3 +150,18 @@ func filesIn(dir string, depth int) (files []nofollow.Info) {
 	}
 	return files
 }
+
+const shelfPeriod = 2 * time.Second
+
+// measureShelves is for the tenants that have a machine running. It holds no lock meanwhile, since one may have many uploads.
+func (b *Backend) measureShelves(rules service.Rules) {
+	shelved := map[string]int64{}
+	for _, h := range b.holders() {
+		if _, known := shelved[h.owner]; h.running && !known {
+			shelved[h.owner] = rules.Shelved(h.owner)
+		}
+	}
+	b.governor.mu.Lock()
+	defer b.governor.mu.Unlock()
+	b.governor.shelved = shelved
+}

@@ -24,6 +24,8 @@ type governor struct {
 	rules   service.Rules
 	gauges  map[string]*gauge
 	folders map[string]*folder
+	// shelved is the disk of each tenant's uploads and builds' records.
+	shelved map[string]int64
 	latest  verdict
 	work    map[string]*workload
 	// gaveWay is when the machines that are held back last stood aside.
@@ -59,7 +61,7 @@ func (b *Backend) Capacity() service.Use { return b.governor.capacity }
 
 // The reserves are what guests must leave of the host.
 func (g *governor) memoryReserve() int64 { return max(256<<20, g.capacity.Memory/16) }
-func (g *governor) diskReserve() int64   { return min(4<<30, g.capacity.Disk/16) }
+func (g *governor) diskReserve() int64   { return service.DiskReserve(g.capacity.Disk) }
 
 // Govern implements service.Governor.
 func (b *Backend) Govern(rules service.Rules) {
@@ -72,11 +74,16 @@ func (b *Backend) Govern(rules service.Rules) {
 	b.governor.mu.Lock()
 	b.governor.rules = rules
 	b.governor.mu.Unlock()
+	b.every(load.MeterPeriod, b.govern)
+	b.every(shelfPeriod, func() { b.measureShelves(rules) })
+}
+
+func (b *Backend) every(period time.Duration, do func()) {
 	b.background(func() {
-		for ticks := time.Tick(load.MeterPeriod); ; {
+		for ticks := time.Tick(period); ; {
 			select {
 			case <-ticks:
-				b.govern()
+				do()
 			case <-b.life.Done():
 				return
 			}
@@ -107,7 +114,7 @@ func (b *Backend) govern() {
 	for _, h := range all {
 		t, known := s.tenants[h.owner]
 		if !known {
-			t = tenantState{limit: g.rules.LimitsOf(h.owner).Use, working: g.workloadOf(h.owner).working}
+			t = tenantState{limit: g.rules.LimitsOf(h.owner).Use, disk: g.shelved[h.owner], working: g.workloadOf(h.owner).working}
 		}
 		t.disk += disks[h.id]
 		s.tenants[h.owner] = t

@@ -94,7 +94,7 @@ func (b *Backend) handOver(ctx context.Context, m machine, s service.Sandbox) (s
 	e.turn <- struct{}{}
 	defer e.release()
 	// With no record, a sandbox that has been lent is removed by the next server.
-	err := cmp.Or(b.lend(ctx, s), ctx.Err())
+	err := cmp.Or(m.lendWithin(context.WithoutCancel(ctx), wakePatience, *lease(s)), ctx.Err())
 	if err == nil {
 		err = b.save(e, s, m.policy)
 	}

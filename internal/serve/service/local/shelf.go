@@ -13,7 +13,7 @@ import (
 func (b *Backend) Shelf() (service.Shelf, error) {
 	s := b.config.Settings
 	return service.Shelf{
-		Dir: filepath.Join(b.host.Dirs.State, "templates"),
+		Dir: filepath.Join(b.host.Dirs.State, "templates"), Reserve: b.governor.diskReserve(),
 		Version: func(template string) string {
 			if template == service.DefaultTemplate {
 				template = s.Image

@@ -18,6 +18,11 @@ const (
 	standbyHold = time.Minute
 	// standbyWarmth is how long a tenant's processes may run in one, where nothing counts them, to answer a first command.
 	standbyWarmth = 10 * time.Second
+	// Its guest can drag out the rest too: it has standbyAnswer to stand still, and standbyStart for all.
+	standbyAnswer = 10 * time.Second
+	standbyStart  = time.Minute
+	// wakePatience is how long it has to go on once it is lent.
+	wakePatience = 30 * time.Second
 )
 
 // standbys are the pool of built templates: a sandbox of each of those that were used last. Unlike
@@ -151,14 +156,23 @@ func (b *Backend) startStandby(ctx context.Context, snapshotID, tenant string) (
 		return m, err
 	}
 	m.cpus, m.memory, m.disk, plan.Spec.Lease = plan.Spec.Machine.CPUs, plan.Spec.Machine.Memory, plan.Spec.Machine.Disk, nil
+	ctx, cancel := context.WithTimeout(ctx, standbyStart)
+	defer cancel()
 	if m.machine, err = b.start(ctx, plan); err != nil {
 		return m, err
 	}
 	m.warm(ctx, standbyWarmth)
-	if err = cmp.Or(ctx.Err(), m.Lend(ctx, sandbox.Lease{Still: true})); err != nil {
+	if err = cmp.Or(ctx.Err(), m.lendWithin(ctx, standbyAnswer, sandbox.Lease{Still: true})); err != nil {
 		b.dismiss(m.machine)
 	}
 	return m, err
+}
+
+// lendWithin is for a machine that nothing measures yet. If it fails, the caller ends that.
+func (m machine) lendWithin(ctx context.Context, patience time.Duration, l sandbox.Lease) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, service.Conflict.Errorf("the sandbox did not answer within %s; try again", patience))
+	defer cancel()
+	return m.Lend(ctx, l)
 }
 
 // warm runs a first command, if the image has bash.

@@ -175,7 +175,7 @@ func applyOutput(builder *exec.Cmd, tree *rootfs.Tree) error {
 	// Whichever end fails, the other fails with it. An archive that is cut short is mmdebstrap's doing.
 	switch failed := builder.Wait(); {
 	case failed != nil && full.seen.Load():
-		return fmt.Errorf("%s is full, and the build needs 2 GB there; make room, or name another folder in TMPDIR", scratchDir())
+		return fmt.Errorf("%s is full, and the build needs 2 GB there; make room, or name another folder in TMPDIR", scratchOf(builder))
 	case failed != nil && (err == nil || errors.Is(err, io.ErrUnexpectedEOF)):
 		return fmt.Errorf("mmdebstrap failed (%w); check the network and apt's mirror, then run jetable again, or build without it: `jetable image build --from %s`", failed, DebianImage())
 	case err != nil:

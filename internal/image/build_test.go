@@ -69,3 +69,16 @@ func TestAFailedBuildNamesTheEndThatFailed(t *testing.T) {
 		_ = f.Close()
 	}
 }
+
+func TestAFullDiskIsTheOneThatTheBuildUsed(t *testing.T) {
+	f, err := os.Create(filepath.Join(t.TempDir(), "disk"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	builder := buildCommand(t.Context(), new(strings.Builder), "sh", "-c", "echo No space left on device >&2; exit 1")
+	builder.Env = append(builder.Env, "TMPDIR=/in/memory")
+	if err := applyOutput(builder, rootfs.New(f)); !strings.HasPrefix(fmt.Sprint(err), "/in/memory is full") {
+		t.Error(err)
+	}
+}

@@ -3,6 +3,8 @@ package image
 import (
 	"bytes"
 	"os"
+	"os/exec"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -35,6 +37,16 @@ func scratchDir() string {
 		return "/var/tmp"
 	}
 	return os.TempDir()
+}
+
+// scratchOf returns the folder that a build was given.
+func scratchOf(builder *exec.Cmd) (dir string) {
+	for _, variable := range builder.Env { // the last counts
+		if value, ok := strings.CutPrefix(variable, "TMPDIR="); ok {
+			dir = value
+		}
+	}
+	return dir
 }
 
 // A fullDisk reads mmdebstrap's output, whose last lines do not say that it ran out of room.

@@ -14,6 +14,7 @@ import (
 	"github.com/jetable/jetable/internal/history/receipt"
 	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/share/lasting"
+	"github.com/jetable/jetable/internal/wall"
 )
 
 func init() {
@@ -99,6 +100,7 @@ func (a *app) collectDaily() {
 	if !receipt.CollectDue(a.dirs.Receipts()) {
 		return
 	}
+	wall.Tidy(a.dirs)
 	_, _ = lasting.Collect(a.dirs, receipt.DefaultRetention.MaxAge, false)
 	done, _ := receipt.Collect(a.dirs.Receipts(), a.retention())
 	if a.sayUndoDataWent("removed", done.Changed); len(done.Changed) > 0 {

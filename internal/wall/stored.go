@@ -36,5 +36,8 @@ func CollectTemplates(d dirs.Dirs, dryRun bool, drop func(imageID string, used t
 	return freed
 }
 
+// Tidy frees what the walls have cached for guests that no longer run, and keeps every template.
+func Tidy(d dirs.Dirs) { CollectTemplates(d, false, func(string, time.Time) bool { return false }) }
+
 // Trees returns the copies of images' files that some walls run, by their images' IDs.
 func Trees(d dirs.Dirs) map[string]enclosure.Tree { return enclosure.Trees(d) }

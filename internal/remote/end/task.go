@@ -20,6 +20,7 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/settings"
 	"github.com/jetable/jetable/internal/share"
+	"github.com/jetable/jetable/internal/wall"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -194,6 +195,7 @@ func (e *End) sweep() {
 		}
 	}
 	if receipt.CollectDue(e.dirs.Receipts()) {
+		wall.Tidy(e.dirs)
 		policy := receipt.DefaultRetention
 		policy.InUse = func(r *receipt.Receipt) bool {
 			_, err := os.Stat(r.Project)

@@ -23,6 +23,7 @@ import (
 	"github.com/jetable/jetable/internal/sandbox/local"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/internal/settings"
+	"github.com/jetable/jetable/internal/wall"
 )
 
 // Config describes a Backend.
@@ -90,6 +91,7 @@ func Open(ctx context.Context, c Config) (_ *Backend, err error) {
 		return nil, errors.Join(err, b.lock.Close())
 	}
 	b.life, b.end = context.WithCancel(context.Background())
+	wall.Tidy(b.host.Dirs)
 	b.openGovernor()
 	b.loadReceipts()
 	b.load()

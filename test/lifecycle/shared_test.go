@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -53,6 +54,9 @@ func TestMachinesSharePages(t *testing.T) {
 	u.Must("run", "-d", "--keep", "--name", "box", "--", "sh", "-c", counter)
 	template := u.base("box")
 	atMost("box", idle)
+	if regexp.MustCompile(`VmFlags:.* mg\b`).MatchString(u.Read(u.process("box") + "smaps")) {
+		t.Error("the kernel may merge its pages with another machine's")
+	}
 	u.advance("box", "1")
 	u.sh("box", "head -c 8M /dev/urandom >/dev/shm/data")
 	const look = "cksum /dev/shm/data"
@@ -76,6 +80,9 @@ func TestMachinesSharePages(t *testing.T) {
 	u.advance("left", "10")
 	u.Must("snapshot", "left", "eleven")
 	u.Must("rm", "box")
+	if links := u.base("right").Sys().(*syscall.Stat_t).Nlink; links != 2 {
+		t.Errorf("the memory that two machines map has %d names, and each should have one for its quota", links)
+	}
 	u.advance("left", "10")
 	u.want("right", u.values("right")+u.sh("right", look), "1 1 1"+seen)
 	u.Must("restore", "left", "eleven")

@@ -7,10 +7,16 @@ import "os"
 // balloon is empty, since here QEMU cannot give back memory that is mapped from a file.
 var balloon []string
 
+// unmerged is empty, since this system merges no pages.
+var unmerged []string
+
 // Shares is false: this system lets no process read another's memory.
 func Shares() bool { return false }
 
-func (Config) guardBase() error { return nil }
+// Shielded is true, since Shares is false.
+func (*Machine) Shielded() bool { return true }
+
+func (Config) guard() error { return nil }
 
 func devicesFile() (*os.File, error) { return nil, ErrOpaque }
 

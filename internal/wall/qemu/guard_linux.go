@@ -16,6 +16,10 @@ import (
 // Without page poison, the guest does not expect them to come back as zeros.
 var balloon = []string{"-device", "virtio-balloon-device,free-page-reporting=on,page-poison=off"}
 
+// unmerged keeps the kernel from merging equal pages, by which one guest could learn what another holds. The
+// memory's backend takes this setting from the machine; its own, merge, would not cover memory that has no file.
+var unmerged = []string{"-machine", "mem-merge=off"}
+
 // The kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
 type (
 	systemCall struct {
@@ -55,6 +59,14 @@ func canLend() bool {
 	return <-can
 }
 
+// guard puts the filters on the calling thread, for QEMU to inherit.
+func (c Config) guard() error {
+	if err := refuseTruncation(); err != nil {
+		return fmt.Errorf("cannot keep QEMU from emptying files: %w", err)
+	}
+	return c.guardBase()
+}
+
 // guardBase protects a memory file that is mapped privately, and shared with other machines.
 // It puts a seccomp filter on the calling thread, which QEMU is to inherit, and which brings two calls here.
 //
@@ -86,15 +98,7 @@ func (c Config) guardBase() error {
 // filter gives one action to this thread's hole punching, and one to its opening of a memory file.
 // That is known by its flags, a bare O_RDWR: QEMU opens all else with O_CLOEXEC.
 func filter(holes, opens uint32, flags uintptr) (int, error) {
-	const (
-		number, second, third = 0, 24, 32 // in seccomp_data, on a little-endian machine
-		load, equal, has, end = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, unix.BPF_RET | unix.BPF_K
-		largeFile             = 0o500000 // O_LARGEFILE on amd64 and arm64, which musl adds
-	)
-	open := uint32(unix.SYS_OPENAT)
-	if runtime.GOARCH == "amd64" {
-		open = 2 // which musl uses
-	}
+	const largeFile = 0o500000 // O_LARGEFILE on amd64 and arm64, which musl adds
 	program := []unix.SockFilter{
 		{Code: load, K: number},
 		{Code: equal, K: unix.SYS_FALLOCATE, Jf: 3},
@@ -103,23 +107,15 @@ func filter(holes, opens uint32, flags uintptr) (int, error) {
 		{Code: end, K: holes},
 		{Code: equal, K: unix.SYS_OPENAT, Jf: 2},
 		{Code: load, K: third},
-		{Code: unix.BPF_JMP | unix.BPF_JA, K: 2},
-		{Code: equal, K: open, Jf: 4},
+		{Code: skip, K: 2},
+		{Code: equal, K: oldOpen(), Jf: 4},
 		{Code: load, K: second},
-		{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: ^uint32(largeFile)},
+		{Code: mask, K: ^uint32(largeFile)},
 		{Code: equal, K: unix.O_RDWR, Jf: 1},
 		{Code: end, K: opens},
 		{Code: end, K: unix.SECCOMP_RET_ALLOW},
 	}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return 0, err
-	}
-	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&filter)))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(fd), nil
+	return install(program, flags)
 }
 
 func control(listener int, request uintptr, argument unsafe.Pointer) (int64, error) {

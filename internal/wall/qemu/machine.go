@@ -37,7 +37,7 @@ func Start(c Config) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{memory: c.Memory, done: make(chan struct{})}
-	command := exec.Command(program, c.args()...)
+	command := exec.Command(program, append(c.args(), unmerged...)...)
 	command.Env = []string{} // an escaped guest is to find no key here
 	command.Dir = "/"
 	command.Stderr = &m.output

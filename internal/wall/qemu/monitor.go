@@ -109,6 +109,9 @@ func (m *Monitor) simple(command string) error {
 	return m.run(command, "{}", nil)
 }
 
+// Ping returns when QEMU has answered.
+func (m *Monitor) Ping() error { return m.simple("query-status") }
+
 // Pause stops the processors, and writes out what QEMU holds of the disk.
 func (m *Monitor) Pause() error { return m.simple("stop") }
 

@@ -22,7 +22,7 @@ func (c Config) start(command *exec.Cmd) error {
 		}
 		_ = f.Close()
 	}
-	return child.StartConfined(command, os.Kill, c.reach(command.Path), c.guardBase)
+	return child.StartConfined(command, os.Kill, c.reach(command.Path), c.guard)
 }
 
 // reach is all that QEMU can open: its own installation, and this machine's files.

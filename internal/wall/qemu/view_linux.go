@@ -21,6 +21,13 @@ func mayView() bool {
 	return err == nil && unix.Access("/proc/self/pagemap", unix.R_OK) == nil
 }
 
+// Shielded reports at once whether the system forbids a View of this QEMU, as SELinux and AppArmor can where Shares is true.
+func (m *Machine) Shielded() bool {
+	var one byte // from an address that is never mapped, which the kernel looks at only after it has checked the right
+	_, err := unix.ProcessVMReadv(m.Pid(), []unix.Iovec{{Base: &one, Len: 1}}, []unix.RemoteIovec{{Len: 1}}, 0)
+	return errors.Is(err, os.ErrPermission)
+}
+
 func devicesFile() (*os.File, error) {
 	fd, err := unix.MemfdCreate("jetable-devices", unix.MFD_CLOEXEC)
 	if err != nil {
@@ -43,7 +50,7 @@ func (m *Machine) View() (*View, error) {
 	if m.devices == nil {
 		return nil, ErrOpaque
 	}
-	if err := m.simple("query-status"); err != nil { // QEMU has mapped it by the time it answers
+	if err := m.Ping(); err != nil { // QEMU has mapped it by the time it answers
 		return nil, err
 	}
 	maps, _ := os.ReadFile(fmt.Sprintf("/proc/%d/maps", m.Pid()))

@@ -53,3 +53,20 @@ func TestATemplateThatDoesNotComeBack(t *testing.T) {
 		}
 	}
 }
+
+func TestAMachinesLayerOutlastsItsTemplate(t *testing.T) {
+	template, dir := templatePath(t.TempDir(), "key"), t.TempDir()
+	for _, content := range []string{"first", "second"} {
+		if err := errors.Join(os.MkdirAll(template, 0o700), os.WriteFile(filepath.Join(template, overlayFile), []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		if layer := templateLayer(template, filepath.Join(dir, "missing")); layer != filepath.Join(template, overlayFile) {
+			t.Errorf("where no link can be made, it uses %s", layer)
+		}
+		layer := templateLayer(template, dir)
+		discardTemplate(template)
+		if got, err := os.ReadFile(layer); string(got) != content || hostpath.Exists(template) {
+			t.Errorf("want %q, got %q: %v", content, got, err)
+		}
+	}
+}

@@ -25,6 +25,8 @@ type origin struct {
 	index string
 	// template names the one that the machine comes from, or is empty.
 	template string
+	// mustView refuses to map a base where the result cannot be read from outside.
+	mustView bool
 
 	// See Machine.mapped.
 	asked    bool
@@ -36,9 +38,10 @@ type origin struct {
 //
 // The machine maps a base privately, and so shares each page until it writes to it. Where the result could
 // not be read from outside, one that is often copied gets a file of its own, which is a copy of the base.
+// So does a PC, whose video memory changes, and is not among what SaveDevices writes.
 func load(ctx context.Context, plan Plan, saved string, config qemu.Config, oftenCopied bool, then func(*Machine) error) (m *Machine, err error) {
-	for _, shared := range []bool{qemu.Shares() || !oftenCopied, false} {
-		o := &origin{}
+	for _, shared := range []bool{config.PC == nil && (qemu.Shares() || !oftenCopied), false} {
+		o := &origin{mustView: oftenCopied}
 		if err = o.open(ctx, plan, saved, shared); err == nil {
 			m, err = o.start(ctx, plan, config, shared, then)
 		}
@@ -110,6 +113,9 @@ func (o *origin) start(ctx context.Context, plan Plan, config qemu.Config, share
 	config.Board, config.Incoming = qemu.BoardOf(o.state), true
 	return launch(plan, config, func(m *Machine) error {
 		m.origin, o.asked = o, false
+		if o.mustView && config.BaseRAM != nil && m.Shielded() {
+			return qemu.ErrOpaque
+		}
 		if err := m.fillRAM(ctx); err != nil { // while QEMU starts, which does not touch the memory
 			return err
 		}
@@ -126,9 +132,11 @@ func (m *Machine) fillRAM(ctx context.Context) error {
 	if o.index == "" {
 		return nil
 	}
-	switch err := m.past.open(m.plan.Image.Dir); {
-	case err != nil:
+	if err := m.past.open(m.plan.Image.Dir); err != nil {
 		return err
+	}
+	o.unpacked.nameIn(m.past.work.Path)
+	switch {
 	case o.base == nil:
 		return m.past.ram.Load(ctx, o.index, m.config.OwnRAM)
 	case m.config.OwnRAM != nil:

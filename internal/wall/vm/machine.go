@@ -19,6 +19,8 @@ const (
 	initramfsFile = "initramfs"
 	ramFile       = "ram"
 	stateFile     = "state"
+	// templateLayerFile is a throwaway machine's link to its template's overlay.
+	templateLayerFile = "template"
 )
 
 // A Machine is a guest that is prepared, and waits for wire.Setup.
@@ -53,7 +55,7 @@ func (m *Machine) Notice() string {
 func Start(ctx context.Context, plan Plan, dir string, oftenCopied bool) (*Machine, error) {
 	top := filepath.Join(dir, overlayFile)
 	return restoreOrBoot(ctx, plan, func() (*Machine, error) {
-		config := plan.hardware(filepath.Join(plan.Template, overlayFile), top)
+		config := plan.hardware(templateLayer(plan.Template, dir), top)
 		return load(ctx, plan, plan.Template, config, oftenCopied, func(m *Machine) error { return m.run(ctx, restoreHeadStart) })
 	}, func(plan Plan) (*Machine, error) {
 		if oftenCopied {
@@ -61,6 +63,16 @@ func Start(ctx context.Context, plan Plan, dir string, oftenCopied bool) (*Machi
 		}
 		return Boot(ctx, plan, dir, nil)
 	})
+}
+
+// templateLayer returns a path to the template's overlay for the machine in dir, which needs it for a commit or a copy.
+// That is a link of its own, since the template can be dropped at any time. On another file system a copy would slow the start.
+func templateLayer(template, dir string) string {
+	layer, own := filepath.Join(template, overlayFile), filepath.Join(dir, templateLayerFile)
+	if _ = os.Remove(own); os.Link(layer, own) != nil {
+		return layer
+	}
+	return own
 }
 
 var errDamaged = errors.New("the saved memory is damaged")

@@ -103,7 +103,10 @@ func (m *Machine) stageRAM(ctx context.Context) error {
 	if m.config.OwnRAM != nil {
 		return m.past.ram.Stage(ctx, m.config.OwnRAM)
 	} else if mapped := m.mapped(); mapped != nil {
-		return m.past.ram.StageMapped(ctx, mapped)
+		if err := m.past.ram.StageMapped(ctx, mapped); err != nil {
+			return err
+		}
+		return m.Ping() // had QEMU been killed meanwhile, the pages that the kernel took back would have passed for the base's
 	}
 	return nil
 }

@@ -88,6 +88,14 @@ func (u *unpacked) join(ctx context.Context, index string) error {
 	return ctx.Err()
 }
 
+// nameIn links the file into a folder that ends with the machine. Its other names
+// can all be removed while it is in use, and it would then take room that no quota counts.
+func (u *unpacked) nameIn(dir string) {
+	if u != nil {
+		_ = os.Link(u.file.Name(), filepath.Join(dir, unpackedFile)) // or this file system has none
+	}
+}
+
 func (u *unpacked) lock(how int) error { return syscall.Flock(int(u.file.Fd()), how|syscall.LOCK_NB) }
 
 // trailer returns what follows the memory.
@@ -173,8 +181,8 @@ func collectUnpacked(root string, dryRun bool) (freed int64) {
 
 // findUnpacked looks only in machines' folders, and not in what else a sandbox keeps, which a guest may have written.
 func findUnpacked(root string) (paths []string) {
-	for _, machine := range []string{"*/machine", "*/snapshots/*/machine"} {
-		found, _ := fs.Glob(os.DirFS(root), filepath.Join(machine, memoryDir, unpackedFile))
+	for _, dir := range []string{"*/machine/" + memoryDir, "*/snapshots/*/machine/" + memoryDir, "*/" + pastDir + "/*"} {
+		found, _ := fs.Glob(os.DirFS(root), filepath.Join(dir, unpackedFile))
 		for _, path := range found {
 			paths = append(paths, filepath.Join(root, path))
 		}

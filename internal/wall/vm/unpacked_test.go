@@ -67,4 +67,19 @@ func TestUnpackedMemoryLastsWhileItIsOfUse(t *testing.T) {
 		all.Go(func() { join().leave() })
 	}
 	all.Wait()
+
+	last, own := join(), filepath.Join(root, "copy", pastDir, "work")
+	if err := os.MkdirAll(own, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	last.nameIn(own)
+	if err := os.RemoveAll(saved); err != nil {
+		t.Fatal(err)
+	}
+	path = filepath.Join(own, unpackedFile)
+	collectUnpacked(root, false)
+	want("in use, after its snapshot has gone", true)
+	_ = last.file.Close()
+	collectUnpacked(root, false)
+	want("after its supervisor was killed", false)
 }

@@ -45,7 +45,9 @@ type buildInfo struct {
 	MemoryMB   int64           `json:"memoryMB"`
 }
 
-func tagsOf(b template.Build) []string { return append([]string{}, slices.Sorted(maps.Keys(b.Tags))...) }
+func tagsOf(b template.Build) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(b.Tags))...)
+}
 
 // describeTemplate tells of a template's latest build that is ready, or else of its latest.
 func (c call) describeTemplate(builds []template.Build) templateInfo {

@@ -57,7 +57,8 @@ func (s *server) obey() error {
 		answer = append([]byte{answerFailed}, err.Error()...)
 	}
 	send := func() { _ = unix.Send(s.control, answer, unix.MSG_NOSIGNAL) } // the next read finds a parent that has gone
-	if packet[0] != commandConnect && packet[0] != commandSync || s.notices.idle() {
+	// In a pause, a notice may wait for a request that is not read until the parent's next command.
+	if packet[0] != commandConnect && packet[0] != commandSync || s.paused || s.notices.idle() {
 		send()
 	} else {
 		s.notices.then(send) // once the kernel has dropped what the host contradicts

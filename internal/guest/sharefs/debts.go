@@ -7,6 +7,8 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/hanwen/go-fuse/v2/fuse"
+
 	"github.com/jetable/jetable/internal/wire/fsproto"
 )
 
@@ -110,6 +112,18 @@ func (s *server) refused(d *debt, errno fsproto.Errno) {
 	}
 }
 
+// awaitWhole comes before an entry, which may be nil, replaces another. A file that
+// the host has only in part must not take the place of a good one.
+func (s *server) awaitWhole(e *entry) fuse.Status {
+	if e == nil || e.node.attr.IsDir() {
+		return fuse.OK
+	}
+	if e.node.debts > 0 {
+		s.host.await(0)
+	}
+	return e.node.outcome(fuse.OK)
+}
+
 func (s *server) fail(err error) {
 	if s.failure == nil {
 		s.failure = err
@@ -134,6 +148,12 @@ func (s *server) crosses(at slot) bool {
 	if s.doubt(at.parent); e != nil {
 		e.node.disown()
 		s.notices.content(e.node)
+	}
+	for _, d := range s.host.debts {
+		if names(d) { // its file may have another name here by now
+			d.node.disown()
+			s.notices.content(d.node)
+		}
 	}
 	return true
 }

@@ -35,13 +35,16 @@ func (s *server) wrote(n *node, in *fuse.WriteIn) {
 	if in.Fh != directHandle || in.WriteFlags&fuse.WRITE_CACHE != 0 {
 		n.paged = true
 	} else if n.paged {
-		s.notices.content(n)
-		s.answerLast = true
+		s.overwritten = n
 	}
 }
 
-// answerAfterNotices keeps a program waiting until the kernel has had the notices so far.
-func (s *server) answerAfterNotices(reply []byte) {
-	reply = slices.Clone(reply)
-	s.notices.then(func() { _, _ = unix.Write(s.device, reply) }) // fails if the caller was killed
+// answerAfterDrop keeps a writer waiting until the kernel has dropped the file's pages. That must not wait
+// behind other notices: the writer has the file's lock, and one that waits for it may have a lock that they need.
+func (s *server) answerAfterDrop(n *node, reply []byte) {
+	drop, reply := contentNotice(n), slices.Clone(reply)
+	go func() {
+		_, _ = unix.Write(s.device, drop)
+		_, _ = unix.Write(s.device, reply) // fails if the caller was killed
+	}()
 }

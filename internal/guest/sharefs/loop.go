@@ -54,9 +54,10 @@ type server struct {
 	mounter *mounter
 	// postpone is set by a handler whose request must wait for a mount, or for the host to save a file, and retry when either is done.
 	postpone, retry bool
-	// unanswered is set by a handler that leaves the answer for later, and answerLast by one whose answer must follow the notices.
-	unanswered, answerLast bool
-	postponed              [][]byte
+	// unanswered is set by a handler that leaves the answer for later, and overwritten by one that has made a file's pages stale.
+	unanswered  bool
+	overwritten *node
+	postponed   [][]byte
 }
 
 const (
@@ -209,9 +210,9 @@ func (s *server) handle(request []byte) {
 		s.postponed = append(s.postponed, slices.Clone(request))
 	case s.unanswered:
 		s.unanswered = false
-	case s.answerLast:
-		s.answerLast = false
-		s.answerAfterNotices(s.reply[:n])
+	case s.overwritten != nil:
+		s.answerAfterDrop(s.overwritten, s.reply[:n])
+		s.overwritten = nil
 	case n > 0:
 		_, _ = rawIO(unix.SYS_WRITE, s.device, s.reply[:n]) // fails if the caller was killed
 	}

@@ -188,6 +188,11 @@ func (s *server) Rename(_ <-chan struct{}, in *fuse.RenameIn, name, newName stri
 	if !status.Ok() {
 		return status
 	}
+	if newParent.child(newName) != nil {
+		if status := s.awaitWhole(parent.child(name)); !status.Ok() {
+			return status
+		}
+	}
 	s.keepTarget(newParent.child(newName))
 	req.To, req.Data = to, parent.child(name).allNames()
 	reply := &fsproto.Message{} // which updates nothing

@@ -63,21 +63,23 @@ func (q *notices) then(do func()) {
 // attributes drops a node's attributes.
 func (q *notices) attributes(n *node) {
 	if n.lookups > 0 {
-		q.send(fuse.NOTIFY_INVAL_INODE, "", n.id, 1<<63, 0) // a negative offset spares the pages
+		q.send(newNotice(fuse.NOTIFY_INVAL_INODE, "", n.id, 1<<63, 0)) // a negative offset spares the pages
 	}
 }
 
 // content drops a node's attributes and pages.
 func (q *notices) content(n *node) {
 	if n.lookups > 0 {
-		q.send(fuse.NOTIFY_INVAL_INODE, "", n.id, 0, 0)
+		q.send(contentNotice(n))
 	}
 }
+
+func contentNotice(n *node) []byte { return newNotice(fuse.NOTIFY_INVAL_INODE, "", n.id, 0, 0) }
 
 // name drops what the kernel knows of a name, and the listing that has it or lacks it.
 func (q *notices) name(parent *node, name string) {
 	if parent.lookups > 0 {
-		q.send(fuse.NOTIFY_INVAL_ENTRY, name+"\x00", parent.id, uint64(len(name)))
+		q.send(newNotice(fuse.NOTIFY_INVAL_ENTRY, name+"\x00", parent.id, uint64(len(name))))
 		q.content(parent)
 	}
 }
@@ -85,14 +87,18 @@ func (q *notices) name(parent *node, name string) {
 // deleted is name, and also tells those who watch the file itself.
 func (q *notices) deleted(e *entry) {
 	if e.node.lookups > 0 && len(e.node.names) == 0 {
-		q.send(fuse.NOTIFY_DELETE, e.name+"\x00", e.parent.id, e.node.id, uint64(len(e.name)))
+		q.send(newNotice(fuse.NOTIFY_DELETE, e.name+"\x00", e.parent.id, e.node.id, uint64(len(e.name))))
 	}
 	q.name(e.parent, e.name)
 }
 
-// send queues a notice. In the kernel's structures, which are little-endian on
+func (q *notices) send(notice []byte) {
+	q.then(func() { _, _ = unix.Write(q.device, notice) }) // fails when the kernel has nothing cached
+}
+
+// newNotice encodes a notice. In the kernel's structures, which are little-endian on
 // both of our machines, a name's length and the padding after it make one word.
-func (q *notices) send(code int32, name string, words ...uint64) {
+func newNotice(code int32, name string, words ...uint64) []byte {
 	const headerSize = 16
 	le := binary.LittleEndian
 	notice := le.AppendUint32(nil, uint32(headerSize+8*len(words)+len(name)))
@@ -100,6 +106,5 @@ func (q *notices) send(code int32, name string, words ...uint64) {
 	for _, word := range words {
 		notice = le.AppendUint64(notice, word)
 	}
-	notice = append(notice, name...)
-	q.then(func() { _, _ = unix.Write(q.device, notice) }) // fails when the kernel has nothing cached
+	return append(notice, name...)
 }

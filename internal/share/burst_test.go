@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -59,6 +60,17 @@ func TestWhatFollowsARefusedCreateSparesTheUsersFile(t *testing.T) {
 	g.hostHas("theirs=1", "other=2")
 	g.must(unlink("theirs"), create("theirs"), with(fsproto.FlagUnborn, write("theirs", "3")))
 	g.hostHas("theirs=3", "other=2")
+}
+
+func TestARefusalOutlastsManyOthers(t *testing.T) {
+	g := start(t, share.Folder{}, "theirs=1")
+	g.refuses(syscall.EEXIST, create("theirs"))
+	for i := range 1 << 12 {
+		g.refuses(syscall.ENOENT, create("missing/"+strconv.Itoa(i)))
+	}
+	g.refuses(syscall.EIO, with(fsproto.FlagUnborn, write("theirs", "x")))
+	g.hostHas("theirs=1")
+	g.must(unlink("theirs"), create("theirs"), with(fsproto.FlagUnborn, write("theirs", "2")))
 }
 
 func TestAFolderWithHeldFilesBelowItIsNotVacant(t *testing.T) {

@@ -35,7 +35,7 @@ type folder struct {
 	watched *watch           // the root's, or nil
 
 	shortcuts shortcuts
-	refused   map[string]bool // paths at which the guest's last try to make a file failed
+	refused   refusals
 
 	reported  map[string]struct{} // paths that an event has named
 	origins   origins
@@ -69,7 +69,7 @@ func openFolder(s *Server, number uint16, spec Folder) (_ *folder, err error) {
 		return nil, errors.New("the path is not absolute")
 	}
 	f := &folder{
-		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{}, shortcuts: shortcuts{}, refused: map[string]bool{},
+		Folder: spec, server: s, number: number, journal: unrecorded{}, origins: origins{}, shortcuts: shortcuts{},
 		reported: map[string]struct{}{}, touched: map[string]int64{}, projected: map[string]struct{}{},
 	}
 	f.root, err = unix.Open(spec.Files(), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)

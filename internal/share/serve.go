@@ -176,27 +176,15 @@ func (s *Server) perform(req *fsproto.Request, reply *fsproto.Message) error {
 		return s.orphans.perform(req, reply)
 	}
 	var err error = syscall.EIO
-	if req.Flags&fsproto.FlagUnborn == 0 || !f.refused[req.Path] {
+	if req.Flags&fsproto.FlagUnborn == 0 || !f.refused.has(req.Path) {
 		err = f.perform(req, reply, changes)
 	}
 	if req.Op == fsproto.OpCreate {
-		f.noteRefusal(req.Path, err)
+		f.refused.note(req.Path, err)
 	} else if req.Op == fsproto.OpRename && req.Flags&fsproto.FlagUnborn != 0 {
-		f.noteRefusal(req.To, err)
+		f.refused.note(req.To, err)
 	}
 	return err
-}
-
-// noteRefusal keeps what the guest has sent on for its new file from the file that is there instead.
-func (f *folder) noteRefusal(path string, err error) {
-	const remembered = 1 << 12 // far more than a guest owes
-	if err == nil || len(path) > fsproto.MaxPath {
-		delete(f.refused, path)
-		return
-	} else if len(f.refused) >= remembered {
-		clear(f.refused)
-	}
-	f.refused[path] = true
 }
 
 func (f *folder) perform(req *fsproto.Request, reply *fsproto.Message, changes bool) error {

@@ -39,7 +39,10 @@ func (a *app) stop(cmd *cobra.Command, name string, how sandbox.Stop) error {
 		a.say(info.Name + " is not running")
 		return nil
 	}
-	_, err = sandbox.Halt(cmd.Context(), s, how)
+	ending, err := sandbox.Halt(cmd.Context(), s, how)
+	if ending.Unsaved {
+		a.say(ending.Reason)
+	}
 	if _, tethered := s.(sandbox.Tethered); err == nil && (info.Detached || tethered) { // otherwise its own jetable does
 		a.summarize(info.Receipt)
 	}

@@ -50,7 +50,8 @@ func (d *daemon) closeSockets() {
 }
 
 // powerOff ends the commands while they still have the share, and then the machine.
-func (d *daemon) powerOff(wire.Stream) {
+func (d *daemon) powerOff(stream wire.Stream) {
+	poweringOff.Store(true)
 	d.mu.Lock()
 	running := slices.Collect(maps.Values(d.processes))
 	d.mu.Unlock()
@@ -68,7 +69,7 @@ func (d *daemon) powerOff(wire.Stream) {
 		}
 		_ = syscall.Kill(-p.pid, syscall.SIGKILL)
 	}
-	_ = syncShare()
+	_ = wire.Send(stream, wire.ReplyTo(syncShare())) // the host may have gone
 	unix.Sync()
 	if hasSystemd() {
 		const powerOffSignal = 34 + 4 // SIGRTMIN+4

@@ -5,6 +5,7 @@ package guest
 import (
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jetable/jetable/internal/guest/sharefs"
@@ -45,17 +46,28 @@ func attachShare(user account, paths []string) error {
 	return share.Attach(paths)
 }
 
-// unreported is a failure of syncShare that nobody has been told of.
-var unreported atomic.Pointer[error]
+var (
+	// unreported is a failure of syncShare that nobody has been told of.
+	unreported atomic.Pointer[error]
+	// Once poweringOff is set a failure stays unreported, or a command that is being ended would keep it from the host.
+	poweringOff atomic.Bool
+	// syncing is held from taking a failure to putting it back.
+	syncing sync.Mutex
+)
 
 // syncShare returns once the host has every write that programs have finished.
 func syncShare() error {
 	err := logins.Flush()
+	syncing.Lock()
+	defer syncing.Unlock()
 	if share != nil {
 		err = errors.Join(err, share.Sync())
 	}
 	if earlier := unreported.Swap(nil); earlier != nil {
-		return *earlier
+		err = *earlier
+	}
+	if err != nil && poweringOff.Load() {
+		unreported.Store(&err)
 	}
 	return err
 }

@@ -132,7 +132,8 @@ type Resume struct {
 	Time time.Time `json:"time"`
 }
 
-// PowerOff is answered at once. The guest then ends its programs, and itself.
+// PowerOff is answered at once. The guest then ends its programs, may send a
+// second Reply that says how their last writes went, and ends itself.
 type PowerOff struct{}
 
 // Usage is what the guest has done since it booted. The reply is followed by it, filled in.

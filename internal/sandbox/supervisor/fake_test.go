@@ -30,6 +30,7 @@ type fakeGuest struct {
 	heard   sync.Map     // the kinds of request that say how it was ended
 	copied  atomic.Bool  // a copy has been begun
 	full    atomic.Bool  // a copy finds no room
+	failed  atomic.Bool  // one of its last writes has
 	hints   chan hook
 
 	deaf           sync.RWMutex // locked while it reads nothing
@@ -109,11 +110,19 @@ func (g *fakeGuest) handle(stream wire.Stream) {
 		g.accept(stream)
 		return
 	}
+	var writes wire.Reply
+	if g.failed.Load() {
+		writes.Error = "no room\x1b[2J"
+	}
 	if r.Sync != nil {
 		g.heard.Store("sync", true)
+		_ = wire.Send(stream, writes)
+		return
 	}
 	_ = wire.Send(stream, wire.Reply{})
 	switch {
+	case r.PowerOff != nil && writes.Error != "": // and its shutdown hangs
+		_ = wire.Send(stream, writes)
 	case r.PowerOff != nil:
 		g.heard.Store("power off", true)
 		g.Kill()

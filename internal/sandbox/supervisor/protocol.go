@@ -93,8 +93,10 @@ type Ready struct {
 // An Ending says how a sandbox ended.
 type Ending struct {
 	Code int `json:"code"`
-	// Reason is empty when its command ended by itself.
+	// Reason is empty when its command ended by itself, unless Unsaved is set.
 	Reason string `json:"reason,omitempty"`
+	// Unsaved is set when Reason also tells of last writes that failed or did not come.
+	Unsaved bool `json:"unsaved,omitempty"`
 	// Error says what could not be saved.
 	Error string `json:"error,omitempty"`
 }

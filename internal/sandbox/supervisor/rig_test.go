@@ -181,15 +181,6 @@ func (r *rig) holds(text string, parts ...string) {
 	}
 }
 
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // keptOrNot runs a test for both kinds of sandbox.
 func keptOrNot(t *testing.T, test func(*rig)) {
 	t.Run("kept", func(t *testing.T) { test(newRig(t, true)) })

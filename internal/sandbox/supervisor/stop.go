@@ -3,10 +3,13 @@ package supervisor
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/jetable/jetable/internal/host/event"
+	"github.com/jetable/jetable/internal/host/printable"
 	"github.com/jetable/jetable/internal/wire"
 )
 
@@ -51,11 +54,15 @@ func (s *supervisor) finish(stop Stop) {
 	s.stopping = true
 	s.mu.Unlock()
 	stop = in.explain(stop)
-	s.ending = Ending{Code: stop.Code, Reason: stop.Reason}
+	var unsaved string
 	var err error
 	if in.machine != nil {
-		err = in.endMachine(stop)
+		unsaved, err = in.endMachine(stop)
 	}
+	if unsaved != "" {
+		stop.Reason = strings.TrimPrefix(stop.Reason+"; "+unsaved, "; ")
+	}
+	s.ending = Ending{Code: stop.Code, Reason: stop.Reason, Unsaved: unsaved != ""}
 	s.main.close()
 	err = errors.Join(err, in.closeParts(&event.Exit{Code: stop.Code, Reason: stop.Reason}))
 	if s.listener != nil {
@@ -83,33 +90,57 @@ func (s *supervisor) finish(stop Stop) {
 	close(s.finished)
 }
 
-func (in *instance) endMachine(stop Stop) error {
+// endMachine also returns what the user must know of the guest's last writes, if anything.
+func (in *instance) endMachine(stop Stop) (unsaved string, err error) {
 	defer in.machine.Kill()
 	switch {
 	case stop.Commit != nil:
-		return in.commit(*stop.Commit)
+		err = in.commit(*stop.Commit)
 	case stop.Kill, in.still != nil:
 	case in.spec.Keep:
-		in.shutDown()
+		unsaved = in.lastWrites(in.patience.powerOff, in.shutDown)
 	case stop.Reason != "": // a command that ends by itself has sent its writes already
-		ctx, cancel := context.WithTimeout(in.killed, in.patience.sync)
-		defer cancel()
-		_ = in.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{}})
+		unsaved = in.lastWrites(in.patience.sync, func(ctx context.Context) error {
+			return in.machine.Guest.Call(ctx, wire.Request{Sync: &wire.Sync{}})
+		})
 	}
-	return nil
+	return unsaved, err
 }
 
-// shutDown lets a guest whose disk is kept put it in order.
-func (in *instance) shutDown() {
-	ctx, cancel := context.WithTimeout(in.killed, in.patience.powerOff)
+// lastWrites has the guest send them, and puts a failure in words. A guest that is dead or killed has none.
+func (in *instance) lastWrites(limit time.Duration, send func(context.Context) error) string {
+	ctx, cancel := context.WithTimeout(in.killed, limit)
 	defer cancel()
-	if in.machine.Guest.Call(ctx, wire.Request{PowerOff: &wire.PowerOff{}}) == nil {
-		in.excused.Store(true)
-		select {
-		case <-in.machine.Done():
-		case <-ctx.Done():
-		}
+	alive := in.machine.Guest.Ping()
+	err := send(ctx)
+	if refusal, ok := errors.AsType[*wire.Refusal](err); ok {
+		return "not all of the sandbox's last changes were saved: " + printable.Line(fmt.Sprintf("%.500s", refusal.Error()))
 	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) && closed(alive) {
+		return "the sandbox did not send its last changes in time, so check the files that it was writing"
+	}
+	return ""
+}
+
+// shutDown lets a guest whose disk is kept put it in order, and returns how its last writes went.
+func (in *instance) shutDown(ctx context.Context) error {
+	stream, err := in.machine.Guest.Open(ctx, wire.Request{PowerOff: &wire.PowerOff{}})
+	if err != nil {
+		return err
+	}
+	in.excused.Store(true)
+	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	reply, err := wire.Receive[wire.Reply](stream, wire.MaxReply)
+	if err == nil && reply.Error != "" {
+		err = &wire.Refusal{Reply: reply}
+	} else if ctx.Err() == nil { // a machine without the guest program says nothing
+		err = nil
+	}
+	select {
+	case <-in.machine.Done():
+	case <-ctx.Done():
+	}
+	return err
 }
 
 // killMachine ends a machine whose end is not the sandbox's, or not yet.
@@ -117,5 +148,14 @@ func (in *instance) killMachine() {
 	if in.end(); in.machine != nil {
 		in.machine.Kill()
 		<-in.machine.Done()
+	}
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -33,6 +34,33 @@ func TestAStopLetsTheGuestPutItsFilesInOrder(t *testing.T) {
 			r.Errorf("synced: %v; powered off: %v; the record is %+v (%v)", synced, poweredOff, record, err)
 		}
 	})
+}
+
+func TestAStopTellsOfWritesThatAreLost(t *testing.T) {
+	for name, c := range map[string]struct {
+		prepare func(*rig, *fakeGuest)
+		stop    Request
+		want    string
+	}{
+		"failed": {func(_ *rig, g *fakeGuest) { g.failed.Store(true) }, gently, "; not all of the sandbox's last changes were saved: no room"},
+		"late":   {func(_ *rig, g *fakeGuest) { g.ignore(everything) }, gently, "; the sandbox did not send its last changes in time"},
+		"dead":   {func(r *rig, g *fakeGuest) { r.Cleanup(g.stopReading()) }, gently, ""},
+		"killed": {func(_ *rig, g *fakeGuest) { g.failed.Store(true) }, forcibly, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			keptOrNot(t, func(r *rig) {
+				r.patience.sync, r.patience.powerOff = 2*time.Second, 2*time.Second
+				c.prepare(r, r.start())
+				r.succeed(c.stop)
+				got := receive[Ending](r, r.lifeline)
+				r.holds(got.Reason, c.stop.Stop.Reason+c.want)
+				if got.Unsaved != (c.want != "") || got.Code != c.stop.Stop.Code || got.Error != "" || strings.Contains(got.Reason, "\x1b") {
+					r.Errorf("it ended with %+v", got)
+				}
+			})
+		})
+	}
 }
 
 func TestAStartThatFailsLeavesNothing(t *testing.T) {

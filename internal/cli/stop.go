@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -35,6 +36,8 @@ func (a *app) stop(cmd *cobra.Command, name string, how sandbox.Stop) error {
 	info, err := s.Inspect(cmd.Context())
 	if err != nil {
 		return err
+	} else if how.Save && (info.State == sandbox.Stopped || info.State == sandbox.Busy) {
+		return fmt.Errorf("cannot save %s, which is not running; `jetable start %[1]s` starts it", info.Name)
 	} else if info.State != sandbox.Running && info.State != sandbox.Gone { // a job may have yet to get its sandbox
 		a.say(info.Name + " is not running")
 		return nil

@@ -141,9 +141,9 @@ func (s *server) renameBehind(e *entry, to slot, req *fsproto.Request) bool {
 	return true
 }
 
-// aim gives a request the path of a name, and reports whether there is one that the host takes.
+// aim gives a request the path of a name, and reports whether there is one that the host is sure to take.
 func aim(req *fsproto.Request, parent *node, name string) bool {
 	dir, named := parent.path()
 	req.Folder, req.Path = parent.folder.number, fsproto.Join(dir, name)
-	return named && max(len(req.Path), len(req.To)) <= fsproto.MaxPath
+	return named && max(len(req.Path), len(req.To)) <= fsproto.MaxPath && !inWorktreeRecord(req.Path) && !inWorktreeRecord(req.To)
 }

@@ -99,6 +99,12 @@ func isPlain(name string) bool {
 	return last != '.' && last != ' ' && len(name) <= 128
 }
 
+// inWorktreeRecord reports whether a path may be in git's record of a worktree, which the host guards even against whoever made the file.
+func inWorktreeRecord(path string) bool {
+	before, _, found := strings.Cut("/"+path, "/worktrees/")
+	return found && (before == "" || strings.Contains(before+"/", ".git/") || strings.HasPrefix(before, "/modules/"))
+}
+
 // checksOut reports whether git is making a file of the working tree. It notes the inode, and
 // the host's git would have to read each file for which that is not the host's.
 func (s *server) checksOut(thread uint32, path string) bool {

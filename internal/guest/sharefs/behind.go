@@ -42,6 +42,8 @@ func (s *server) createBehind(thread uint32, parent *node, name string, req *fsp
 	s.owe(req, n, slot{parent, name}, slot{})
 	if n.unborn = true; attr.IsDir() {
 		s.restamp(n)
+	} else { // A program may see these before the host has answered, and they must not change under it.
+		n.stamp = stamp{now, now}
 	}
 	return n
 }

@@ -88,6 +88,9 @@ func (s *server) modify(n *node, req *fsproto.Request) fuse.Status {
 	if n == nil {
 		return fuse.EPERM
 	}
+	if !n.attr.IsDir() {
+		n.stamp = stamp{}
+	}
 	if s.modifyBehind(n, req) {
 		return fuse.OK
 	}

@@ -209,7 +209,9 @@ func (s *server) fillAttr(n *node, attr *fsproto.Attr, out *fuse.Attr) {
 		Mode: attr.Mode &^ fsproto.GuestOnly, Nlink: attr.Nlink, Owner: s.owner,
 	}
 	s.applyTraits(n.traits(), out)
-	out.Atime, out.Atimensec = splitTime(attr.Atime)
+	if out.Atime, out.Atimensec = splitTime(attr.Atime); !attr.IsDir() && n.stamp != (stamp{}) {
+		out.Atime, out.Atimensec = splitTime(n.stamp.mtime)
+	}
 	times := cmp.Or(n.stamp, stamp{attr.Mtime, attr.Ctime})
 	out.Mtime, out.Mtimensec = splitTime(times.mtime)
 	out.Ctime, out.Ctimensec = splitTime(times.ctime)

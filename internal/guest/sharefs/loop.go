@@ -46,7 +46,7 @@ type server struct {
 	burst    burst
 	eager    eagerness
 	doubted  map[*node]bool // folders to list again
-	stamped  bool           // some folder has a stamp
+	stamped  bool           // some node has a stamp
 	failure  error          // the first since the last sync, of a change that did not wait
 
 	notices *notices

@@ -47,7 +47,7 @@ type node struct {
 	// alias, unless 0, is its inode number for as long as the node lives, since it was made before the host gave it one.
 	alias   uint64
 	opening bool  // it has no alias, and the kernel is yet to look at it in order to open it
-	stamp   stamp // unless zero, a folder's times
+	stamp   stamp // unless zero, the times of a folder, or of a new file that is as it was made
 
 	// paged says that the kernel may have pages of it.
 	paged bool

@@ -5,7 +5,6 @@ package agents
 import (
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -48,10 +47,7 @@ esac`), model.Say("It is mended."))
 		got = append(got, fmt.Sprint(s.Agent, " ", s.Outcome, " ", s.Changed[0].Path, " ", s.Tests, " ", s.Usage.Calls > 0))
 	}
 	box.Equal(t, strings.Join(got, "; "), "claude done cart.py [] true; claude failed cart.py [] true; opencode done test_cart.py [test_cart.py] true; opencode silent notes [] true")
-	page := b.Must("race", "--follow", "shop", "--html")
-	if holds(t, "the page", page, "2 of 4 passed", "AssertionError", "&lt;b&gt;so it passes", "It is mended."); os.Getenv("JETABLE_TEST_PAGE") != "" {
-		b.Write(os.Getenv("JETABLE_TEST_PAGE"), page)
-	}
+	holds(t, "the page", b.Must("race", "--follow", "shop", "--html"), "2 of 4 passed", "AssertionError", "&lt;b&gt;so it passes", "It is mended.")
 	b.Must("apply", winner)
 	box.Equal(t, b.Host("python3 -B test_cart.py; ls"), "cart.py\ntest_cart.py")
 }

@@ -3,7 +3,6 @@ package remote
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 
 	"github.com/jetable/jetable/internal/history/held"
@@ -105,7 +104,7 @@ func (t *Task) sift(all []listing.Listing, f share.Folder, paths *receipt.Select
 	for _, l := range all {
 		maps.DeleteFunc(l, func(name string, e listing.Entry) bool {
 			switch {
-			case isHidden(rules, name):
+			case rules.HidesOnTheWay(name):
 				refused[name] = true
 			// What the server took for dependencies it has not listed. The agent may have had git track the rest.
 			case rules.Of(name, pathrule.KindOf(e.Mode)) == pathrule.GuestOnly && !rules.IsDependencies(rules.GuestTop(name)):
@@ -121,16 +120,6 @@ func (t *Task) sift(all []listing.Listing, f share.Folder, paths *receipt.Select
 		progress.Say(printable.Line("not taken from the server, since they are hidden from the sandbox: " + receipt.Some(slices.Sorted(maps.Keys(refused)))))
 	}
 	return whole, nil
-}
-
-// isHidden also looks at the folders above, which apply would make.
-func isHidden(rules *pathrule.Set, name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if rules.Hides(name) {
-			return true
-		}
-	}
-	return false
 }
 
 // room is how many bytes may be fetched. They are stored in the record, held, and copied once more by apply.

@@ -41,7 +41,7 @@ func (r *Receipt) Layer(folder string, at Point, lower string, alone bool, rules
 			rules.ExpectFile(name)
 		}
 		switch {
-		case rules.GuestTop(name) != "", isHidden(rules, name) && !s.Invented:
+		case rules.GuestTop(name) != "", rules.HidesOnTheWay(name) && !s.Invented:
 		case s.Version.Mode&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0:
 		case !s.Version.Exists && isObject(name) && !slices.ContainsFunc(unmade, func(dir string) bool { return hostpath.Within(dir, name) }):
 			// The user's refs may rest on it.
@@ -73,15 +73,6 @@ func (r *Receipt) Layer(folder string, at Point, lower string, alone bool, rules
 	}
 	slices.Sort(l.Lost)
 	return l, nil
-}
-
-func isHidden(rules *pathrule.Set, name string) bool {
-	for ; name != "."; name = path.Dir(name) {
-		if rules.Hides(name) {
-			return true
-		}
-	}
-	return false
 }
 
 func isIndex(name string) bool { return path.Base(name) == "index" && !Mergeable(name) }

@@ -71,16 +71,12 @@ func (r *Receipt) lastSign() (last journal.Mark, err error) {
 	if err := r.Entries(func(e Entry) { last, exited = max(last, journal.Mark(e.Time.UnixNano())), e.Exit != nil }); err != nil || exited {
 		return last, err
 	}
-	err = r.eachOwn(func(e *journal.Entry) { last = max(last, e.Time) })
-	return last, err
-}
-
-func (r *Receipt) eachOwn(visit func(*journal.Entry)) error {
-	return r.eachEntry(func(e *journal.Entry) {
+	err = r.eachEntry(func(e *journal.Entry) {
 		if e.Source.Author == journal.Sandbox {
-			visit(e)
+			last = max(last, e.Time)
 		}
 	})
+	return last, err
 }
 
 func (r *Receipt) eachEntry(visit func(*journal.Entry)) error {

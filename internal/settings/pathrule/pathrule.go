@@ -11,6 +11,7 @@ package pathrule
 import (
 	"fmt"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,6 +136,16 @@ func (s *Set) Of(path string, kind Kind) Rule {
 func (s *Set) Hides(path string) bool {
 	names := split(path)
 	return s.hides(path, names) && s.guestTop(path, names) == ""
+}
+
+// HidesOnTheWay also looks at the folders above, which whoever puts a file at name would make.
+func (s *Set) HidesOnTheWay(name string) bool {
+	for ; name != "."; name = path.Dir(name) {
+		if s.Hides(name) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Set) hides(path string, names []string) bool {

@@ -76,6 +76,11 @@ func TestAGuestThatPowersOff(t *testing.T) {
 	expect(t, box.New(t).Run("run", "--", "sudo", "sh", "-c", "echo b >/proc/sysrq-trigger; sleep 1000"), 125, "the machine stopped")
 }
 
+func TestAGuestMayResetItsNetworkCard(t *testing.T) {
+	const reset = `cd /sys/bus/virtio/drivers/virtio_net; card=$(echo virtio*); echo $card >unbind; echo $card >bind; ls $card/net`
+	box.Equal(t, box.New(t).Must("run", "--", "sudo", "sh", "-ec", reset), "eth0")
+}
+
 func TestSharingHomeNeedsConfirmation(t *testing.T) {
 	b := box.New(t)
 	for _, b.Project = range []string{"/", filepath.Dir(b.Home), b.Home} {

@@ -91,8 +91,9 @@ func (c Config) args() []string {
 		add("-object", "memory-backend-ram,id=ram,size="+size)
 	}
 	add("-machine", c.board()+",memory-backend=ram", "-accel", string(c.Accel), "-cpu", c.cpu(), "-smp", strconv.Itoa(c.CPUs), "-m", size)
-	if c.Incoming { // and no switch has to learn where the guest has gone
-		add("-S", "-incoming", "defer", "-global", "migration.announce-rounds=0")
+	// No switch has to learn where the guest has gone. But with no round at all QEMU frees a timer, and crashes when the card is next reset.
+	if c.Incoming {
+		add("-S", "-incoming", "defer", "-global", "migration.announce-rounds=1")
 	}
 	add("-chardev", socket("monitor", fdMonitor), "-qmp", "chardev:monitor")
 	add("-chardev", socket("console", fdConsole), "-serial", "chardev:console")

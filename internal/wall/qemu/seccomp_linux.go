@@ -41,10 +41,11 @@ func install(program []unix.SockFilter, flags uintptr) (int, error) {
 }
 
 // refuseTruncation closes what Landlock leaves open before Linux 6.2: a file that cannot be opened for writing can still be
-// emptied by its path, with truncate or by opening it with O_TRUNC in another mode. The flags of openat2 are out of a filter's sight.
+// emptied by its path, with truncate or by opening it with O_TRUNC in another mode. What openat2 and io_uring are asked is out of a filter's sight.
 func refuseTruncation() error {
 	_, err := install([]unix.SockFilter{
 		{Code: load, K: number},
+		{Code: equal, K: unix.SYS_IO_URING_SETUP, Jt: 1},
 		{Code: equal, K: unix.SYS_OPENAT2, Jf: 1},
 		{Code: end, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
 		{Code: equal, K: unix.SYS_TRUNCATE, Jt: 8},

@@ -32,6 +32,9 @@ func TestAFileIsEmptiedOnlyByOpeningItToWrite(t *testing.T) {
 	if _, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_TRUNC}); !errors.Is(err, unix.ENOSYS) {
 		t.Error("openat2:", err)
 	}
+	if _, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, 0, 0); errno != unix.ENOSYS {
+		t.Error("io_uring:", errno)
+	}
 	if text, err := os.ReadFile(path); string(text) != "pages" {
 		t.Errorf("it holds %q: %v", text, err)
 	}

@@ -49,5 +49,8 @@ func (a *app) stop(cmd *cobra.Command, name string, how sandbox.Stop) error {
 	if _, tethered := s.(sandbox.Tethered); err == nil && (info.Detached || tethered) { // otherwise its own jetable does
 		a.summarize(info.Receipt)
 	}
+	if err == nil && ending.Unsaved {
+		return exitStatus(statusFailed)
+	}
 	return err
 }

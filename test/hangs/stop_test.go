@@ -46,7 +46,7 @@ func TestAFrozenFileServerHoldsUpNoEnd(t *testing.T) {
 		stalled(t, b)
 		snapshot := meanwhile(b, "snapshot", "box", "one")
 		box.Await(t, "the snapshot to begin", func() bool { return b.Host("ls -A "+b.Dirs().Sandboxes()+"/box/work 2>&- || :") != "" })
-		ends(t, b.Run("stop", "box"), 0)
+		ends(t, b.Run("stop", "box"), 125, "did not send its last changes in time")
 		ends(t, snapshot(), 125, "cannot pause the guest: the sandbox is stopping")
 		ends(t, b.Run("wait", "box"), 143, "the sandbox was stopped")
 		nothingIsLeft(t, b)

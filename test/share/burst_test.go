@@ -88,10 +88,21 @@ func TestAWriteThatDidNotWaitIsReportedIfItFails(t *testing.T) {
 		except OSError: pass
 	try: os.fsync(fd)
 	except OSError as e: print(e.strerror, os.fstat(fd).st_size)'`
-	result := b.Finish(b.HostCommand("bash", "-c", `ulimit -S -f 1000000; exec "$@"`, "-", box.Program(), "run", "--offline", "--", "bash", "-c", script))
-	box.Equal(t, strings.TrimSpace(result.Stdout), "File too large 0")
-	box.Holds(t, result.Stderr, "did not reach the host: file too large")
-	if result.Status != 1 {
-		t.Errorf("the status is %d", result.Status)
+	run := func(args ...string) box.Result {
+		return b.Finish(b.HostCommand("bash", append([]string{"-c", `ulimit -S -f 1000000; exec "$@"`, "-", box.Program(), "run", "--offline"}, args...)...))
 	}
+	reports := func(result box.Result, status int) {
+		t.Helper()
+		if box.Holds(t, result.Stderr, "did not reach the host: file too large"); result.Status != status {
+			t.Errorf("the status is %d", result.Status)
+		}
+	}
+	result := run("--", "bash", "-c", script)
+	box.Equal(t, strings.TrimSpace(result.Stdout), "File too large 0")
+	reports(result, 1)
+
+	b.Host("rm -r d")
+	run("-d", "--name", "writer", "--", "bash", "-c", script+"; mkdir done; sleep 1000")
+	b.Host("until test -e done; do sleep 0.01; done")
+	reports(b.Run("stop", "writer"), 125)
 }

@@ -25,14 +25,14 @@ func init() {
 		if wanted, _ := regexp.MatchString(flag.Lookup("test.bench").Value.String(), "BenchmarkFirstUse"); !wanted {
 			return nil
 		}
-		if err := buildAt(oneAtATime)(); err != nil {
+		if err := box.BuiltAt(oneAtATime)(); err != nil {
 			return err
 		}
 		ours, err := firstUse(box.Program())
 		if err != nil {
 			return err
 		}
-		theirs, err := firstUse(programAt(oneAtATime))
+		theirs, err := firstUse(box.ProgramAt(oneAtATime))
 		if err != nil {
 			return err
 		}

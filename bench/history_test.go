@@ -15,7 +15,7 @@ import (
 // unsynced is the last release whose journal kept only whole copies of "before", and never synced them.
 const unsynced = "796f1d2"
 
-func init() { needs = append(needs, buildAt(unsynced)) }
+func init() { needs = append(needs, box.BuiltAt(unsynced)) }
 
 // fresh returns a user with no history, whose project the script has filled. All of it is on the disk.
 func fresh(t *testing.B, files int, script string) *box.Box {
@@ -64,7 +64,7 @@ func BenchmarkWrites(t *testing.B) {
 	} {
 		t.Run(c.name, func(t *testing.B) {
 			ours, theirs := alternate(7, func(side int) float64 {
-				return timed(t, fresh(t, c.files, c.before), []string{box.Program(), programAt(unsynced)}[side], "run", "--", "sh", "-ec", c.script)
+				return timed(t, fresh(t, c.files, c.before), []string{box.Program(), box.ProgramAt(unsynced)}[side], "run", "--", "sh", "-ec", c.script)
 			})
 			figure{what: c.what, unit: "s", ours: ours, peer: unsynced, theirs: theirs, atMost: 1.1}.print()
 		})

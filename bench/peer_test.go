@@ -4,7 +4,6 @@ package bench
 
 import (
 	"crypto/rand"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -75,20 +74,6 @@ func (m bare) Must(script string) string {
 		m.t.Fatalf("%s: %s", script, outputs[wire.Stderr])
 	}
 	return strings.TrimSuffix(outputs[wire.Stdout], "\n")
-}
-
-// programAt is jetable as it was at a commit, once buildAt has run.
-func programAt(commit string) string { return filepath.Join(box.Store(), "peers", commit, "jetable") }
-
-func buildAt(commit string) box.Need {
-	return func() error {
-		const build = `test -x "$0" && exit; source=$(mktemp -d); trap 'rm -r "$source"' EXIT
-			git -C .. archive "$1" | tar x -C "$source"; go build -C "$source" -trimpath -o "${0%/*}/" ./cmd/jetable ./cmd/jetable-guest`
-		if output, err := exec.Command("sh", "-ec", build, programAt(commit), commit).CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w: %s", commit, err, output)
-		}
-		return nil
-	}
 }
 
 // peerProgram is one that npmPeer has installed.

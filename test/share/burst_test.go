@@ -55,6 +55,20 @@ func TestBursts(t *testing.T) {
 	os.fsync(writer); assert os.stat("d/log").st_ino == inode'`)
 	})
 
+	run("what was just written is read without the host, until the host changes it", func(s scene) {
+		s.guest(inBurst + `	for attempt in range(100): # a busy computer may end a burst
+		burst(); put("d/edited", b"guest"); put("d/cut", b"guest"); os.truncate("d/cut", 0); os.truncate("d/cut", 5)
+		for i in range(200): put(f"d/{i}", b"%d" % i)
+		os.statvfs("."); before = waits()
+		for i in range(200): assert open(f"d/{i}").read() == str(i)
+		if waits() - before < 20: break
+		for name in os.listdir("d"): os.unlink("d/" + name)
+	else: raise SystemExit("every read waited")
+	assert open("d/cut").read() == "\0" * 5'`)
+		s.host("printf HOSTS 1<>d/edited")
+		s.soon(`test "$(cat d/edited)" = HOSTS`)
+	})
+
 	run("the host's git need not read what the guest's checked out", func(s scene) {
 		s.guest(`git init -q; mkdir d; for i in $(seq 60); do echo $i > d/$i; : > d/empty$i; ln -s $i d/link$i; done
 			git add -A; git -c user.name=a -c user.email=a@a.test commit -qm all; rm -r d; git checkout -q .; git diff-files --quiet`)

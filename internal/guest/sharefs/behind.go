@@ -74,6 +74,7 @@ func (s *server) modifyBehind(n *node, req *fsproto.Request) bool {
 		s.owe(req, n, slot{}, slot{})
 	}
 	if req.Op == fsproto.OpWrite {
+		s.recent.add(n, req.Offset, req.Data)
 		n.attr.Size = max(n.attr.Size, req.Offset+int64(len(req.Data)))
 	}
 	if req.Flags&fsproto.FlagMode != 0 {

@@ -100,6 +100,7 @@ func (s *server) pause() error {
 		return nil
 	}
 	s.saveTraits()
+	s.recent.clear() // or it would be saved with the machine
 	reply, status := s.host.call(&fsproto.Request{Op: fsproto.OpPause})
 	if !status.Ok() {
 		return errors.New("the host hung up")

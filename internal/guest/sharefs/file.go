@@ -94,6 +94,9 @@ func (s *server) modify(n *node, req *fsproto.Request) fuse.Status {
 	if s.modifyBehind(n, req) {
 		return fuse.OK
 	}
+	if req.Op == fsproto.OpWrite || req.Flags&fsproto.FlagSize != 0 {
+		n.recent = span{}
+	}
 	req.To, req.Flags = n.allNames(), req.Flags|fsproto.FlagPatient
 	reply, status := s.callOn(n, req)
 	if status == fuse.Status(fsproto.EAGAIN) {

@@ -183,7 +183,7 @@ func (h *host) exchange() {
 	}
 	fds := [...]unix.PollFd{{Fd: int32(h.fd), Events: h.events()}}
 	if !pollBriefly(fds[:], lull) {
-		pollLong(fds[:])
+		pollLong(fds[:], noLimit)
 	}
 	if fds[0].Revents != unix.POLLOUT {
 		h.fill()

@@ -44,6 +44,7 @@ type server struct {
 	lastNode uint64
 	walk     walk
 	burst    burst
+	recent   recent
 	eager    eagerness
 	doubted  map[*node]bool // folders to list again
 	stamped  bool           // some node has a stamp
@@ -89,6 +90,7 @@ func serve(device, control, stream int, dirs Dirs, place Place) error {
 	s.host = host{fd: -1, notify: s.hear, repaid: s.repaid, in: make([]byte, 0, readRoom)}
 	s.burst, s.machine = burst{allowed: place != Outside, number: 1}, place == Machine
 	s.eager = eagerness{allowed: s.machine && runtime.NumCPU() > 1, credit: -restFor}
+	s.recent = newRecent()
 	s.events = startReplayer()
 	s.notices = startNotices(device)
 	var err error
@@ -142,7 +144,10 @@ func (s *server) loop() error {
 				s.saveTraits()
 				continue
 			}
-			pollLong(ready[:])
+			if s.recent.isEmpty() || !pollLong(ready[:], recentFor) {
+				s.recent.clear()
+				pollLong(ready[:], noLimit)
+			}
 		}
 		if ready[1].Revents&unix.POLLOUT != 0 {
 			s.host.push()
@@ -238,10 +243,12 @@ func pollBriefly(fds []unix.PollFd, limit time.Duration) bool {
 	}
 }
 
-func pollLong(fds []unix.PollFd) {
+const noLimit = -time.Millisecond
+
+func pollLong(fds []unix.PollFd, limit time.Duration) bool {
 	for {
-		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
-			return
+		if n, err := unix.Poll(fds, int(limit.Milliseconds())); !errors.Is(err, unix.EINTR) {
+			return n > 0
 		}
 	}
 }

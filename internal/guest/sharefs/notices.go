@@ -69,7 +69,7 @@ func (q *notices) attributes(n *node) {
 
 // content drops a node's attributes and pages.
 func (q *notices) content(n *node) {
-	if n.lookups > 0 {
+	if n.recent = (span{}); n.lookups > 0 {
 		q.send(contentNotice(n))
 	}
 }

@@ -16,9 +16,16 @@ import (
 // The loop does not wait for a read. The kernel reads ahead of programs, which go on meanwhile,
 // and several may read at once. So a read is a debt too, though to the kernel.
 
-// Read asks the host for pages that the kernel lacks.
-func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, _ []byte) (fuse.ReadResult, fuse.Status) {
+// Read asks the host for pages that the kernel lacks, unless the file is a recent one.
+func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, room []byte) (fuse.ReadResult, fuse.Status) {
 	n := s.nodes[in.NodeId]
+	if n == nil {
+		return nil, fuse.EPERM
+	}
+	n.paged = true
+	if data, ok := s.recent.read(n, int64(in.Offset), room); ok {
+		return fuse.ReadResultData(data), fuse.OK
+	}
 	d := &debt{req: fsproto.Request{Op: fsproto.OpRead, Offset: int64(in.Offset), Size: int64(in.Size)}, reader: in.Unique}
 	if status := s.address(n, &d.req); !status.Ok() {
 		return nil, status
@@ -29,7 +36,7 @@ func (s *server) Read(_ <-chan struct{}, in *fuse.ReadIn, _ []byte) (fuse.ReadRe
 		s.host.dispatch(0)
 	}
 	s.host.overtake(d)
-	s.unanswered, n.paged = true, true
+	s.unanswered = true
 	return nil, fuse.EAGAIN
 }
 

@@ -50,7 +50,8 @@ type node struct {
 	stamp   stamp // unless zero, the times of a folder, or of a new file that is as it was made
 
 	// paged says that the kernel may have pages of it.
-	paged bool
+	paged  bool
+	recent span
 	// lastTraits are those of a deleted file.
 	lastTraits *traits
 	// mounting is set while the guest's disk is being mounted on the folder.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // ErrLocked means that another process holds the lock.
@@ -22,31 +23,21 @@ func TryLock(path string) (*os.File, error) {
 func LockShared(path string) (*os.File, error) { return lock(path, syscall.LOCK_SH) }
 
 // Lock is TryLock that waits. It calls waiting, if that is not nil, before it does.
+// It polls, since a wait in the kernel would keep its thread after ctx has ended.
 func Lock(ctx context.Context, path string, waiting func()) (*os.File, error) {
-	if f, err := TryLock(path); !errors.Is(err, ErrLocked) {
-		return f, err
-	}
-	if waiting != nil {
-		waiting()
-	}
-	type result struct {
-		file *os.File
-		err  error
-	}
-	locked := make(chan result)
-	go func() {
-		f, err := lock(path, syscall.LOCK_EX)
-		select {
-		case locked <- result{f, err}:
-		case <-ctx.Done():
-			_ = f.Close()
+	for pause := time.Millisecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		if f, err := TryLock(path); !errors.Is(err, ErrLocked) {
+			return f, err
 		}
-	}()
-	select {
-	case r := <-locked:
-		return r.file, r.err
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		if waiting != nil {
+			waiting()
+			waiting = nil
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
 	}
 }
 

@@ -86,24 +86,12 @@ func (b *Builder) locked(ctx context.Context, owner string, do func(shelf) error
 	}
 	defer done()
 	s := b.shelfOf(owner)
-	lock, err := s.lock(ctx)
+	lock, err := disk.Lock(ctx, filepath.Join(s.dir, "lock"), nil) // against other servers
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 	return do(s)
-}
-
-// lock keeps other servers out. It polls, since a wait in the kernel would keep its thread after ctx has ended.
-func (s shelf) lock(ctx context.Context) (*os.File, error) {
-	for {
-		if f, err := disk.TryLock(filepath.Join(s.dir, "lock")); !errors.Is(err, disk.ErrLocked) {
-			return f, err
-		}
-		if err := sleep(ctx, 20*time.Millisecond); err != nil {
-			return nil, err
-		}
-	}
 }
 
 func (s shelf) path(b Build, suffix string) string {

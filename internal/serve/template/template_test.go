@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/jetable/jetable/internal/host/disk"
 	"github.com/jetable/jetable/internal/serve/service"
 	"github.com/jetable/jetable/test/fixture/backend"
 )
@@ -107,7 +108,7 @@ func TestAnUploadNeedsItsSignatureAndRoom(t *testing.T) {
 
 func TestRequestsThatGaveUpOnALockLeaveNothingWaiting(t *testing.T) {
 	builder, tenant := open(t, shelved{&backend.Memory{}, t.TempDir()})
-	lock, before := must(builder.shelfOf(tenant.Name).lock(t.Context())), runtime.NumGoroutine()
+	lock, before := must(disk.TryLock(filepath.Join(builder.shelfOf(tenant.Name).dir, "lock"))), runtime.NumGoroutine()
 	for range 50 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		_, err := builder.Request(ctx, tenant, Build{Name: "web"}, nil)

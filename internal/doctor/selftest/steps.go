@@ -118,7 +118,12 @@ func (t *trial) kill(ctx context.Context) error {
 			return fmt.Errorf("QEMU, process %d, went on running", record.Machine)
 		}
 	}
-	return t.do(ctx, []string{"rm", name})
+	// QEMU ends with the thread that started it, and the supervisor's socket only with the last.
+	for record.State == sandbox.Running && err == nil && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+		record, err = s.Inspect(ctx)
+	}
+	return errors.Join(err, t.do(ctx, []string{"rm", name}))
 }
 
 // runs does not count a process that has ended and waits for its parent, as it may for ever in a container.

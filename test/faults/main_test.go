@@ -54,8 +54,8 @@ func below(pid int) (all []process) {
 			arguments, _ := os.ReadFile(p.file("cmdline"))
 			if p.name, _, _ = strings.Cut(string(arguments), "\x00"); p.name != drive.ServerName && (p.status("Threads") > 1 || p.status("VmSize") > 0) {
 				all = append(append(all, p), below(child)...)
-			} else if p.name == "" && p.status("NSsid") == child {
-				// Nobody else waits for an orphaned supervisor, and thousands of them would make each fault late.
+			} else if p.name == "" && p.status("NSsid") != (process{pid: os.Getpid()}).status("NSsid") {
+				// Nobody else waits for an orphaned supervisor or what it started, and thousands of them would make each fault late.
 				_, _ = unix.Wait4(child, nil, unix.WNOHANG, nil)
 			}
 		}

@@ -160,6 +160,7 @@ type outcomeLine struct {
 	On     []Mark         `json:"on,omitzero"`
 	Held   bool           `json:"held,omitzero"`
 	Forced bool           `json:"forced,omitzero"`
+	Failed bool           `json:"failed,omitzero"`
 }
 
 // A slot says what a step left. It is overwritten in place, so a file that is

@@ -8,7 +8,7 @@ import (
 
 // A History is what happened to one path. An entry stands until an undo takes it
 // back. The entries of an undo that came to its end only say how it did that,
-// and never stand; those of one that was cut short stand like any other.
+// and never stand; those of one that was cut short, or failed at the path, stand like any other.
 type History struct {
 	Path string
 	// Entries are oldest first.

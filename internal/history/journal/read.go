@@ -39,7 +39,7 @@ type Entry struct {
 	// Held is nil for a change to the host's folder.
 	Held   *Holding
 	Origin Origin
-	// Finished says that the apply or undo that made it came to its end.
+	// Finished says that the apply or undo that made it came to its end, and did not fail at its path.
 	Finished bool
 	// Open says that no mark has followed it, so that a writer which still runs may add to it.
 	Open bool
@@ -168,6 +168,7 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 		}
 	}
 	var outcomes []*outcomeLine
+	var earlierSteps, earlierHeld int // those of the writers before this one
 	for _, n := range s.notes {
 		switch {
 		case n.Start != nil:
@@ -175,6 +176,7 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 				session.start, session.lease = *n.Start, 0
 			}
 			session.settled, session.boot = *n.Start, n.Boot
+			earlierSteps, earlierHeld = min(*n.Start, len(steps)), len(entries)
 		case n.Lease != 0:
 			session.lease = n.Lease
 		case n.Settled != nil:
@@ -201,12 +203,13 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 			outcomes = append(outcomes, n.Outcome)
 		case n.Done != 0:
 			n.Done.witness()
-			for _, e := range slices.Concat(steps, entries) {
-				e.Finished = e.Finished || e.Time < n.Done
+			reached := r.takeOutcomes(outcomes, n.Done, source)
+			for _, e := range slices.Concat(steps[:earlierSteps], entries[:earlierHeld]) {
+				e.Finished = e.Finished || reached[e.Path] || source.Author == Apply // which has no outcomes
 			}
-			for _, o := range outcomes {
-				h := r.history(string(o.Path))
-				h.switches = append(h.switches, switching{time: n.Done, source: source, line: o})
+			for _, e := range slices.Concat(steps[earlierSteps:], entries[earlierHeld:]) {
+				ok, named := reached[e.Path]
+				e.Finished = e.Finished || e.Time < n.Done && (ok || !named)
 			}
 			outcomes = nil
 		}
@@ -216,6 +219,22 @@ func (r *Record) annotate(s stored, store *content.Store, source *Source, steps 
 		e.Open = true
 	}
 	return append(entries, steps...)
+}
+
+// takeOutcomes returns, for each path that has one, whether it became what it was to.
+func (r *Record) takeOutcomes(outcomes []*outcomeLine, done Mark, source *Source) map[string]bool {
+	reached := map[string]bool{}
+	for _, o := range outcomes {
+		path := string(o.Path)
+		if ok, named := reached[path]; ok || !named {
+			reached[path] = !o.Failed
+		}
+		if !o.Failed {
+			h := r.history(path)
+			h.switches = append(h.switches, switching{time: done, source: source, line: o})
+		}
+	}
+	return reached
 }
 
 // Uses returns the stored contents that the record refers to.

@@ -134,6 +134,8 @@ type Outcome struct {
 	Held bool
 	// Forced says that someone else's edit may have been overwritten, or brought back.
 	Forced bool
+	// Failed says that the path may be half changed, as if the undo had been cut short there. It has no Plan.
+	Failed bool
 }
 
 // Finish says that an undo or an apply has come to its end, once its writes would survive a power cut.
@@ -151,7 +153,7 @@ func (j *Journal) Finish(outcomes []Outcome) error {
 			}
 		}
 		for _, o := range outcomes {
-			j.pending = append(j.pending, note{Outcome: &outcomeLine{disk.RawString(o.Path), times(o.Off), times(o.On), o.Held, o.Forced}})
+			j.pending = append(j.pending, note{Outcome: &outcomeLine{disk.RawString(o.Path), times(o.Off), times(o.On), o.Held, o.Forced, o.Failed}})
 		}
 		j.pending = append(j.pending, note{Done: Now()})
 		return j.settle()

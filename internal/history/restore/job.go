@@ -131,6 +131,8 @@ func (b *job) putIn(dir string, record *journal.Record, plan planner) ([]*target
 			// What the guest goes on to do in a step would count as taken back with it.
 			o.Off = slices.DeleteFunc(slices.Clone(o.Off), func(e *journal.Entry) bool { return b.running && e.Open && e.Source.Author == journal.Sandbox })
 			outcomes = append(outcomes, o)
+		} else if t.reversal != nil && t.changed && !isRefusal(t.err) {
+			outcomes = append(outcomes, journal.Outcome{Path: t.reversal.outcome.Path, Held: t.reversal.outcome.Held, Failed: true})
 		}
 	}
 	// With no room to say so, it counts as cut short, and the next run finds nothing left to do.

@@ -2,10 +2,13 @@ package restore
 
 import (
 	"errors"
+	"flag"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jetable/jetable/internal/history/receipt"
@@ -187,6 +190,47 @@ func TestHardLinksComeBackAsHardLinks(t *testing.T) {
 		t.Error("a and b are no longer one file")
 	}
 	expectFiles(t, s, files{"a": "pair", "../outside": "store"})
+}
+
+// A file with several names is written in place, and so is any on a disk with no room for two.
+func TestUndoMendsAFileThatARedoLeftHalfWritten(t *testing.T) {
+	if flag.Lookup("test.testlogfile").Value.String() != "" { // go test's log, for its cache, would meet the limit too
+		if output, err := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$").CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return
+	}
+	for _, between := range []string{"nothing", "a redo of another path", "a redo that works"} {
+		t.Run(between, func(t *testing.T) {
+			const most = 100000
+			first, second := "first\n", strings.Repeat("x", most+1)
+			s := start(t, files{"large": first, "small": "old"})
+			must(t, os.Link(s.Path("large"), s.Path("twin")))
+			s.Write("large", second)
+			s.Write("small", "new")
+			r := s.Stop()
+			clean(t)(Undo(r, Options{}))
+
+			var limit syscall.Rlimit
+			must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit))
+			must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: most, Max: limit.Max}))
+			result, _ := Redo(r, Options{})
+			must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+			if info, err := os.Stat(s.Path("large")); len(result.Failed) == 0 || err != nil || info.Size() != most {
+				t.Fatalf("the redo did not break off: %+v, %v, %v", result, info, err)
+			}
+
+			switch between {
+			case "a redo of another path":
+				_, _ = Redo(r, Options{Paths: r.Select(s.Project, []string{"small"})})
+			case "a redo that works":
+				clean(t)(Redo(r, Options{}))
+				expectFiles(t, s, files{"large": second, "twin": second, "small": "new"})
+			}
+			clean(t)(Undo(r, Options{}))
+			expectFiles(t, s, files{"large": first, "twin": first, "small": "old"})
+		})
+	}
 }
 
 func TestApply(t *testing.T) {

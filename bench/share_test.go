@@ -147,11 +147,15 @@ func benchmarkUnpack(t *testing.B, files int) {
 	sandbox.Must("mkdir shared node_modules /var/tmp/disk; cp packages.tar /var/tmp")
 	mounted := b.Start("--offline", "--guest-only", "node_modules", "--guest-disk")
 	mounted.Must("mkdir node_modules; cp packages.tar /var/tmp")
-	// Only root's tar would set each file's owner and mode.
-	const script = `tar xf /var/tmp/packages.tar --no-same-owner --no-same-permissions
-		git -c safe.directory='*' status -uall > /dev/null; rm -rf packages`
+	// Only root's tar would set each file's owner and mode. As one command, the large size would be taken for a hang.
+	steps := []string{"tar xf /var/tmp/packages.tar --no-same-owner --no-same-permissions", "git -c safe.directory='*' status -uall > /dev/null", "rm -rf packages"}
 	before := waits(t, sandbox)
-	times := compare(t, 1, "git init -q", script, side{sandbox, "/var/tmp/disk"}, side{sandbox, "node_modules"}, side{sandbox, "shared"}, side{mounted, "node_modules"})
+	var times [4]float64
+	for i, s := range []side{{sandbox, "/var/tmp/disk"}, {sandbox, "node_modules"}, {sandbox, "shared"}, {mounted, "node_modules"}} {
+		for _, step := range steps {
+			times[i] += s.seconds(t, "test -d .git || git init -q", step)
+		}
+	}
 	figure{what: "waits for the host", unit: "in all", ours: waits(t, sandbox) - before, peer: "the files unpacked", theirs: float64(2 * files), atMost: 0.1}.print()
 	for i, where := range []string{"a guest-only folder", "the share", "a guest-only folder on the guest's disk"} {
 		what := fmt.Sprintf("unpack, git status and delete %d files in %s", files, where)

@@ -21,17 +21,15 @@ func BenchmarkShareWithKVM(t *testing.B) {
 	const files, rounds = 1000, 3
 	c := newComputer(t).withKVM()
 	c.copyIn(c.asRoot(`mkdir /opt/peer; tar -x -C "$_"`), filepath.Dir(box.ProgramAt(unbatched)), "jetable", "jetable-guest")
-	c.user(fmt.Sprintf(`mkdir ~/ours ~/peer /tmp/source; cd /tmp/source
+	c.user(fmt.Sprintf(`mkdir /tmp/source; cd /tmp/source
 		for i in $(seq %d); do [ -d $((i / 20)) ] || mkdir $((i / 20)); printf '%%999s\n' $i >$((i / 20))/$i.js; done
-		tar cf ~/ours/packages.tar .; cp ~/ours/packages.tar ~/peer
-		cd ~/ours; jetable run --offline -d --name ours -- sleep infinity
-		cd ~/peer; /opt/peer/jetable run --offline -d --name peer -- sleep infinity`, files))
+		tar cf ~/project/packages.tar .`, files))
 	// Asking for the free space waits until the host has all.
-	const script = `%s -- bash -ec 'grep -q kvm-clock /sys/devices/system/clocksource/*/available*; cp packages.tar /tmp; cd %s; a=$EPOCHREALTIME
+	const script = `%s run --offline -- bash -ec 'grep -q kvm-clock /sys/devices/system/clocksource/*/available*; cp packages.tar /tmp; cd %s; a=$EPOCHREALTIME
 		mkdir tree; tar xf /tmp/packages.tar -C tree; test $(cat tree/*/* | wc -l) = %d; rm -r tree; stat -f . >/dev/null; echo $a $EPOCHREALTIME'`
 	var times [3][]float64
 	for range rounds {
-		for i, side := range [][2]string{{"jetable exec ours", "."}, {"/opt/peer/jetable exec peer", "."}, {"jetable exec ours", "/var/tmp"}} {
+		for i, side := range [][2]string{{"jetable", "."}, {"/opt/peer/jetable", "."}, {"jetable", "/var/tmp"}} {
 			var from, to float64
 			out := c.user(fmt.Sprintf(script, side[0], side[1], files))
 			if _, err := fmt.Sscan(out, &from, &to); err != nil {

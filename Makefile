@@ -41,7 +41,7 @@ test-slow: $(if $(PACKAGES),,cross)
 
 test-platforms:
 	@scripts/install-tools slow
-	go test -tags platforms ./test/platforms -count=1 -timeout 4h -v -bench . -benchtime 1x
+	go test -tags platforms ./test/platforms -count=1 -timeout 4h -v
 
 test-kubernetes:
 	@scripts/install-tools kubernetes

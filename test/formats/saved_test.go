@@ -3,7 +3,6 @@
 package formats
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
@@ -16,21 +15,7 @@ const firstRelease = "796f1d2"
 func releaseData() string { return filepath.Join(filepath.Dir(box.ProgramAt(firstRelease)), "data") }
 
 func init() {
-	box.Also(box.BuiltAt(firstRelease), func() error {
-		dir, err := os.MkdirTemp("", "jetable-need-")
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(dir)
-		b, err := box.In(dir)
-		if err != nil {
-			return err
-		}
-		b.Env = append(b.Online().Env, "XDG_DATA_HOME="+releaseData())
-		build := b.HostCommand(box.ProgramAt(firstRelease), "run", "--offline", "--", "true")
-		build.Stderr = os.Stderr
-		return build.Run()
-	})
+	box.Also(box.BuiltAt(firstRelease), box.RanAs(box.ProgramAt(firstRelease), releaseData(), "run", "--offline", "--", "true"))
 }
 
 // Saved memory has the release's guest program in it, which today's host has to serve.

@@ -15,6 +15,8 @@ export CGO_ENABLED := 0
 # Go compiles everything again for each set of flags, so all targets have one.
 export GOFLAGS := $(shell go env GOFLAGS) -trimpath
 export PATH := $(PATH):$(CURDIR)/bin
+# Its entries name files in the checkout that made them, and look there for their //nolint.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
 .PHONY: build tools run test test-slow test-platforms test-kubernetes test-git image lint cross bench faults fuzz race dist
 

@@ -20,11 +20,20 @@ const (
 // A burst is a run of first changes.
 type burst struct {
 	last time.Time
-	// credit is how many more paths may be saved ahead. Each that is changed earns two.
+	// credit is how many more files may be saved ahead. Each path that is changed earns two.
+	// Folders cost none, or a great many would leave nothing for what is in them.
 	credit int
-	// covered holds the folders below which all has been looked at.
-	covered map[string]bool
+	left   map[search]*rest
 }
+
+// A search is a look through a folder, for a risk that has files read or for one that does not.
+type search struct {
+	dir   string
+	reads bool
+}
+
+// A rest is what a search has yet to come to: names in its folder, and then the folders that were among them.
+type rest struct{ names, folders []string }
 
 func (b *burst) note() {
 	if time.Since(b.last) > burstGap {
@@ -33,33 +42,37 @@ func (b *burst) note() {
 	b.last, b.credit = time.Now(), min(b.credit+2, mostAhead)
 }
 
-// saveAhead starts steps in the folder of name, and then in ever wider ones.
-func (j *Journal) saveAhead(name string, r risk) {
-	if j.options.Ahead == nil {
+// saveAhead starts steps in the folder of the plan's subject, and then in ever wider ones.
+func (p *plan) saveAhead() {
+	b := &p.j.burst
+	if p.j.options.Ahead == nil {
 		return
 	}
-	if j.burst.covered == nil {
-		j.burst.covered = map[string]bool{}
+	if b.left == nil {
+		b.left = map[search]*rest{}
 	}
-	looks := 8 * j.burst.credit
-	for dir := name; dir != "." && j.burst.credit > 0 && looks > 0; {
+	looks := 8 * b.credit
+	for dir := p.subject; dir != "." && b.credit > 0 && looks > 0; {
 		dir = path.Dir(dir)
-		j.cover(dir, r, &looks)
+		p.cover(dir, &looks)
 	}
 }
 
-// cover reports whether it has come to the end of dir.
-func (j *Journal) cover(dir string, r risk, looks *int) bool {
-	if j.burst.covered[dir] {
-		return true
+// cover goes on from where the burst left off in dir, and reports whether it has come to the end.
+func (p *plan) cover(dir string, looks *int) bool {
+	j, key := p.j, search{dir, p.risk >= moved}
+	left := j.burst.left[key]
+	if left == nil {
+		names, _ := j.folder.Names(dir)
+		left = &rest{names: names}
+		j.burst.left[key], *looks = left, *looks-len(names)/16
 	}
-	names, _ := j.folder.Names(dir)
-	*looks -= len(names) / 16
-	var folders []string
-	for _, base := range names {
-		name := path.Join(dir, base)
+	for ; len(left.names) > 0; left.names = left.names[1:] {
+		name := path.Join(dir, left.names[0])
 		s := j.open[name]
-		if s != nil && !s.left.IsDir() {
+		// What was moved or given a mode a moment ago has a step, and yet has not been saved.
+		due := s == nil || p.steps[name] == nil && s.holdsUnread() && p.risk.needs(s.left)
+		if !due && !s.left.IsDir() {
 			continue
 		}
 		if *looks--; j.burst.credit <= 0 || *looks <= 0 {
@@ -69,19 +82,17 @@ func (j *Journal) cover(dir string, r risk, looks *int) bool {
 		if err != nil || !info.Exists || !j.options.Ahead(name, info) {
 			continue
 		}
-		if info.IsDir() {
-			folders = append(folders, name)
-		}
-		if s == nil && j.expect(name, info, r) {
+		if began := due && j.expect(name, info, p.risk); info.IsDir() {
+			left.folders = append(left.folders, name)
+		} else if began {
 			j.burst.credit--
 		}
 	}
-	for _, name := range folders {
-		if !j.cover(name, r, looks) {
+	for left.names = nil; len(left.folders) > 0; left.folders = left.folders[1:] {
+		if !p.cover(left.folders[0], looks) {
 			return false
 		}
 	}
-	j.burst.covered[dir] = true
 	return true
 }
 

@@ -86,6 +86,7 @@ type Journal struct {
 
 // A step is a run of changes to one path with no mark, and nobody else's change, in between.
 type step struct {
+	name    string
 	number  int
 	existed bool
 	// precious says that nothing else that is synced tells what was there before.

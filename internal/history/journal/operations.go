@@ -248,7 +248,7 @@ func (p *plan) begin() error {
 		j.burst.note()
 	}
 	if unsafe {
-		j.saveAhead(p.subject, p.risk)
+		p.saveAhead()
 	}
 	if err := j.lease(); err != nil {
 		return err

@@ -33,15 +33,7 @@ func (j *Journal) settle() error {
 	}
 	budget, room := int64(mostSettled), disk.Free(j.dir)-roomToSpare
 	notes, adopted := j.adopt(&budget)
-	names := slices.SortedFunc(maps.Keys(j.open), func(a, b string) int {
-		x, y := j.open[a], j.open[b]
-		return cmp.Or(cmp.Compare(max(x.left.Size, small), max(y.left.Size, small)), cmp.Compare(x.number, y.number))
-	})
-	for _, name := range names {
-		s := j.open[name]
-		if s.ahead {
-			continue
-		}
+	for _, s := range j.toEnd() {
 		j.repay(s)
 		limit := max(min(budget, huge, room), 0)
 		if s.file != nil && s.file.state == spooled && s.file.logged <= small { // it adds little to what is stored
@@ -50,7 +42,7 @@ func (j *Journal) settle() error {
 			limit = budget
 		}
 		dirty := s.left.IsFile() && s.file.state != unread && s.file.known().IsZero()
-		if e := j.end(name, s, limit); !e.Sum.IsZero() || e.Target != "" || len(e.Attrs) > 0 {
+		if e := j.end(s, limit); !e.Sum.IsZero() || e.Target != "" || len(e.Attrs) > 0 {
 			if notes = append(notes, note{End: e}); dirty {
 				budget, room = budget-s.left.Size, room-s.left.Size
 			}
@@ -74,6 +66,15 @@ func (j *Journal) settle() error {
 	}
 	j.trimReserve()
 	return nil
+}
+
+// toEnd returns the open steps that an operation has come to, those of large files last.
+func (j *Journal) toEnd() []*step {
+	steps := slices.DeleteFunc(slices.Collect(maps.Values(j.open)), func(s *step) bool { return s.ahead })
+	slices.SortFunc(steps, func(x, y *step) int {
+		return cmp.Or(cmp.Compare(max(x.left.Size, small), max(y.left.Size, small)), cmp.Compare(x.number, y.number))
+	})
+	return steps
 }
 
 // adopt moves to the store what was saved by a link, and returns the steps whose links can then go.

@@ -62,7 +62,7 @@ func (j *Journal) unsafe(s *step) bool { return s.precious && s.number >= j.sync
 // cut ends a path's step, if it has one, so that its next change starts another.
 func (j *Journal) cut(name string) {
 	if s := j.open[name]; s != nil && s.left.Exists {
-		_ = appendLines(j.notes, note{End: j.end(name, s, huge)}) // Without it, what the step left is known by its size and time.
+		_ = appendLines(j.notes, note{End: j.end(s, huge)}) // Without it, what the step left is known by its size and time.
 	}
 	delete(j.open, name)
 }
@@ -76,13 +76,13 @@ func (j *Journal) stepFor(name string, now nofollow.Info, r risk) (*step, error)
 		}
 		j.cut(name)
 	}
-	s := &step{number: j.count, existed: now.Exists, ahead: true, mode: now.Mode, left: now}
+	s := &step{name: name, number: j.count, existed: now.Exists, ahead: true, mode: now.Mode, left: now}
 	if now.Exists {
 		if s.file = j.files[now.ID]; !s.file.untouched(now) {
 			s.file, s.precious = newFile(now), true
 			s.file.found = true
 		}
-		if err := j.save(s, name, r); err != nil {
+		if err := j.save(s, r); err != nil {
 			return nil, err
 		}
 		s.attrs, s.unread = j.attrsOf(name, now), s.holdsUnread()
@@ -120,8 +120,8 @@ type linked struct {
 }
 
 // save keeps the content that a new step starts from, if it has to.
-func (j *Journal) save(s *step, name string, r risk) error {
-	f, info := s.file, s.left
+func (j *Journal) save(s *step, r risk) error {
+	name, f, info := s.name, s.file, s.left
 	if !info.IsFile() || !f.known().IsZero() || f.state == unread && !r.needs(info) {
 		return nil
 	}
@@ -180,17 +180,17 @@ func (j *Journal) put(name string, seen nofollow.Info, f *file) error {
 }
 
 // end stores what a step left, unless that is over limit, or out of reach. It is then known by its size and time.
-func (j *Journal) end(name string, s *step, limit int64) *end {
+func (j *Journal) end(s *step, limit int64) *end {
 	e := &end{Step: s.number, Target: disk.RawString(s.left.Target), Attrs: s.attrs}
 	if f := s.file; s.left.IsFile() {
-		if f.state != unread && f.known().IsZero() && (f.size > limit || j.put(name, s.left, f) != nil) {
+		if f.state != unread && f.known().IsZero() && (f.size > limit || j.put(s.name, s.left, f) != nil) {
 			f.state, f.edits = unread, nil
 		}
 		e.Sum = f.known()
 	}
 	if s.replaced || s.left.Mode != s.mode {
 		if e.Attrs = nil; s.existed && s.left.Exists {
-			e.Attrs = j.attrsOf(name, s.left)
+			e.Attrs = j.attrsOf(s.name, s.left)
 		}
 	}
 	return e

@@ -151,7 +151,7 @@ func (v *reversal) decide(now journal.Version) (journal.Version, error) {
 		want, complete = now, false
 	}
 	switch aim := v.aim(); {
-	case complete && (!v.override || want.Same(aim) || aim.Unread() && now.IsFile()): // Only its mode or time was ever changed.
+	case complete && (!v.override || want.Same(aim) || now.IsFile() && v.keptContent(aim)):
 		return want, nil
 	case v.force || v.override:
 		return v.overwrite(aim), nil
@@ -162,6 +162,12 @@ func (v *reversal) decide(now journal.Version) (journal.Version, error) {
 		return now, errLaterTurn
 	}
 	return now, errEdited
+}
+
+// keptContent reports whether only the mode or time of the file that was there at first was ever changed, also if it has been saved all the same.
+func (v *reversal) keptContent(first journal.Version) bool {
+	rewrote := func(e *journal.Entry) bool { return ownChange(e) && !e.Before.SameContent(e.After) }
+	return first.Unread() || first.IsFile() && !slices.ContainsFunc(v.history.Entries, rewrote)
 }
 
 // recall is the history's, with an edit that has been made since its last entry merged in.

@@ -96,6 +96,25 @@ func TestUndoKeepsTheUsersLaterEdits(t *testing.T) {
 	}
 }
 
+func TestForceKeepsAnEditOfAFileWhoseModeAloneWasChanged(t *testing.T) {
+	for name, read := range map[string]bool{"unread": false, "saved": true} {
+		t.Run(name, func(t *testing.T) {
+			s := start(t, files{"f": "first"})
+			if read {
+				s.Write("f", "first")
+			}
+			s.Chmod("f", 0o600)
+			r := s.Stop()
+			edit(t, s, "f", "the user")
+			clean(t)(Undo(r, Options{Force: true}))
+			expectFiles(t, s, files{"f": "the user"})
+			if now := tree.Take(t, s.Project)["f"]; !strings.HasPrefix(now, "-rw-r--r--") {
+				t.Errorf("it is now %s", now)
+			}
+		})
+	}
+}
+
 func TestUndoStopsAtAnEditMadeDuringTheRun(t *testing.T) {
 	s := start(t, files{"f": "first"})
 	s.Write("f", "guest")
